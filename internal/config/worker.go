@@ -1,0 +1,73 @@
+package config
+
+import "time"
+
+// Worker is everything that one worker process needs.
+type Worker struct {
+	Queue        Queue         `json:"queue"`
+	Redis        Redis         `json:"redis,omitzero"`
+	Handler      Handler       `json:"handler"`
+	Concurrency  int           `json:"concurrency"`
+	JobTimeout   time.Duration `json:"jobTimeout,omitempty"`
+	DrainTimeout time.Duration `json:"drainTimeout"`
+	// Listen is the address of /healthz, /readyz and /metrics. Empty serves nothing.
+	Listen string `json:"listen,omitempty"`
+	// Settings, if set, are published at start. Otherwise the worker waits for
+	// the operator or `drover dev` to publish them.
+	Settings *Settings `json:"settings,omitempty"`
+}
+
+// Redis says how to reach a server. Fields that can hold a secret stay out of
+// JSON and travel in environment variables of their own.
+type Redis struct {
+	URL string `json:"-"`
+	// Username and Password override those in the URL.
+	Username string `json:"username,omitempty"`
+	Password string `json:"-"`
+	// TLS is implied by a rediss URL or a CA.
+	TLS bool `json:"tls,omitempty"`
+	// CA holds PEM certificates to trust in place of the system's.
+	CA       string    `json:"-"`
+	Sentinel *Sentinel `json:"sentinel,omitempty"`
+}
+
+// Sentinel finds the current master in place of a URL.
+type Sentinel struct {
+	MasterName string   `json:"masterName"`
+	Addresses  []string `json:"addresses"`
+	Database   int      `json:"database,omitempty"`
+	Password   string   `json:"-"`
+}
+
+// Handler has exactly one field set.
+type Handler struct {
+	Exec   *Command `json:"exec,omitempty"`
+	HTTP   *HTTP    `json:"http,omitempty"`
+	Go     *Command `json:"go,omitempty"`
+	Ruby   *Ruby    `json:"ruby,omitempty"`
+	PHP    *PHP     `json:"php,omitempty"`
+	Native *Command `json:"native,omitempty"`
+}
+
+// Command is a program and its arguments. No shell reads it.
+type Command struct {
+	Command []string `json:"command"`
+}
+
+// HTTP posts each job to URL.
+type HTTP struct {
+	URL string `json:"url"`
+}
+
+// Ruby runs jobs in a resident Ruby process.
+type Ruby struct {
+	Require    string   `json:"require,omitempty"`
+	Command    []string `json:"command,omitempty"`
+	ConfigFile string   `json:"configFile,omitempty"`
+}
+
+// PHP runs jobs in forks of resident PHP processes.
+type PHP struct {
+	Require string   `json:"require,omitempty"`
+	Command []string `json:"command,omitempty"`
+}
