@@ -1,0 +1,72 @@
+// Package autoscaler sizes each Queue's fleet of workers. A Loop samples one
+// Redis, the pure function Decide picks the size, and a Fleet applies it.
+package autoscaler
+
+import (
+	"context"
+	"time"
+)
+
+// Fleet is the workers of one Queue: a Deployment's pods, or local processes.
+// A Loop never has two calls to one Fleet under way.
+type Fleet interface {
+	// Observe is called several times a second while there is work, so it
+	// should answer from memory. It may lag a Resize by a few seconds.
+	Observe(ctx context.Context) (FleetState, error)
+	// Resize is called only when the size changes, and again if it fails.
+	Resize(ctx context.Context, to Resize) error
+}
+
+// Resize asks a Fleet for a new size.
+type Resize struct {
+	From, To int
+	// Reason is one sentence, fit for an event.
+	Reason string
+	// Busy is the number of jobs that each worker holds, by name; an absent
+	// worker holds none. The least busy workers should be removed first.
+	Busy map[string]int
+}
+
+// FleetState is a Fleet at one moment.
+type FleetState struct {
+	// Desired is the size last asked for, by anyone.
+	Desired int
+	// Workers includes those that are draining. One that is desired but does not exist yet is left out.
+	Workers []Worker
+}
+
+// Worker is one pod or process.
+type Worker struct {
+	// Name is the worker's config.EnvWorkerName.
+	Name  string
+	Phase Phase
+	// StartTime is how long a Ready worker took from being created to being
+	// ready. Leave it zero if that is unknown, or the worker has restarted.
+	StartTime time.Duration
+}
+
+// Phase is where a worker is in its life.
+type Phase int
+
+// The phases.
+const (
+	// Starting workers are not ready yet, and show no sign of trouble.
+	Starting Phase = iota
+	// Ready workers take jobs.
+	Ready
+	// Stuck workers are crash-looping, cannot pull their image, or have long been unschedulable.
+	Stuck
+	// Draining workers have been told to stop, and are finishing their jobs.
+	Draining
+)
+
+// Count returns the number of workers in a phase.
+func (f FleetState) Count(phase Phase) int {
+	count := 0
+	for _, worker := range f.Workers {
+		if worker.Phase == phase {
+			count++
+		}
+	}
+	return count
+}

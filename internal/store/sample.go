@@ -1,0 +1,36 @@
+package store
+
+import "time"
+
+// Sample is one look at a Queue's work.
+type Sample struct {
+	// Backlog is the number of jobs waiting in all of the Queue's lists.
+	Backlog int
+	// OldestAge is zero when nothing waits, or payloads carry no enqueue time.
+	OldestAge time.Duration
+	// Held is the number of jobs in flight, by worker name.
+	Held map[string]int
+	// Finished, Failed and Worked total the attempts that have ended. They only grow, unless Redis loses them.
+	Finished, Failed int64
+	Worked           time.Duration
+	// Due lists this Queue's scheduled jobs and retries that fall due soon, earliest first.
+	Due []Due
+	// BreakerOpen holds until a trial job succeeds.
+	BreakerOpen bool
+}
+
+// Due is a number of jobs that fall due at about the same time.
+type Due struct {
+	// In is negative for jobs that are overdue.
+	In   time.Duration
+	Jobs int
+}
+
+// Running is the number of jobs in flight.
+func (s Sample) Running() int {
+	running := 0
+	for _, jobs := range s.Held {
+		running += jobs
+	}
+	return running
+}

@@ -1,0 +1,4 @@
+package store
+
+// Sampler reads the Samples of many Queues on one Redis.
+type Sampler struct{}
