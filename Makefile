@@ -1,0 +1,115 @@
+SHELL := bash
+.DEFAULT_GOAL := help
+
+# The chart's appVersion is the one place that names the release.
+VERSION := v$(shell sed -n 's/^appVersion: //p' charts/drover/Chart.yaml)
+# A registry and path for the images, such as registry.example/drover.
+REGISTRY ?=
+OPERATOR_IMAGE ?= $(REGISTRY:%=%/)drover-operator:$(VERSION)
+WORKER_IMAGE ?= $(REGISTRY:%=%/)drover-worker:$(VERSION)
+PLATFORMS ?= linux/amd64,linux/arm64
+# Packages for `test` and `lint`, and extra arguments for the target's program.
+PKG ?= ./...
+ARGS ?=
+
+# Each set of build flags compiles the Kubernetes libraries anew, so everything
+# but the race detector uses the Dockerfile's.
+export CGO_ENABLED := 0
+export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
+LDFLAGS := -s -w -X github.com/drover-queue/drover/internal/version.release=$(VERSION)
+
+export TESTCLUSTER_TOOLS ?= /var/tmp/testcluster-tools
+export KUBEBUILDER_ASSETS ?= $(TESTCLUSTER_TOOLS)/bin
+export PATH := $(TESTCLUSTER_TOOLS)/bin:$(PATH)
+TOOL := go tool -modfile=tools/go.mod
+
+.PHONY: help
+help: ## List the targets
+	@awk -F ':.*## ' '/^##@/ {print "\n" substr($$0, 5)} /^[a-z0-9-]+:.*## / {printf "  %-16s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+##@ Try
+
+.PHONY: demo
+demo: ## Watch a Queue scale, retry and return to zero; needs only Go
+	go run ./examples/demo
+
+.PHONY: build
+build: ## Write the three programs to bin/
+	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+	ln -sf drover bin/kubectl-drover
+
+##@ Check
+
+.PHONY: test
+test: test-deps ## Run the tests under the race detector, after getting the programs that they need
+	CGO_ENABLED=1 go test -race -vet=off -exec 'env CGO_ENABLED=0' $(ARGS) $(PKG)
+
+.PHONY: test-deps system-deps kubernetes-deps
+test-deps: system-deps kubernetes-deps
+system-deps kubernetes-deps:
+	@hack/test-deps $(@:-deps=)
+
+.PHONY: lint
+lint: ## Run golangci-lint, which includes go vet and the import rules
+	$(TOOL) golangci-lint run $(PKG)
+
+.PHONY: vulncheck
+vulncheck: ## Look for known vulnerabilities in the code that the programs reach
+	$(TOOL) govulncheck ./...
+
+.PHONY: e2e
+e2e: build kubernetes-deps ## Test real pods, on a private cluster (needs root) or on E2E_KUBECONFIG
+	hack/e2e -test.run '^TestCluster$$' $(ARGS)
+
+##@ Measure
+
+.PHONY: bench
+bench: system-deps ## Compare throughput and latency with Sidekiq and BullMQ
+	go run ./hack/bench $(ARGS)
+
+.PHONY: simulate
+simulate: ## Compare the autoscaler with a model of KEDA
+	go run ./hack/simulate $(ARGS)
+
+.PHONY: e2e-measure
+e2e-measure: build kubernetes-deps ## Time a burst, and try long, late and poisonous jobs, on real pods
+	hack/e2e -test.run '^TestMeasure$$' $(ARGS)
+
+##@ Generate
+
+GENERATED := api config/crd/bases config/rbac/role.yaml charts/drover/generated
+
+.PHONY: generate
+generate: ## Write deep copies, CRDs, RBAC and the chart's copies of them
+	$(TOOL) controller-gen object crd:generateEmbeddedObjectMeta=true rbac:roleName=drover-operator \
+		paths=./api/... paths=./controllers/... output:crd:dir=config/crd/bases output:rbac:dir=config/rbac
+	rm -rf charts/drover/generated
+	mkdir charts/drover/generated
+	cp -R config/crd/bases charts/drover/generated/crds
+	cp config/rbac/*role.yaml charts/drover/generated/
+
+.PHONY: check-generated
+check-generated: ## Fail if generated files were out of date
+	@sums() { find $(GENERATED) -type f -exec cksum {} + | sort -k 3; }; \
+	before=$$(sums) && $(MAKE) --no-print-directory generate && \
+	{ diff <(echo "$$before") <(sums) || { echo "These files were out of date: commit them as they are now." >&2; exit 1; }; }
+
+##@ Ship
+
+.PHONY: images
+images: ## Build both images for this machine with Docker
+	docker build --build-arg VERSION=$(VERSION) --target operator --tag $(OPERATOR_IMAGE) .
+	docker build --build-arg VERSION=$(VERSION) --target worker --tag $(WORKER_IMAGE) .
+
+.PHONY: push-images
+push-images: ## Build both images for PLATFORMS and push them to REGISTRY
+	docker buildx build --push --platform $(PLATFORMS) --build-arg VERSION=$(VERSION) --target operator --tag $(OPERATOR_IMAGE) .
+	docker buildx build --push --platform $(PLATFORMS) --build-arg VERSION=$(VERSION) --target worker --tag $(WORKER_IMAGE) .
+
+.PHONY: dist
+dist: kubernetes-deps ## Write CLI archives, the packaged chart, install.yaml and checksums to dist/
+	hack/dist '$(VERSION)' '$(LDFLAGS)' '$(OPERATOR_IMAGE)' '$(WORKER_IMAGE)'
+
+.PHONY: clean
+clean: ## Remove bin/ and dist/
+	rm -rf bin dist

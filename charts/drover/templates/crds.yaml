@@ -1,0 +1,11 @@
+{{- /* Helm never upgrades what is in crds/, so these are templates that outlive the release. */}}
+{{- if .Values.crds.enabled }}
+{{- range $path, $_ := .Files.Glob "generated/crds/*.yaml" }}
+---
+{{ dict "metadata" (dict "annotations" (dict "helm.sh/resource-policy" "keep")) | merge ($.Files.Get $path | fromYaml) | toYaml }}
+{{- end }}
+{{- range list "viewer" "editor" }}
+---
+{{ printf "generated/%s_role.yaml" . | $.Files.Get }}
+{{- end }}
+{{- end }}

@@ -1,0 +1,72 @@
+operator:
+  # A full reference. `make images` builds this one.
+  image: drover-operator:v0.1.0
+  imagePullPolicy: IfNotPresent
+  # One replica leads. More of them shorten the pause after a node fails.
+  replicas: 1
+  # The only namespaces that the operator watches and has rights in. Empty means all.
+  watchNamespaces: []
+  # The only hosts that a Queue may name, besides the chart's own Redis. Empty means any.
+  allowedRedisHosts: []
+  # Mark idle pods as the ones to remove when a fleet shrinks.
+  podDeletionCost: true
+  resources:
+    requests: {cpu: 100m, memory: 150Mi}
+    limits: {memory: 512Mi}
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+worker:
+  # A full reference. A Queue's pods take a new one the next time that they roll anyway.
+  image: drover-worker:v0.1.0
+
+# For the operator and Redis. Workers take theirs from the Queue's pod template.
+imagePullSecrets: []
+
+# Turn off for every release after the first in a cluster.
+crds:
+  enabled: true
+
+# One Redis server, and the Secret drover-redis that Queues use by default.
+redis:
+  enabled: true
+  # A full reference. It needs redis-server and redis-cli, 6.2 or newer.
+  image: docker.io/library/redis:7
+  imagePullPolicy: IfNotPresent
+  # Turn off to supply the Secret yourself, with the keys password and url. Argo CD and
+  # `helm template` cannot see an earlier password, and would make a new one each time.
+  createSecret: true
+  # Other namespaces that get a copy of the Secret. They share one keyspace.
+  shareWith: []
+  # At this size Redis refuses new jobs and evicts none. Keep the memory limit at twice this,
+  # since rewriting the append-only file forks the server.
+  maxMemory: 1gb
+  # More arguments for redis-server, such as [--appendfsync, always].
+  extraArgs: []
+  storage:
+    size: 8Gi
+    # Empty selects the cluster's default class.
+    className: ""
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 2Gi}
+  # Set each to null where the platform assigns users, as OpenShift does.
+  podSecurityContext: {runAsUser: 999, runAsGroup: 999, fsGroup: 999}
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+monitoring:
+  # PodMonitors for the operator and all workers. Needs the Prometheus Operator.
+  podMonitors: false
+  # A PrometheusRule with the alerts in monitoring/alerts.yaml. Needs the Prometheus Operator.
+  alerts: false
+  # A ConfigMap that Grafana's dashboard sidecar loads.
+  grafanaDashboard: false
+  # Labels by which your Prometheus selects monitors and rules.
+  labels: {}
