@@ -81,7 +81,7 @@ GENERATED := api config/crd/bases config/rbac/role.yaml charts/drover/generated
 
 .PHONY: generate
 generate: ## Write deep copies, CRDs, RBAC and the chart's copies of them
-	$(TOOL) controller-gen object crd:generateEmbeddedObjectMeta=true rbac:roleName=drover-operator \
+	$(TOOL) controller-gen object crd:allowDangerousTypes=true rbac:roleName=drover-operator \
 		paths=./api/... paths=./controllers/... output:crd:dir=config/crd/bases output:rbac:dir=config/rbac
 	rm -rf charts/drover/generated
 	mkdir charts/drover/generated

@@ -6,7 +6,8 @@ operator:
   replicas: 1
   # The only namespaces that the operator watches and has rights in. Empty means all.
   watchNamespaces: []
-  # The only hosts that a Queue may name, besides the chart's own Redis. Empty means any.
+  # The only hosts that a Queue may name, besides the chart's own Redis: names, "*.suffix" or CIDR ranges.
+  # Empty means any.
   allowedRedisHosts: []
   # Mark idle pods as the ones to remove when a fleet shrinks.
   podDeletionCost: true
