@@ -1,0 +1,22 @@
+package v1alpha1
+
+// QueueLabel is on a Queue's Deployment and pods. Its value is the Queue's name.
+const QueueLabel = "drover.dev/queue"
+
+// The condition types. Every kind has Ready; the rest belong to a Queue.
+const (
+	// ConditionReady is true when the object does its job. A Queue with no pods can be ready.
+	ConditionReady = "Ready"
+	// ConditionRedisReachable is true when the operator can use the Queue's Redis.
+	ConditionRedisReachable = "RedisReachable"
+	// ConditionPolicyResolved is true when all of the Queue's retry policy is in force.
+	ConditionPolicyResolved = "PolicyResolved"
+	// ConditionWorkersHealthy is false when pods cannot be created, scheduled or kept running.
+	ConditionWorkersHealthy = "WorkersHealthy"
+	// ConditionEvictionSafe is false when Redis may evict jobs to free memory.
+	ConditionEvictionSafe = "EvictionSafe"
+	// ConditionPaused is true when spec.paused has stopped fetching.
+	ConditionPaused = "Paused"
+	// ConditionCircuitOpen is true when the circuit breaker has stopped fetching.
+	ConditionCircuitOpen = "CircuitOpen"
+)

@@ -1,0 +1,179 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Queue runs autoscaled workers for one or more Sidekiq or Resque queues.
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=dq,categories=drover
+// +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Backlog",type=integer,JSONPath=`.status.backlog`
+// +kubebuilder:printcolumn:name="Running",type=integer,JSONPath=`.status.running`
+// +kubebuilder:printcolumn:name="Wait",type=string,JSONPath=`.status.oldestWait`
+// +kubebuilder:printcolumn:name="Replicas",type=integer,JSONPath=`.status.replicas`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Format",type=string,JSONPath=`.spec.format`,priority=1
+// +kubebuilder:printcolumn:name="Why",type=string,JSONPath=`.status.replicasReason`,priority=1
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="metadata.name must be at most 63 characters, because it labels the pods"
+type Queue struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec says where the jobs are and how to run them.
+	Spec QueueSpec `json:"spec"`
+	// Status is what the operator last saw.
+	// +kubebuilder:default={"observedGeneration":-1}
+	// +optional
+	Status QueueStatus `json:"status,omitzero"`
+}
+
+// QueueSpec says where a Queue's jobs are and how to run them.
+// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.php) || self.format == 'Resque'",fieldPath=".format",message="the php handler runs php-resque classes, so format must be Resque"
+// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.limits)",fieldPath=".limits",reason=FieldValueForbidden,message="cannot apply to the native handler, whose stock process does the fetching"
+// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.paused) || !self.paused",fieldPath=".paused",reason=FieldValueForbidden,message="cannot apply to the native handler, whose stock process does the fetching"
+// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || self.format == 'Resque' || !has(self.retryPolicyRef)",fieldPath=".retryPolicyRef",reason=FieldValueForbidden,message="cannot apply to native Sidekiq, which does its own retries"
+// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.queues) || self.format == 'Resque' || self.queues.all(q, q.name != '*')",fieldPath=".queues",message="native Sidekiq cannot fetch from *; name each list"
+// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.queues) || self.format == 'Sidekiq' || self.queues.all(q, !has(q.weight))",fieldPath=".queues",message="native Resque fetches in strict order, so it takes no weights"
+// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.queues) || self.queues.all(q, !q.name.contains(','))",fieldPath=".queues",message="a stock process cannot fetch from a list whose name has a comma"
+type QueueSpec struct {
+	// Format is the layout of keys and payloads in Redis.
+	// +kubebuilder:validation:Enum=Sidekiq;Resque
+	// +kubebuilder:default=Sidekiq
+	// +optional
+	Format string `json:"format,omitempty"`
+	// Redis says how to reach the server. With no address, the URL comes from
+	// the key `url` of the Secret `drover-redis` in the Queue's namespace.
+	// +optional
+	Redis RedisSpec `json:"redis,omitzero"`
+	// Queues are the Redis lists to take jobs from. With no weights they are
+	// tried in strict order. The default is one list named after the Queue.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=1000
+	// +listType=map
+	// +listMapKey=name
+	// +optional
+	Queues []JobList `json:"queues,omitempty"`
+	// ClassPath is a dotted path to the real class in a wrapper's payload, such
+	// as `args.0.task`. Retry rules match that class. ActiveJob needs none.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=255
+	// +optional
+	ClassPath string `json:"classPath,omitempty"`
+	// RetryPolicyRef names a RetryPolicy. Without one, Sidekiq jobs get
+	// Sidekiq's 25 retries and Resque jobs get none.
+	// +optional
+	RetryPolicyRef *LocalRef `json:"retryPolicyRef,omitempty"`
+	// Paused stops fetching. Running jobs finish, and the fleet shrinks to minReplicas.
+	// +optional
+	Paused bool `json:"paused,omitempty"`
+	// Worker describes the pods. A change here rolls them.
+	Worker WorkerSpec `json:"worker"`
+	// Scaling bounds the number of pods.
+	// +kubebuilder:default={}
+	// +optional
+	Scaling ScalingSpec `json:"scaling,omitzero"`
+	// Limits hold across all pods. A change restarts none.
+	// +optional
+	Limits *Limits `json:"limits,omitempty"`
+}
+
+// JobList is one Redis list of waiting jobs, which Sidekiq and Resque call a queue.
+type JobList struct {
+	// Name is the name that producers enqueue to. `*` means every list.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:XValidation:rule="self == '*' || !self.contains('*')",message="* must stand alone: patterns are not supported"
+	Name string `json:"name"`
+	// Weight is how often this list is tried first, relative to the others.
+	// Once any list has a weight, a missing one is 1.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000
+	// +optional
+	Weight int32 `json:"weight,omitempty"`
+}
+
+// ScalingSpec bounds a Queue's fleet.
+// +kubebuilder:validation:XValidation:rule="!has(self.minReplicas) || !has(self.maxReplicas) || self.minReplicas <= self.maxReplicas",fieldPath=".minReplicas",message="must not exceed maxReplicas, whose default is 10"
+type ScalingSpec struct {
+	// MinReplicas is the fewest pods. 0 scales to zero, which also stops any
+	// scheduler that the app runs in its worker process.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:default=1
+	// +optional
+	MinReplicas *int32 `json:"minReplicas,omitempty"`
+	// MaxReplicas is the most pods.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10000
+	// +kubebuilder:default=10
+	// +optional
+	MaxReplicas int32 `json:"maxReplicas,omitempty"`
+	// TargetWait is how long a job may wait for a worker. The autoscaler asks
+	// for the fewest pods that keep the wait under it.
+	// +kubebuilder:default="5s"
+	// +optional
+	TargetWait Duration `json:"targetWait,omitempty"`
+}
+
+// Limits hold across all of a Queue's pods. A limited job keeps its place in its list.
+type Limits struct {
+	// Concurrency is the most jobs that run at once.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000000
+	// +optional
+	Concurrency int32 `json:"concurrency,omitempty"`
+	// Rate is the most jobs that start in a period.
+	// +optional
+	Rate *Rate `json:"rate,omitempty"`
+}
+
+// Rate allows a number of job starts in each period, evenly spaced.
+type Rate struct {
+	// Jobs is the number of starts.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=1000000000
+	Jobs int32 `json:"jobs"`
+	// Per is the period.
+	// +kubebuilder:default="1s"
+	// +optional
+	Per Duration `json:"per,omitempty"`
+}
+
+// QueueStatus is what the operator last saw. The figures of a busy Queue are a few seconds old.
+type QueueStatus struct {
+	// ObservedGeneration is the generation of the spec that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// Conditions are Ready, RedisReachable, PolicyResolved, WorkersHealthy,
+	// EvictionSafe, Paused and CircuitOpen.
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+	// Backlog is the number of jobs waiting in the Queue's lists.
+	// +optional
+	Backlog int64 `json:"backlog"`
+	// Running is the number of jobs that workers hold.
+	// +optional
+	Running int64 `json:"running"`
+	// OldestWait is the age of the oldest waiting job, where payloads carry a time.
+	// +optional
+	OldestWait string `json:"oldestWait,omitempty"`
+	// Replicas is the number of pods asked for.
+	// +optional
+	Replicas int32 `json:"replicas"`
+	// ReadyReplicas is the number of pods whose handler has booted.
+	// +optional
+	ReadyReplicas int32 `json:"readyReplicas"`
+	// ReplicasReason says why there are that many pods.
+	// +optional
+	ReplicasReason string `json:"replicasReason,omitempty"`
+}
+
+// QueueList is a list of Queues.
+// +kubebuilder:object:root=true
+type QueueList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+	Items           []Queue `json:"items"`
+}

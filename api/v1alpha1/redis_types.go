@@ -1,0 +1,72 @@
+package v1alpha1
+
+// The rules on url sit on the struct, because a rule on the field would repeat
+// the rejected value, password included, in its error.
+
+// RedisSpec says how to reach a Redis or Valkey server. A short host name
+// resolves as it would from the Queue's namespace.
+// +kubebuilder:validation:XValidation:rule="[has(self.url), has(self.urlSecretRef), has(self.sentinel)].filter(set, set).size() <= 1",message="set only one of url, urlSecretRef and sentinel"
+// +kubebuilder:validation:XValidation:rule="!has(self.url) || self.url.matches('^rediss?://[^/?# ][^ ]*$')",fieldPath=".url",message="must be a redis:// or rediss:// URL with a host"
+// +kubebuilder:validation:XValidation:rule="!has(self.url) || !self.url.matches('(?i)://.*:.*@|password=')",fieldPath=".url",message="must not hold a password: use passwordSecretRef, or put the whole URL in urlSecretRef"
+type RedisSpec struct {
+	// URL is a `redis://` or `rediss://` URL without a password.
+	// +kubebuilder:validation:MaxLength=2048
+	// +optional
+	URL string `json:"url,omitempty"`
+	// URLSecretRef holds the URL, which may then include a password.
+	// +optional
+	URLSecretRef *SecretKeyRef `json:"urlSecretRef,omitempty"`
+	// Sentinel finds the current master, in place of a URL.
+	// +optional
+	Sentinel *Sentinel `json:"sentinel,omitempty"`
+	// Username is the ACL user. It overrides the one in the URL.
+	// +kubebuilder:validation:MaxLength=255
+	// +optional
+	Username string `json:"username,omitempty"`
+	// PasswordSecretRef holds the password. It overrides the one in the URL.
+	// +optional
+	PasswordSecretRef *SecretKeyRef `json:"passwordSecretRef,omitempty"`
+	// TLS turns TLS on, as a `rediss://` URL does.
+	// +optional
+	TLS *TLS `json:"tls,omitempty"`
+	// Prefix is the key namespace, without its colon. The default is none for
+	// Sidekiq and `resque` for Resque.
+	// +kubebuilder:validation:MaxLength=255
+	// +optional
+	Prefix string `json:"prefix,omitempty"`
+	// Promotion says who moves due scheduled jobs and retries to their lists.
+	// All, the default, lets Drover do it. None leaves it to the stock servers on this Redis.
+	// +kubebuilder:validation:Enum=All;None
+	// +optional
+	Promotion string `json:"promotion,omitempty"`
+}
+
+// Sentinel names a master that Redis Sentinel watches.
+type Sentinel struct {
+	// MasterName is the name that the sentinels know the master by.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=255
+	MasterName string `json:"masterName"`
+	// Addresses are the sentinels, each as `host:port`.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=300
+	// +kubebuilder:validation:items:Pattern=`^([-._a-zA-Z0-9]+|\[[:.a-fA-F0-9]+\]):[0-9]{1,5}$`
+	// +listType=atomic
+	Addresses []string `json:"addresses"`
+	// Database is the database number on the master.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000000
+	// +optional
+	Database int32 `json:"database,omitempty"`
+	// PasswordSecretRef holds the sentinels' own password.
+	// +optional
+	PasswordSecretRef *SecretKeyRef `json:"passwordSecretRef,omitempty"`
+}
+
+// TLS configures an encrypted connection.
+type TLS struct {
+	// CASecretRef holds PEM certificates to trust in place of the system's.
+	// +optional
+	CASecretRef *SecretKeyRef `json:"caSecretRef,omitempty"`
+}
