@@ -1,0 +1,136 @@
+package format
+
+import (
+	"strconv"
+	"time"
+)
+
+// LayoutVersion is part of every key that only Drover uses. Raise it, with a
+// migration, when one of them changes shape.
+const LayoutVersion = "v1"
+
+// State is where a job is in its life.
+type State string
+
+// The states in which a job can be found.
+const (
+	Waiting   State = "waiting"
+	Running   State = "running"
+	Scheduled State = "scheduled"
+	Retrying  State = "retrying"
+	Dead      State = "dead"
+)
+
+// Kind is the Redis type of a collection.
+type Kind string
+
+// The Redis types that hold jobs.
+const (
+	List      Kind = "list"
+	SortedSet Kind = "zset"
+	Hash      Kind = "hash"
+)
+
+// Collection is one Redis key that holds jobs. A sorted set is scored in epoch seconds.
+type Collection struct {
+	Key   string
+	Kind  Kind
+	State State
+	// Stock means that the stock servers use this key too.
+	Stock bool
+}
+
+// Keys is the key layout of one format under one prefix.
+type Keys struct {
+	// Prefix is empty or ends with a colon.
+	Prefix string
+	// Own starts every key that only Drover uses.
+	Own string
+	// Lists is the set of list names.
+	Lists string
+	// HeadIsRight says at which end of a list the next job is.
+	HeadIsRight bool
+
+	Scheduled, Retrying, Dead Collection
+	// Buckets is a sorted set of epoch seconds, each of which names a Bucket of
+	// delayed jobs. It is empty in a format that has none.
+	Buckets string
+
+	signalsSuffix string
+}
+
+func newKeys(prefix, name string) Keys {
+	return Keys{Prefix: prefix, Own: prefix + "drover:" + LayoutVersion + ":" + name + ":", Lists: prefix + "queues"}
+}
+
+// Keys lets a format satisfy the interface by embedding its layout.
+func (k *Keys) Keys() *Keys { return k }
+
+// List returns the named list of waiting jobs.
+func (k *Keys) List(name string) Collection {
+	return Collection{Key: k.Prefix + "queue:" + name, Kind: List, State: Waiting, Stock: true}
+}
+
+// HeadIndex is the index of the next job in a list.
+func (k *Keys) HeadIndex() int64 {
+	if k.HeadIsRight {
+		return -1
+	}
+	return 0
+}
+
+// Bucket returns the delayed jobs of one member of Buckets.
+func (k *Keys) Bucket(second string) Collection {
+	return Collection{Key: k.Prefix + "delayed:" + second, Kind: List, State: Scheduled, Stock: true}
+}
+
+// Unindex returns the writes that go with taking an item out of a Bucket.
+func (k *Keys) Unindex(second, item string) []Write {
+	return []Write{{"SREM", k.Prefix + "timestamps:" + item, "delayed:" + second}}
+}
+
+// Signals returns the list on which stock tools send commands to a worker, or "" if they cannot.
+func (k *Keys) Signals(workerID string) string {
+	if k.signalsSuffix == "" {
+		return ""
+	}
+	return k.Prefix + workerID + k.signalsSuffix
+}
+
+// Push returns the writes that add payloads to the tail of a list, in order.
+func (k *Keys) Push(list string, payloads ...string) []Write {
+	return k.push(!k.HeadIsRight, list, payloads)
+}
+
+// PushFront returns the writes that make a payload the next to run.
+func (k *Keys) PushFront(list, payload string) []Write {
+	return k.push(k.HeadIsRight, list, []string{payload})
+}
+
+func (k *Keys) push(right bool, list string, payloads []string) []Write {
+	command := "LPUSH"
+	if right {
+		command = "RPUSH"
+	}
+	return []Write{append(Write{command, k.List(list).Key}, payloads...), {"SADD", k.Lists, list}}
+}
+
+// Add returns the write that puts a payload in a sorted set.
+func (c Collection) Add(at time.Time, payload string) Write {
+	return Write{"ZADD", c.Key, Score(at), payload}
+}
+
+// Score writes a time as epoch seconds. It always has a decimal point, by
+// which Sidekiq 8 tells seconds from milliseconds.
+func Score(t time.Time) string {
+	return strconv.FormatFloat(float64(t.UnixMicro())/1e6, 'f', 6, 64)
+}
+
+// ScoreTime is the inverse of Score. It is safe for any score, infinite ones included.
+func ScoreTime(seconds float64) time.Time {
+	const lastSecond = 253402300799 // The end of the year 9999.
+	if !(seconds > 0) {
+		return time.Unix(0, 0)
+	}
+	return time.UnixMicro(int64(min(seconds, lastSecond)*1e6 + 0.5))
+}

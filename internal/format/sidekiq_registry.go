@@ -1,0 +1,127 @@
+package format
+
+import (
+	"encoding/json"
+	"fmt"
+	"html"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const (
+	sidekiqProcessTTL = time.Minute
+	sidekiqDailyTTL   = 5 * 365 * 24 * time.Hour
+	sidekiqMinuteTTL  = 8 * time.Hour
+	sidekiqTenMinTTL  = 3 * 24 * time.Hour
+)
+
+// workKeys names the hash of running jobs as Sidekiq reads it from 6.4.2, and before.
+func (s sidekiq) workKeys(p Process) []string {
+	return []string{s.Prefix + p.ID + ":work", s.Prefix + p.ID + ":workers"}
+}
+
+func (s sidekiq) Register(p Process, busy []Busy, now time.Time) []Write {
+	key := s.Prefix + p.ID
+	writes := []Write{
+		{
+			"HSET", key, "info", sidekiqInfo(p), "busy", strconv.Itoa(len(busy)), "beat", Score(now),
+			"quiet", strconv.FormatBool(p.Quiet), "concurrency", strconv.Itoa(p.Concurrency),
+			"rss", strconv.Itoa(p.RSSBytes >> 10), "rtt_us", strconv.FormatInt(p.RoundTrip.Microseconds(), 10),
+		},
+		expire(key, sidekiqProcessTTL),
+		{"SADD", s.Prefix + "processes", p.ID},
+		append(Write{"DEL"}, s.workKeys(p)...),
+	}
+	if len(busy) == 0 {
+		return writes
+	}
+	var work []string
+	for slot, b := range busy {
+		work = append(work, strconv.Itoa(slot+1), object(
+			field{"queue", quote(b.Job.List)},
+			field{"payload", quote(b.shownPayload())},
+			field{"run_at", strconv.FormatInt(b.Started.Unix(), 10)},
+		))
+	}
+	for _, key := range s.workKeys(p) {
+		writes = append(writes, append(Write{"HSET", key}, work...), expire(key, sidekiqProcessTTL))
+	}
+	return writes
+}
+
+func sidekiqInfo(p Process) string {
+	mode, weights := "strict", map[string]int{}
+	for _, list := range p.Queue.Lists {
+		weights[list.Name] = 0
+		if p.Queue.Weighted() {
+			mode, weights[list.Name] = "weighted", max(list.Weight, 1)
+		}
+	}
+	return encode(map[string]any{
+		// Sidekiq Web prints the host name, tag and labels as HTML.
+		"hostname": html.EscapeString(p.Name), "tag": html.EscapeString(p.Queue.Name), "labels": []string{"drover"},
+		"identity": p.ID, "pid": p.PID, "started_at": json.RawMessage(Score(p.StartedAt)), "version": p.Version,
+		"concurrency": p.Concurrency, "queues": p.listNames(), "weights": []any{weights}, "embedded": false,
+		"capsules": map[string]any{"default": map[string]any{"concurrency": p.Concurrency, "mode": mode, "weights": weights}},
+	})
+}
+
+func (s sidekiq) Unregister(p Process) []Write {
+	return []Write{
+		{"SREM", s.Prefix + "processes", p.ID},
+		append(Write{"DEL", s.Prefix + p.ID, s.Signals(p.ID)}, s.workKeys(p)...),
+	}
+}
+
+func (s sidekiq) Count(_ Process, tally *Tally, now time.Time) []Write {
+	now = now.UTC()
+	var writes []Write
+	for name, count := range map[string]int{"stat:processed": tally.Attempts, "stat:failed": tally.Failures} {
+		if daily := s.Prefix + name + now.Format(":2006-01-02"); count > 0 {
+			writes = slices.Concat(writes, increments(count, s.Prefix+name, daily), []Write{expire(daily, sidekiqDailyTTL)})
+		}
+	}
+	return append(writes, s.executionMetrics(tally, now)...)
+}
+
+// executionMetrics feeds the Metrics pages of Sidekiq 7 and 8, which name their keys differently.
+func (s sidekiq) executionMetrics(tally *Tally, now time.Time) []Write {
+	if len(tally.classes) == 0 {
+		return nil
+	}
+	day, hour, minute := now.Day(), now.Hour(), now.Minute()
+	var writes []Write
+	for key, ttl := range map[string]time.Duration{
+		fmt.Sprintf("%sj|%s|%d:%d", s.Prefix, now.Format("20060102"), hour, minute):  sidekiqMinuteTTL,
+		fmt.Sprintf("%sj|%s|%d:%02d", s.Prefix, now.Format("060102"), hour, minute):  sidekiqMinuteTTL,
+		fmt.Sprintf("%sj|%s|%d:%d", s.Prefix, now.Format("060102"), hour, minute/10): sidekiqTenMinTTL,
+	} {
+		for class, c := range tally.classes {
+			for suffix, by := range map[string]int{"|p": c.attempts, "|f": c.failures, "|ms": int(c.took.Milliseconds())} {
+				if by > 0 {
+					writes = append(writes, Write{"HINCRBY", key, class + suffix, strconv.Itoa(by)})
+				}
+			}
+		}
+		writes = append(writes, expire(key, ttl))
+	}
+	for class, c := range tally.classes {
+		var counters []string
+		for bucket, by := range c.histogram {
+			if by > 0 {
+				counters = append(counters, "INCRBY", "u16", "#"+strconv.Itoa(bucket), strconv.Itoa(by))
+			}
+		}
+		if counters == nil {
+			continue
+		}
+		for _, key := range []string{
+			fmt.Sprintf("%s%s-%02d-%02d:%d", s.Prefix, class, day, hour, minute),
+			fmt.Sprintf("%sh|%s-%d-%d:%d", s.Prefix, class, day, hour, minute),
+		} {
+			writes = append(writes, append(Write{"BITFIELD", key, "OVERFLOW", "SAT"}, counters...), expire(key, sidekiqMinuteTTL))
+		}
+	}
+	return writes
+}
