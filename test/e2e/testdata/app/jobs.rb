@@ -1,0 +1,48 @@
+# frozen_string_literal: true
+
+require "sidekiq"
+
+# Keeps a ledger in Redis: how often each job started and ended, and when it first started.
+module Ledger
+  def self.record(id)
+    Sidekiq.redis do |redis|
+      redis.hsetnx("started_at", id, Time.now.to_f)
+      redis.hincrby("started", id, 1)
+    end
+    yield
+    Sidekiq.redis { |redis| redis.hincrby("done", id, 1) }
+  end
+
+  def self.released? = Sidekiq.redis { |redis| redis.get("released") }
+end
+
+class Nap
+  include Sidekiq::Worker
+
+  def perform(id, seconds) = Ledger.record(id) { sleep seconds }
+end
+
+# Runs until the test releases it.
+class Hold
+  include Sidekiq::Worker
+
+  def perform(id) = Ledger.record(id) { sleep 0.1 until Ledger.released? }
+end
+
+# Fails until the test releases it.
+class Charge
+  include Sidekiq::Worker
+
+  def perform(id) = Ledger.record(id) { raise "card declined" unless Ledger.released? }
+end
+
+class Glutton
+  include Sidekiq::Worker
+
+  def perform(id)
+    Ledger.record(id) do
+      eaten = []
+      loop { eaten << "x" * 10_000_000 }
+    end
+  end
+end
