@@ -14,6 +14,9 @@ type Spec struct {
 	// Slots is the number of jobs that one worker runs at once.
 	Slots    int
 	Settings config.Settings
+	// DrainTimeout is how long a removed worker's jobs may go on. A busy worker
+	// is removed only if jobs are much shorter.
+	DrainTimeout time.Duration
 	// Native workers report no completions, and their running jobs late.
 	Native bool
 }
@@ -40,28 +43,83 @@ type Decision struct {
 	JobTime, StartTime time.Duration
 }
 
-// Limit is a cause for a fleet to stay small, spelled to serve as a condition's reason.
-type Limit string
-
-// The limits.
-const (
-	MaxReplicas      Limit = "MaxReplicas"
-	ConcurrencyLimit Limit = "ConcurrencyLimit"
-	RateLimit        Limit = "RateLimit"
-	BreakerOpen      Limit = "BreakerOpen"
-	Paused           Limit = "Paused"
-	WorkersStuck     Limit = "WorkersStuck"
-)
-
 // Memory is what one decision hands to the next. The zero value knows nothing.
-type Memory struct{}
+type Memory struct {
+	// Learned is the part that is worth keeping across a restart.
+	Learned store.Learned
+
+	meter      meter
+	holds      holds
+	blindSince time.Time
+}
+
+// blindGrace keeps one lost reply from waking every sleeping Queue of a Redis.
+const blindGrace = 2 * time.Second
 
 // Decide picks the size of a fleet. It is pure: equal arguments give equal results.
 func Decide(in Input, memory Memory) (Decision, Memory) {
+	in.Slots = max(in.Slots, 1)
+	memory.Learned.StartTime = learnStartTime(memory.Learned.StartTime, in.Fleet)
+
+	var decision Decision
 	if in.Sample == nil {
-		return Decision{Replicas: max(in.Fleet.Desired, 1), Reason: "Redis cannot be read, so the fleet does not shrink."}, memory
+		decision, memory = decideBlind(in, memory)
+	} else {
+		decision, memory = decideSighted(in, memory)
 	}
-	jobs := in.Sample.Backlog + in.Sample.Running()
-	replicas := min(max((jobs+in.Slots-1)/in.Slots, in.Scaling.MinReplicas), in.Scaling.MaxReplicas)
-	return Decision{Replicas: replicas, Reason: fmt.Sprintf("%d jobs are waiting or running.", jobs)}, memory
+	decision.JobTime, decision.StartTime = memory.Learned.JobTime, memory.Learned.StartTime
+	return decision.within(in.Scaling), memory
+}
+
+// decideBlind forgets the recent past, so that the first sample after an outage is treated like the first of all.
+func decideBlind(in Input, memory Memory) (Decision, Memory) {
+	if memory.blindSince.IsZero() {
+		memory = Memory{Learned: memory.Learned, blindSince: in.Now}
+	}
+	replicas := in.Fleet.Desired
+	if in.Now.Sub(memory.blindSince) >= blindGrace {
+		replicas = max(replicas, 1)
+	}
+	return Decision{Replicas: replicas, Reason: "Redis cannot be read, so the fleet keeps at least one pod and does not shrink."}, memory
+}
+
+func decideSighted(in Input, memory Memory) (Decision, Memory) {
+	first := memory.meter.at.IsZero()
+	memory.blindSince = time.Time{}
+	memory.meter, memory.Learned.JobTime = memory.meter.advance(in, memory.Learned)
+
+	work := memory.meter.workload(in, memory.Learned)
+	decision := work.restrict(work.need())
+	decision.ArrivalRate = work.arrivalRate
+
+	patience := patienceFor(work.startTime, in.Native)
+	if first {
+		memory.holds = holdAll(min(in.Fleet.Desired, in.Scaling.MaxReplicas), in.Now)
+	}
+	memory.holds = memory.holds.advance(min(decision.Replicas, in.Scaling.MaxReplicas), in.Now, patience)
+
+	if held, unproven := memory.holds.size(in.Fleet.Desired, in.Now, patience); held > decision.Replicas {
+		decision.Replicas = held
+		decision.Reason = "Fewer pods would do, but the fleet shrinks only once the need has stayed lower for a while."
+		if unproven {
+			decision.Reason = "The Queue has only just come into view, so the fleet does not shrink yet."
+		}
+	}
+	if busy := min(work.undrainable(), in.Fleet.Desired); busy > decision.Replicas {
+		decision.Replicas = busy
+		decision.Reason = fmt.Sprintf("Running jobs keep %s from being removed.", count(busy, "pod"))
+	}
+	return decision, memory
+}
+
+func (d Decision) within(bounds config.Scaling) Decision {
+	switch {
+	case d.Replicas > bounds.MaxReplicas:
+		d.Replicas, d.Limit = bounds.MaxReplicas, MaxReplicas
+		d.Reason = amend(d.Reason, "but maxReplicas is %d", bounds.MaxReplicas)
+	case d.Replicas < bounds.MinReplicas:
+		d.Replicas = bounds.MinReplicas
+		d.Reason = amend(d.Reason, "but minReplicas is %d", bounds.MinReplicas)
+	}
+	return d
 }

@@ -34,3 +34,8 @@ func (s Sample) Running() int {
 	}
 	return running
 }
+
+// Learned is what the autoscaler has measured of a Queue. Zero means not yet.
+type Learned struct {
+	JobTime, StartTime time.Duration
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"time"
+
+	"github.com/drover-queue/drover/internal/autoscaler"
+	"github.com/drover-queue/drover/internal/config"
+	"github.com/drover-queue/drover/internal/store"
+)
+
+// heartbeat is how often a stock worker publishes its running jobs.
+const heartbeat = 10 * time.Second
+
+// drover drives the product's decision function with what its sampler would read, as often as it would.
+type drover struct {
+	// untimed payloads carry no enqueue time, as in Resque.
+	untimed bool
+	native  bool
+
+	memory    autoscaler.Memory
+	published map[*pod]beat
+	// rested is the time until which the Queue gets only a glance at its lists.
+	rested time.Duration
+}
+
+type beat struct {
+	at   time.Duration
+	jobs int
+}
+
+func (d *drover) attach(c *cluster) {
+	c.promptPromotion = true
+	d.published = map[*pod]beat{}
+	c.every(c.phase(autoscaler.Tick), autoscaler.Tick, func() { d.tick(c) })
+}
+
+func (d *drover) tick(c *cluster) {
+	if c.now < d.rested && len(c.list) == 0 {
+		return
+	}
+	in := autoscaler.Input{
+		Spec: autoscaler.Spec{
+			Scaling:      config.Scaling{MinReplicas: c.minPods, MaxReplicas: c.maxPods, TargetWait: c.targetWait},
+			Slots:        c.slots,
+			DrainTimeout: c.grace,
+			Native:       d.native,
+		},
+		Now:    time.Unix(0, 0).Add(c.now),
+		Sample: d.sample(c),
+		Fleet:  observe(c),
+	}
+	var decision autoscaler.Decision
+	decision, d.memory = autoscaler.Decide(in, d.memory)
+	d.rested = c.now + autoscaler.Rest(in, decision)
+	for _, p := range c.pods {
+		p.cost = in.Sample.Held[p.name]
+	}
+	c.resize(decision.Replicas)
+}
+
+func (d *drover) sample(c *cluster) *store.Sample {
+	sample := &store.Sample{Backlog: len(c.list), Held: map[string]int{}}
+	if len(c.list) > 0 && !d.untimed {
+		sample.OldestAge = c.now - c.jobs[c.list[0]].arrival
+	}
+	if !d.native {
+		sample.Finished, sample.Worked = int64(c.finished), c.worked
+	}
+	for _, p := range c.pods {
+		if jobs := d.held(c, p); jobs > 0 {
+			sample.Held[p.name] = jobs
+		}
+	}
+	// The sets are read once a second, so the far end of the horizon can be missing.
+	horizon := c.now.Truncate(time.Second) + autoscaler.Lead(d.memory.Learned.StartTime)
+	for i := c.arrived; i < len(c.jobs) && c.jobs[i].scheduled && c.jobs[i].arrival <= horizon; i++ {
+		sample.Due = append(sample.Due, store.Due{In: c.jobs[i].arrival - c.now, Jobs: 1})
+	}
+	return sample
+}
+
+func (d *drover) held(c *cluster, p *pod) int {
+	if !d.native || !p.ready {
+		return len(p.jobs)
+	}
+	last, ok := d.published[p]
+	switch {
+	case !ok:
+		last = beat{at: p.booted}
+	case c.now-last.at >= heartbeat:
+		last = beat{c.now, len(p.jobs)}
+	}
+	d.published[p] = last
+	return last.jobs
+}
+
+func observe(c *cluster) autoscaler.FleetState {
+	state := autoscaler.FleetState{Desired: c.replicas, Workers: make([]autoscaler.Worker, len(c.pods))}
+	for i, p := range c.pods {
+		worker := &state.Workers[i]
+		worker.Name = p.name
+		switch {
+		case p.draining:
+			worker.Phase = autoscaler.Draining
+		case p.ready:
+			// Kubernetes records these times in whole seconds.
+			worker.Phase, worker.StartTime = autoscaler.Ready, (p.booted - p.created).Round(time.Second)
+		}
+	}
+	return state
+}

@@ -1,0 +1,19 @@
+package autoscaler
+
+import "time"
+
+const (
+	// Tick is the time between two looks at a Redis.
+	Tick = 200 * time.Millisecond
+	// quietRest is the time between two full samples of a Queue that has nothing to do.
+	quietRest = time.Second
+)
+
+// Rest is how long after a decision the next can wait, so long as the Queue's lists stay empty.
+func Rest(in Input, decision Decision) time.Duration {
+	if in.Sample == nil || decision.Replicas != in.Fleet.Desired || decision.Replicas > in.Scaling.MinReplicas ||
+		in.Sample.Backlog > 0 || in.Sample.Running() > 0 {
+		return 0
+	}
+	return quietRest - Tick/2
+}

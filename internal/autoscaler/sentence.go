@@ -1,0 +1,58 @@
+package autoscaler
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+func (w workload) describeBacklog() string {
+	if w.backlog == 0 {
+		return countIs(w.running, "job") + " running"
+	}
+	return fmt.Sprintf("%s waiting and %d running, they %s, and targetWait is %s",
+		countIs(w.backlog, "job"), w.running, w.describeJobTime(), w.Scaling.TargetWait)
+}
+
+func (w workload) describeJobTime() string {
+	if w.measured {
+		return "last about " + seconds(w.jobTime)
+	}
+	return "are assumed to last " + seconds(w.jobTime)
+}
+
+// amend adds a clause to a sentence.
+func amend(sentence, format string, args ...any) string {
+	return strings.TrimSuffix(sentence, ".") + ", " + fmt.Sprintf(format, args...) + "."
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return strconv.Itoa(n) + " " + noun + "s"
+}
+
+func countIs(n int, noun string) string {
+	if n == 1 {
+		return count(n, noun) + " is"
+	}
+	return count(n, noun) + " are"
+}
+
+func figure(value float64) string {
+	if value >= 10 {
+		return strconv.FormatFloat(value, 'f', 0, 64)
+	}
+	return strconv.FormatFloat(value, 'g', 2, 64)
+}
+
+// seconds prints a duration to two or three digits.
+func seconds(value float64) string {
+	duration, unit := time.Duration(value*float64(time.Second)), time.Second
+	for unit > time.Microsecond && duration < 10*unit {
+		unit /= 10
+	}
+	return duration.Round(unit).String()
+}
