@@ -35,7 +35,7 @@ type State struct {
 	Last time.Time
 	// Next is the first tick still owed. It is zero while the Job is suspended.
 	Next time.Time
-	// Skipped is the latest tick that this Run dropped for being past the starting deadline.
+	// Skipped is the tick that has just been dropped for being past the starting deadline, if any.
 	Skipped time.Time
 	// Err is the failure to enqueue Next, which will be tried again.
 	Err error
@@ -85,10 +85,10 @@ func (j Job) fire(ctx context.Context, schedule Schedule, state State) State {
 	if j.StartingDeadline > 0 && now.Sub(tick) > j.StartingDeadline {
 		return State{Last: state.Last, Next: schedule.Next(tick), Skipped: tick}
 	}
-	if state.Err = j.Enqueue(ctx, tick); state.Err == nil {
-		state.Last, state.Next = tick, schedule.Next(tick)
+	if err := j.Enqueue(ctx, tick); err != nil {
+		return State{Last: state.Last, Next: state.Next, Err: err}
 	}
-	return state
+	return State{Last: tick, Next: schedule.Next(tick)}
 }
 
 // sleepUntil reports whether the time came before ctx ended.

@@ -12,10 +12,8 @@ import (
 
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/config"
+	"github.com/drover-queue/drover/internal/format"
 )
-
-// stockConcurrency is what each format's own worker runs at once.
-var stockConcurrency = map[config.Format]int{config.Sidekiq: 5, config.Resque: 1}
 
 // Name returns "namespace/name". A manifest with no namespace is in "default".
 func Name(object metav1.Object) string {
@@ -55,7 +53,7 @@ func Worker(q *v1alpha1.Queue) config.Worker {
 	return config.Worker{
 		Queue:        queue,
 		Handler:      handler(spec.Handler),
-		Concurrency:  cmp.Or(int(spec.Concurrency), stockConcurrency[queue.Format]),
+		Concurrency:  cmp.Or(int(spec.Concurrency), format.For(queue.Keyspace).Stock().Concurrency),
 		JobTimeout:   spec.JobTimeout.Value(),
 		DrainTimeout: spec.DrainTimeout.Value(),
 	}
