@@ -33,6 +33,16 @@ type Executor interface {
 	Close() error
 }
 
+// Supervisor is an Executor whose own process fetches the jobs. It gets none
+// from the engine, which shows no worker of its own to the stock tools. Quiet
+// asks that process to finish its jobs and exit, and Interrupt ends the wait.
+type Supervisor interface {
+	// Busy is the number of jobs that the process is running. It does not block.
+	Busy() int
+	// Done is closed once the process has exited.
+	Done() <-chan struct{}
+}
+
 // Host is the engine as an executor sees it. Any goroutine may call it.
 type Host interface {
 	// SetAvailable holds off fetching while the executor cannot run jobs, as during a restart.
@@ -95,13 +105,7 @@ type Job struct {
 }
 
 // Verdict is a decision on a failure, ready to be carried out.
-type Verdict struct {
-	retry.Decision
-	Failure retry.Failure
-	// Payload has the error and the new count, as the app's hooks expect it.
-	Payload string
-	Writes  []format.Write
-}
+type Verdict = format.Verdict
 
 // Attempt counts this run, from 1.
 func (j *Job) Attempt() int { return j.Failures + 1 }

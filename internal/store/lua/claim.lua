@@ -1,0 +1,17 @@
+-- Takes, renews or gives up a duty. Duties only save work: they guard nothing.
+--
+-- KEYS   spare, duty
+-- ARGV   holder, life in ms (0 gives it up), 1 to take it from another holder
+-- Reply  1 if the caller holds it
+
+local holder = redis.call('GET', KEYS[2])
+if holder and holder ~= ARGV[1] and ARGV[3] ~= '1' then
+  return 0
+end
+allow_writes(KEYS[1])
+if ARGV[2] == '0' then
+  redis.call('DEL', KEYS[2])
+  return 0
+end
+redis.call('SET', KEYS[2], ARGV[1], 'PX', ARGV[2])
+return 1

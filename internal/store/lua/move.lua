@@ -1,0 +1,73 @@
+-- Takes groups of members out of a collection. A group's writes run only if all
+-- its members are still there, and the members go only if the writes stored them.
+--
+-- KEYS   spare, the collection
+-- ARGV   its Redis type, count, then for each group: members, indexes (lists only), writes
+-- Reply  {for each group 0 gone, 1 moved or 2 blocked; warning}
+
+local GONE, MOVED, BLOCKED = 0, 1, 2
+local TOMBSTONE = 'drover:moved'
+local source, kind = KEYS[2], read_text()
+allow_writes(KEYS[1])
+
+local function move_by_name(find, remove)
+  local first, last = read_range()
+  read_range()
+  local present = true
+  for _, found in ipairs(redis.call(find, source, unpack(ARGV, first, last))) do
+    present = present and found ~= false
+  end
+  if not read_writes(present) then
+    return present and BLOCKED or GONE
+  end
+  redis.call(remove, source, unpack(ARGV, first, last))
+  return MOVED
+end
+
+-- A list cannot drop an index, so members are overwritten, then removed in one pass.
+local tombstones, nearest_tail = 0, false
+
+local function move_by_index()
+  local first, last = read_range()
+  local first_hint = read_range()
+  local indexes, present = {}, true
+  for i = first, last do
+    local index = tonumber(ARGV[first_hint + i - first])
+    if redis.call('LINDEX', source, index) ~= ARGV[i] then
+      index = first == last and redis.call('LPOS', source, ARGV[i], 'RANK', index < 0 and -1 or 1)
+    end
+    present, indexes[i] = present and index ~= false, index
+  end
+  if not present then
+    read_writes(false)
+    return GONE
+  end
+  -- The writes may shift this very list, so they come after the marks.
+  for i = first, last do
+    redis.call('LSET', source, indexes[i], TOMBSTONE)
+  end
+  if not read_writes(true) then
+    for i = first, last do
+      redis.call('LSET', source, indexes[i], ARGV[i])
+    end
+    return BLOCKED
+  end
+  local length = redis.call('LLEN', source)
+  tombstones, nearest_tail = tombstones + last - first + 1, indexes[first] % length > length / 2
+  return MOVED
+end
+
+local results = {}
+for group = 1, read_number() do
+  if kind == 'list' then
+    results[group] = move_by_index()
+  elseif kind == 'zset' then
+    results[group] = move_by_name('ZMSCORE', 'ZREM')
+  else
+    results[group] = move_by_name('HMGET', 'HDEL')
+  end
+end
+if tombstones > 0 then
+  redis.call('LREM', source, nearest_tail and -tombstones or tombstones, TOMBSTONE)
+end
+return {results, warning}

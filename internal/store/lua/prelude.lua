@@ -1,0 +1,60 @@
+-- Every script starts with this. Redis does not roll back a script that fails
+-- halfway, so scripts store a job in its new place before they remove it from
+-- the old one. They never parse a payload.
+
+-- Arguments are read in order.
+local at = 0
+
+local function read_text()
+  at = at + 1
+  return ARGV[at]
+end
+
+local function read_number()
+  return tonumber(read_text())
+end
+
+-- Skips a count and that many arguments, and returns their first and last index.
+local function read_range()
+  local count = read_number()
+  at = at + count
+  return at - count + 1, at
+end
+
+-- The latest error that the script survived, for the caller to log.
+local warning = ''
+
+-- Runs a command that may fail, such as on a key of the wrong type. Returns nil if it did.
+local function try(command, key, ...)
+  local reply = redis.pcall(command, key, ...)
+  if type(reply) == 'table' and reply.err then
+    warning = command .. ' ' .. key .. ': ' .. reply.err
+    return nil
+  end
+  return reply or false
+end
+
+-- Reads a series of commands, and runs them if wanted. The first stores the job:
+-- if it fails, the rest are skipped and the result is false.
+local function read_writes(wanted)
+  for i = 1, read_number() do
+    local first, last = read_range()
+    if wanted and try(unpack(ARGV, first, last)) == nil and i == 1 then
+      wanted = false
+    end
+  end
+  return wanted
+end
+
+-- At maxmemory, Redis refuses a script whose first write could add data, and a
+-- full Redis could never drain. Any earlier write lifts the check.
+local function allow_writes(spare_key)
+  redis.call('DEL', spare_key)
+end
+
+-- Redis's clock, in epoch milliseconds with a fraction.
+local function clock()
+  local time = redis.call('TIME')
+  return time[1] * 1000 + time[2] / 1000
+end
+

@@ -1,0 +1,46 @@
+package store
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+)
+
+// A tag names a job in an in-flight record: "<place in its exchange> <exchange number> <list>".
+// exchange.lua writes the same.
+
+// ListOfTag returns the list from which a job in flight was taken.
+func ListOfTag(tag string) string {
+	_, _, list := splitTag(tag)
+	return list
+}
+
+// CompareTags orders one worker's jobs as they were taken.
+func CompareTags(a, b string) int {
+	placeA, exchangeA, _ := splitTag(a)
+	placeB, exchangeB, _ := splitTag(b)
+	return cmp.Or(cmp.Compare(exchangeA, exchangeB), cmp.Compare(placeA, placeB))
+}
+
+func splitTag(tag string) (place, exchange int, list string) {
+	first, rest, _ := strings.Cut(tag, " ")
+	second, list, _ := strings.Cut(rest, " ")
+	place, _ = strconv.Atoi(first)
+	exchange, _ = strconv.Atoi(second)
+	return place, exchange, list
+}
+
+// appendTagged adds one list's payloads to the jobs of an exchange. Their tags share one allocation.
+func appendTagged(jobs []Taken, exchange int64, list string, payloads []any) []Taken {
+	suffix := " " + strconv.FormatInt(exchange, 10) + " " + list
+	var tags strings.Builder
+	tags.Grow(len(payloads) * (len(suffix) + len("1000")))
+	for _, payload := range payloads {
+		start := tags.Len()
+		var digits [20]byte
+		tags.Write(strconv.AppendInt(digits[:0], int64(len(jobs)+1), 10))
+		tags.WriteString(suffix)
+		jobs = append(jobs, Taken{Tag: tags.String()[start:], List: list, Payload: asText(payload)})
+	}
+	return jobs
+}
