@@ -12,8 +12,8 @@ import (
 // setup is what every contender shares.
 type setup struct {
 	slots, minPods, maxPods int
-	// A pod is ready after start, plus stagger for each pod created with it and before it.
-	start, stagger time.Duration
+	// A pod is ready after start, plus crowding for each other pod created with it.
+	start, crowding time.Duration
 	// A removed pod's jobs get grace, and the pod is gone stop after the last has ended.
 	grace, stop time.Duration
 	targetWait  time.Duration
@@ -73,7 +73,7 @@ func simulate(s setup, jobs []job, contender scaler, seed uint64) result {
 func newCluster(s setup, jobs []job, seed uint64) *cluster {
 	c := &cluster{setup: s, jobs: jobs, rng: rand.New(rand.NewPCG(seed, 1))}
 	c.waits = slices.Repeat([]time.Duration{-1}, len(jobs))
-	c.now = -s.start - time.Duration(s.minPods)*s.stagger // The minimum fleet is ready from the outset.
+	c.now = -s.start - time.Duration(s.minPods)*s.crowding // The minimum fleet is ready from the outset.
 	c.resize(s.minPods)
 	c.now, c.changes = 0, nil
 	c.awaitArrival()
@@ -176,8 +176,9 @@ func (c *cluster) resize(replicas int) {
 	if replicas == c.replicas {
 		return
 	}
-	for i := range replicas - c.replicas {
-		c.create(c.start + time.Duration(i)*c.stagger)
+	added := replicas - c.replicas
+	for range added {
+		c.create(c.start + time.Duration(added-1)*c.crowding)
 	}
 	live := slices.DeleteFunc(slices.Clone(c.pods), func(p *pod) bool { return p.draining })
 	slices.SortStableFunc(live, func(a, b *pod) int {

@@ -57,7 +57,7 @@ func (k *keda) activate(c *cluster) {
 	case len(c.list) > 0:
 		k.active, k.lastActive = true, c.now
 		c.resize(max(c.replicas, 1))
-	case c.minPods == 0 && (!k.active || c.now-k.lastActive > k.cooldown):
+	case c.minPods == 0 && (!k.active || c.now-k.lastActive >= k.cooldown):
 		c.resize(0)
 	}
 }

@@ -8,6 +8,8 @@ import (
 const (
 	// nativeLag is how old a stock worker's count of its running jobs can be.
 	nativeLag = 10 * time.Second
+	// together is how much early a pod may go, so that a fleet shrinks in a few steps and not pod by pod.
+	together = 1500 * time.Millisecond
 	// forgetAfter is how long a pod's history outlasts the last need for it.
 	forgetAfter = 15 * time.Minute
 	// Each lull moves a hold's score this share of the way to 1 if it was short, or to 0.
@@ -69,6 +71,13 @@ func (h holds) advance(need int, now time.Time, p patience) holds {
 
 // size is the number of the fleet's pods that are still held, and whether only for want of history.
 func (h holds) size(fleet int, now time.Time, p patience) (pods int, unproven bool) {
+	if pods, unproven = h.heldAt(fleet, now, p); pods == fleet {
+		return pods, unproven
+	}
+	return h.heldAt(fleet, now.Add(together), p)
+}
+
+func (h holds) heldAt(fleet int, now time.Time, p patience) (pods int, unproven bool) {
 	for i := min(fleet, len(h)) - 1; i >= 0; i-- {
 		wait := p.short
 		if h[i].unproven || h[i].score >= patientScore {

@@ -16,6 +16,8 @@ const (
 	jobTimeSpan = 50
 	// smoothing is the time constant of the short averages, in seconds.
 	smoothing = 1.0
+	// arrivalWindow is the shortest time over which arrivals are counted, in seconds.
+	arrivalWindow = 0.7
 	// dueSmoothing is the time over which scheduled work comes to count as routine, in seconds.
 	dueSmoothing = 60.0
 )
@@ -30,6 +32,8 @@ type meter struct {
 
 	// busy and throughput are short averages of the running jobs and of the completions a second.
 	busy, throughput float64
+	// finishing is true if a job has finished since the sample before.
+	finishing bool
 	// timed is the number of jobs behind the learned job time, up to jobTimeSpan.
 	timed float64
 	// stalled is how long jobs have been running with none finishing.
@@ -55,10 +59,7 @@ func (m meter) advance(in Input, learned store.Learned) (meter, time.Duration) {
 		}
 		return m, learned.JobTime
 	}
-	elapsed := in.Now.Sub(last.at).Seconds()
-	if elapsed <= 0 {
-		return last, learned.JobTime
-	}
+	elapsed := max(in.Now.Sub(last.at), time.Millisecond).Seconds()
 
 	jobTime := learned.JobTime
 	grown := float64(m.backlog + m.held - last.backlog - last.held)
@@ -78,12 +79,12 @@ func (m meter) advance(in Input, learned store.Learned) (meter, time.Duration) {
 
 	m.busy = smooth(m.busy, float64(m.running), elapsed, smoothing)
 	m.throughput = smooth(m.throughput, finished/elapsed, elapsed, smoothing)
-	m.stalled += elapsed
-	if finished > 0 || last.running == 0 {
+	m.stalled, m.finishing = m.stalled+elapsed, finished > 0
+	if m.finishing || last.running == 0 {
 		m.stalled = 0
 	}
 	arrived := max(grown+finished, 0)
-	m.arrivals = m.arrivals.advance(arrived, elapsed, max(1, jobTime.Seconds()/2))
+	m.arrivals = m.arrivals.advance(arrived, elapsed, max(arrivalWindow, jobTime.Seconds()/3))
 	m.backlogAge = m.backlogAge.advance(last.backlog, m.backlog, arrived, elapsed)
 	m.runningAge = m.runningAge.advance(last.running, m.running, finished+float64(m.running-last.running), elapsed)
 	m.startingAge = m.startingAge.advance(last.starting, m.starting, 0, elapsed)

@@ -12,9 +12,11 @@ import (
 const (
 	// headroom is the margin over the slots that a steady flow fills.
 	headroom = 1.1
+	// aim is the share of the target wait to plan for, since job times vary.
+	aim = 0.8
 	// minShift is the least that a new pod should have to work, as a share of
 	// its start time. More pods than that would cost much and gain little.
-	minShift = 0.4
+	minShift = 0.2
 	// abandoned is how long a job can be overdue before it is plain that more pods will not promote it.
 	abandoned = 30 * time.Second
 	// drainMargin is how many mean job times must fit in the drain timeout for a busy pod to be removed.
@@ -25,7 +27,7 @@ const (
 type workload struct {
 	Input
 	meter
-	arrivalRate, jobTime, startTime float64
+	arrivalRate, jobTime, startTime, target float64
 	// measured is false while jobTime is only assumed.
 	measured bool
 	// waited is how long the oldest job has waited.
@@ -38,6 +40,7 @@ func (m meter) workload(in Input, learned store.Learned) workload {
 		Input:     in,
 		meter:     m,
 		jobTime:   m.jobTime(learned.JobTime),
+		target:    aim * in.Scaling.TargetWait.Seconds(),
 		measured:  learned.JobTime > 0,
 		startTime: cmp.Or(learned.StartTime, assumedStartTime).Seconds(),
 		waited:    cmp.Or(in.Sample.OldestAge.Seconds(), float64(m.backlogAge)),
@@ -64,12 +67,15 @@ func (w workload) need() Decision {
 	}
 
 	flow := w.arrivalRate * w.jobTime
+	if w.backlog == 0 {
+		flow = min(flow, w.busy) // All the work is in view, and one slow job can swing the mean.
+	}
 	consider(w.backlogPods(), w.describeBacklog)
 	consider(w.pods(flow*headroom), func() string {
 		return fmt.Sprintf("Jobs arrive at %s a second and %s", figure(w.arrivalRate), w.describeJobTime())
 	})
 	consider(min(w.busyPods(), max(w.Fleet.Desired, 1)), func() string {
-		return fmt.Sprintf("About %s in use", countIs(int(math.Ceil(w.busy)), "slot"))
+		return fmt.Sprintf("About %s in use", countIs(max(int(math.Round(w.busy)), 1), "slot"))
 	})
 	if due := w.dueSlots(); due > 0 {
 		// Scheduled work that is routine is already part of the load.
@@ -83,7 +89,7 @@ func (w workload) need() Decision {
 
 // busyPods is the number of pods that the jobs of the last moments would fill.
 func (w workload) busyPods() int {
-	if w.running == 0 && w.arrivals.quiet > 0 && w.busy < 1 {
+	if w.running == 0 && !w.finishing && w.busy < 1 {
 		return 0
 	}
 	return max(w.pods(w.busy*headroom), 1)
@@ -94,7 +100,7 @@ func (w workload) backlogPods() int {
 	if w.backlog+w.running == 0 {
 		return 0
 	}
-	left := max(w.Scaling.TargetWait.Seconds()-w.waited, 0)
+	left := max(w.target-w.waited, 0)
 	if w.backlog == 0 {
 		return min(w.podsToStartAll(left), max(w.Fleet.Desired, 1))
 	}
@@ -107,7 +113,7 @@ func (w workload) backlogPods() int {
 // deadline comes. A slot starts one job as soon as it is ready, and another each job time.
 func (w workload) podsToStartAll(deadline float64) int {
 	// Jobs that have yet to arrive count if their own target falls before the deadline.
-	jobs := float64(w.backlog+w.running) + w.arrivalRate*max(deadline-w.Scaling.TargetWait.Seconds(), 0)
+	jobs := float64(w.backlog+w.running) + w.arrivalRate*max(deadline-w.target, 0)
 	startsPerPod := func(readyIn float64) float64 {
 		if w.stalled > deadline && w.stalled > w.startTime {
 			return float64(w.Slots) // No slot has come free for that long, so count on none.
@@ -144,7 +150,7 @@ func (w workload) dueSlots() float64 {
 			first = in
 		}
 		jobs += float64(due.Jobs)
-		slots = max(slots, jobs/(1+(in-first+w.Scaling.TargetWait.Seconds())/w.jobTime))
+		slots = max(slots, jobs/(1+(in-first+w.target)/w.jobTime))
 	}
 	return slots
 }

@@ -11,9 +11,9 @@ const (
 
 // Rest is how long after a decision the next can wait, so long as the Queue's lists stay empty.
 func Rest(in Input, decision Decision) time.Duration {
-	if in.Sample == nil || decision.Replicas != in.Fleet.Desired || decision.Replicas > in.Scaling.MinReplicas ||
-		in.Sample.Backlog > 0 || in.Sample.Running() > 0 {
-		return 0
+	idle := in.Sample == nil || decision.Replicas <= in.Scaling.MinReplicas && in.Sample.Backlog+in.Sample.Running() == 0
+	if idle && decision.Replicas == in.Fleet.Desired {
+		return quietRest - Tick/2
 	}
-	return quietRest - Tick/2
+	return 0
 }
