@@ -71,18 +71,24 @@ bench: system-deps ## Compare throughput and latency with Sidekiq and BullMQ
 simulate: ## Compare the autoscaler with a model of KEDA
 	go run ./hack/simulate $(ARGS)
 
+.PHONY: bench-operator
+bench-operator: test-deps ## Measure the operator with 1,000 Queues
+	go test ./controllers -run '^$$' -bench ThousandQueues -timeout 20m
+
 .PHONY: e2e-measure
 e2e-measure: build kubernetes-deps ## Time a burst, and try long, late and poisonous jobs, on real pods
 	hack/e2e -test.run '^TestMeasure$$' $(ARGS)
 
 ##@ Generate
 
-GENERATED := api config/crd/bases config/rbac/role.yaml charts/drover/generated
+GENERATED := api config/crd/bases config/rbac/role.yaml charts/drover/generated docs/api.md
 
 .PHONY: generate
-generate: ## Write deep copies, CRDs, RBAC and the chart's copies of them
+generate: ## Write deep copies, CRDs, RBAC, the chart's copies of them and the API reference
 	$(TOOL) controller-gen object crd:allowDangerousTypes=true rbac:roleName=drover-operator \
 		paths=./api/... paths=./controllers/... output:crd:dir=config/crd/bases output:rbac:dir=config/rbac
+	$(TOOL) crd-ref-docs --source-path=api --config=tools/api-docs.yaml --renderer=markdown \
+		--output-path=docs/api.md --log-level=error
 	rm -rf charts/drover/generated
 	mkdir charts/drover/generated
 	cp -R config/crd/bases charts/drover/generated/crds
