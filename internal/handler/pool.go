@@ -20,6 +20,9 @@ type Runner interface {
 	Run(ctx context.Context, job *Job) error
 }
 
+// ErrNotRun is from a Runner that could not start the job, which is Returned.
+var ErrNotRun = errors.New("the job was not run")
+
 // Booter is a Runner that needs time before its first job.
 type Booter interface {
 	Boot(ctx context.Context) error
@@ -181,7 +184,7 @@ func (p *Pool) process(ctx context.Context, job *Job) Outcome {
 		return Succeeded
 	case job.Verdict != nil:
 		return Failed
-	case ctx.Err() != nil:
+	case ctx.Err() != nil, errors.Is(err, ErrNotRun):
 		// Whatever error the job made of the interruption, it gets one outcome.
 		return Returned
 	}

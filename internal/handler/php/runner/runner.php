@@ -1,0 +1,236 @@
+<?php
+
+declare(strict_types=1);
+
+namespace Drover;
+
+/** Runs each request in a fork of the loaded app or, without pcntl, runs one and exits. */
+final class Runner
+{
+    private const FATAL = E_ERROR | E_PARSE | E_CORE_ERROR | E_COMPILE_ERROR | E_USER_ERROR | E_RECOVERABLE_ERROR;
+    private const MAX_MESSAGE_BYTES = 40000;
+    private const MAX_FRAMES = 200;
+
+    private Channel $channel;
+    private ?Library $library = null;
+    /** @var string[] */
+    private array $queues;
+    /** The process that speaks for the current job. One that the job forks for itself does not. */
+    private int $speaker;
+    /** Room in which to report that memory has run out. */
+    private string $reserve;
+
+    public function __construct(Channel $channel)
+    {
+        $this->channel = $channel;
+        $this->queues = explode(',', (string) getenv('QUEUE'));
+        $this->speaker = getmypid();
+        $this->reserve = str_repeat(' ', 32 << 10);
+        register_shutdown_function([$this, 'reportFatalError']);
+    }
+
+    /** Finds Composer's autoloader in the working directory, or else above the app's file. */
+    public static function autoloader(string $app): ?string
+    {
+        $roots = [getcwd()];
+        for ($directory = (string) realpath($app); $directory !== dirname($directory);) {
+            $roots[] = $directory = dirname($directory);
+        }
+        foreach ($roots as $root) {
+            if (is_file("$root/vendor/autoload.php")) {
+                return "$root/vendor/autoload.php";
+            }
+        }
+        return null;
+    }
+
+    public function connect(): void
+    {
+        $this->library = Library::find();
+        if ($this->library !== null) {
+            $this->library->connect();
+        }
+    }
+
+    public function serve(?object $logger): void
+    {
+        $forks = function_exists('pcntl_fork') && function_exists('pcntl_waitpid');
+        if ($this->library !== null) {
+            $this->library->startWorker($this->queues, $logger);
+        }
+        if ($forks && function_exists('pcntl_signal')) {
+            // An app that reaps or ignores its children would hide how a job ended.
+            pcntl_signal(SIGCHLD, SIG_DFL);
+        }
+        $this->channel->send('ready', [
+            'forks' => $forks,
+            'class' => $this->library === null ? '' : $this->library->dirtyExitClass(),
+        ]);
+        while (($request = $this->channel->receive()) !== null) {
+            // Anything else is a verdict that a fork did not live to read.
+            if ($request['do'] === 'run' || $request['do'] === 'mourn') {
+                $this->handle($request, $forks);
+            }
+        }
+    }
+
+    public function reportFatalError(): void
+    {
+        $this->reserve = '';
+        $error = error_get_last();
+        if ($error !== null && $error['type'] & self::FATAL) {
+            // The app's own shutdown functions come next, and they need memory too.
+            ini_set('memory_limit', (string) (memory_get_usage(true) + (16 << 20)));
+            $message = substr($error['message'], 0, self::MAX_MESSAGE_BYTES);
+            $this->say('fatal', ['message' => "$message in {$error['file']} on line {$error['line']}"]);
+        }
+    }
+
+    /** @param array<string, mixed> $request */
+    private function handle(array $request, bool $forks): void
+    {
+        $job = $error = null;
+        try {
+            $job = $this->newJob($request['queue'], $request['payload']);
+            $this->trigger('beforeFork', $job);
+        } catch (\Throwable $error) {
+            // The fork reports it as the job's failure.
+        }
+        if ($forks && !$this->fork()) {
+            return;
+        }
+        if ($request['do'] === 'mourn') {
+            $this->mournDeath($job, $request['message']);
+        } else {
+            $this->perform($job, $error);
+        }
+        exit(0);
+    }
+
+    /** Returns true in the fork, and false in the parent once the fork has ended. */
+    private function fork(): bool
+    {
+        if ($this->library !== null) {
+            $this->library->disconnect();
+        }
+        $pid = pcntl_fork();
+        if ($pid === 0) {
+            $this->speaker = getmypid();
+            $this->say('forked', ['pid' => $this->speaker]);
+            if (function_exists('posix_setpgid')) {
+                posix_setpgid(0, 0);
+            }
+            // Forks would otherwise all draw the same numbers.
+            mt_srand();
+            return true;
+        }
+        if ($pid < 0) {
+            $this->say('unforked', ['message' => pcntl_strerror(pcntl_get_last_error())]);
+            return false;
+        }
+        while (pcntl_waitpid($pid, $status) < 0) {
+            if (pcntl_get_last_error() !== PCNTL_EINTR) {
+                throw new \RuntimeException('waiting for a job: ' . pcntl_strerror(pcntl_get_last_error()));
+            }
+        }
+        $this->say('ended', pcntl_wifsignaled($status)
+            ? ['signal' => pcntl_wtermsig($status)]
+            : ['code' => pcntl_wexitstatus($status)]);
+        return false;
+    }
+
+    private function perform(?object $job, ?\Throwable $earlier): void
+    {
+        try {
+            if ($earlier !== null) {
+                throw $earlier;
+            }
+            $this->trigger('afterFork', $job);
+            $result = $job->perform();
+        } catch (\Resque_Job_DontPerform | \Resque\Exceptions\DoNotPerformException $skipped) {
+            $result = false;
+        } catch (\Throwable $error) {
+            if ($this->say('threw', self::describe($error)) && ($this->channel->receive()['do'] ?? '') === 'bury') {
+                $this->mourn($job, $error);
+            }
+            return;
+        }
+        $this->say('returned', ['result' => self::encode($result)]);
+    }
+
+    /** Mourns a job that left no exception behind. */
+    private function mournDeath(?object $job, string $message): void
+    {
+        if ($this->library !== null) {
+            $class = $this->library->dirtyExitClass();
+            $this->mourn($job, new $class($message), true);
+        }
+    }
+
+    private function mourn(?object $job, \Throwable $error, bool $freshFork = false): void
+    {
+        if ($this->library === null || $job === null) {
+            return;
+        }
+        try {
+            if ($freshFork) {
+                // This is where apps open the connections that their listeners use.
+                $this->trigger('afterFork', $job);
+            }
+            $this->library->mourn($error, $job);
+        } catch (\Throwable $inListener) {
+            fwrite(STDERR, "drover: an onFailure listener failed: $inListener\n");
+        }
+    }
+
+    private function newJob(string $queue, string $json): object
+    {
+        // The worker admits 512 levels, which PHP counts as 513.
+        $payload = json_decode($json, true, 513, JSON_THROW_ON_ERROR);
+        if ($this->library !== null) {
+            return $this->library->newJob($queue, $payload);
+        }
+        return new PlainJob($queue, $payload, php_uname('n') . ':' . getmypid() . ':' . implode(',', $this->queues));
+    }
+
+    private function trigger(string $event, object $job): void
+    {
+        if ($this->library !== null) {
+            $this->library->trigger($event, $job);
+        }
+    }
+
+    /** @param array<string, mixed> $fields */
+    private function say(string $event, array $fields): bool
+    {
+        if (getmypid() !== $this->speaker) {
+            return false;
+        }
+        $this->channel->send($event, $fields);
+        return true;
+    }
+
+    /** @param mixed $result A result that JSON cannot hold is no reason to fail the job. */
+    private static function encode($result): string
+    {
+        try {
+            return json_encode($result, JSON_INVALID_UTF8_SUBSTITUTE | JSON_THROW_ON_ERROR);
+        } catch (\Throwable $unencodable) {
+            return 'null';
+        }
+    }
+
+    /** @return array<string, mixed> */
+    private static function describe(\Throwable $error): array
+    {
+        $frames = explode("\n", "{$error->getFile()}({$error->getLine()})\n{$error->getTraceAsString()}");
+        $appFrames = array_filter($frames, static fn (string $frame): bool => strpos($frame, 'Command line code') === false);
+        return [
+            // An anonymous class has a NUL and a path in its name.
+            'class' => explode("\0", get_class($error))[0],
+            'ancestors' => array_values(class_parents($error) + class_implements($error)),
+            'message' => substr((string) $error->getMessage(), 0, self::MAX_MESSAGE_BYTES),
+            'backtrace' => array_slice($appFrames, 0, self::MAX_FRAMES),
+        ];
+    }
+}
