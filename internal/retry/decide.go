@@ -82,7 +82,7 @@ func Decide(c Case) Decision {
 }
 
 func (c Case) exhausted(reason string) Decision {
-	if c.Job.SkipDead {
+	if c.Job.SkipDead || c.Failure.SkipDead {
 		return Decision{Action: config.Discard, Reason: reason + ", and the job has dead: false", Exhausted: true}
 	}
 	return Decision{Action: config.Dead, Reason: reason, Exhausted: true}

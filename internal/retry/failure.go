@@ -36,6 +36,8 @@ type Failure struct {
 	Delay  *time.Duration
 	// MaxRetries is the class's own limit, for a payload that states none.
 	MaxRetries *int
+	// SkipDead keeps an exhausted job out of the dead set, as its exhaustion hook may ask.
+	SkipDead bool
 }
 
 func (f *Failure) Error() string { return f.Class + ": " + f.Message }

@@ -1,0 +1,113 @@
+package ruby_test
+
+import (
+	"context"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover-queue/drover/internal/config"
+	"github.com/drover-queue/drover/internal/format"
+	"github.com/drover-queue/drover/internal/handler"
+	"github.com/drover-queue/drover/internal/handler/ruby"
+	"github.com/drover-queue/drover/internal/testredis"
+	"github.com/drover-queue/drover/internal/testruby"
+)
+
+func TestBootSaysWhyItFailed(t *testing.T) {
+	t.Parallel()
+	const options = "options = Sidekiq.respond_to?(:default_configuration) ? Sidekiq.default_configuration : Sidekiq.options\n"
+	for name, c := range map[string]struct{ app, want string }{
+		"syntax error": {"def", "app.rb:1"},
+		"own fetcher": {
+			options + "class Throttled; end; options[:fetch] = Throttled.new; options[:fetch_class] = Throttled",
+			"fetches jobs with Throttled, so the ruby handler cannot run it. Use the native handler",
+		},
+		"patched fetcher": {
+			"Sidekiq::BasicFetch.prepend(Module.new { def retrieve_work = super })",
+			"app.rb changes Sidekiq::BasicFetch#retrieve_work",
+		},
+		"patched retries": {"class Sidekiq::JobRetry; def delay_for(*) = 1; end", "app.rb changes Sidekiq::JobRetry#delay_for"},
+		"own launcher":    {"Sidekiq::Launcher.prepend(Module.new { def run(*) = nil })", "replaces how Sidekiq launches"},
+		"own namespace": {
+			`Sidekiq.configure_server { |config| config.redis = {namespace: "shop"} }`,
+			`namespace "shop", but the Queue's redis.prefix is ""`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			h := prepare(t)
+			h.cfg.Handler.Ruby.Require = writeFile(t, "app.rb", c.app)
+			assert.ErrorContains(t, h.boot(), c.want)
+		})
+	}
+
+	h := prepare(t)
+	for want, settings := range map[string]config.Ruby{
+		"nowhere.rb, which does not exist": {Require: "nowhere.rb", Command: testruby.Command()},
+		"set handler.ruby.require":         {Command: testruby.Command()},
+		"handler.ruby.command":             {Command: []string{"no-such-ruby"}},
+	} {
+		h.cfg.Handler.Ruby = &settings
+		assert.ErrorContains(t, h.boot(), want)
+	}
+}
+
+func TestBootCanBeCancelled(t *testing.T) {
+	t.Parallel()
+	h := prepare(t)
+	h.cfg.Handler.Ruby.Require = writeFile(t, "app.rb", "sleep")
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	_, err := ruby.New(h.cfg, slog.New(slog.DiscardHandler)).Start(ctx, h)
+	assert.ErrorIs(t, err, context.DeadlineExceeded)
+}
+
+func TestReadsSidekiqYML(t *testing.T) {
+	t.Parallel()
+	h := start(t, func(cfg *config.Worker) {
+		cfg.Handler.Ruby.ConfigFile = writeFile(t, "sidekiq.yml", `
+:concurrency: 1
+:max_retries: 9
+:dead_max_jobs: <%= 6 * 7 %>
+development:
+  :max_retries: 3
+  :dead_timeout_in_seconds: 60
+`)
+	})
+	assert.Equal(t, handler.App{MaxRetries: new(3), Retention: format.Retention{Jobs: 42, Age: time.Minute}}, h.app)
+	h.submit("Waits", `["a"]`)
+	h.submit("Waits", `["a"]`)
+	h.awaitRunning(h.cfg.Concurrency)
+}
+
+func TestJobsReachARedisBehindSentinelWithAPassword(t *testing.T) {
+	t.Parallel()
+	const password = "a+b/c @d%"
+	h := prepare(t, "--user", "shop", "on", ">"+password, "~*", "+@all")
+	_, port, _ := strings.Cut(h.redis.Addr, ":")
+	sentinel := testredis.StartSentinel(t, "main", port)
+	h.cfg.Redis = config.Redis{
+		Username: "shop", Password: password,
+		Sentinel: &config.Sentinel{MasterName: "main", Addresses: []string{sentinel}},
+	}
+	require.NoError(t, h.boot())
+	assert.Equal(t, []string{"startup"}, h.notes())
+	assert.Contains(t, h.redis.Client.ClientList(t.Context()).Val(), "user=shop")
+}
+
+func TestBundlerStartsRubyBesideAGemfile(t *testing.T) {
+	h := prepare(t)
+	gemfile := writeFile(t, "Gemfile", `gem "sidekiq"`)
+	app := filepath.Join(filepath.Dir(gemfile), "app.rb")
+	require.NoError(t, os.WriteFile(app, []byte(`raise "not bundled" unless defined?(Bundler)`), 0o600))
+	t.Chdir(filepath.Dir(gemfile))
+	h.cfg.Handler.Ruby = &config.Ruby{Require: "app.rb"}
+	assert.NoError(t, h.boot())
+}

@@ -1,0 +1,88 @@
+package ruby
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"slices"
+	"syscall"
+)
+
+// pipeBytes is what a pipe holds.
+const pipeBytes = 64 << 10
+
+// pipes connect the supervisor and a runner.
+type pipes struct {
+	commands, bell *os.File
+	journal        *journalPipe
+	// theirs are the runner's descriptors 3, 4 and 5.
+	theirs []*os.File
+}
+
+func openPipes() (*pipes, error) {
+	theirCommands, commands, commandsErr := os.Pipe()
+	bell, theirBell, bellErr := os.Pipe()
+	journal, theirJournal, journalErr := openJournal()
+	p := &pipes{commands: commands, bell: bell, journal: journal, theirs: []*os.File{theirCommands, theirJournal, theirBell}}
+	if err := errors.Join(commandsErr, bellErr, journalErr); err != nil {
+		p.closeOurs()
+		p.closeTheirs()
+		journal.close()
+		return nil, err
+	}
+	return p, nil
+}
+
+// closeOurs leaves the journal, whose last lines matter most.
+func (p *pipes) closeOurs() { closeAll(p.commands, p.bell) }
+
+func (p *pipes) closeTheirs() { closeAll(p.theirs...) }
+
+func closeAll(files ...*os.File) {
+	for _, file := range files {
+		_ = file.Close() // A pipe has nothing to lose, and a nil file only returns an error.
+	}
+}
+
+// journalPipe is a bare descriptor. Go's poller watches every os.File, and
+// would make the runner pay for waking a thread at each job.
+type journalPipe struct {
+	fd     int
+	buffer []byte
+	// consumed is how much of the buffer the last read returned.
+	consumed int
+}
+
+func openJournal() (*journalPipe, *os.File, error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	var ends [2]int
+	if err := syscall.Pipe(ends[:]); err != nil {
+		return nil, nil, os.NewSyscallError("pipe", err)
+	}
+	syscall.CloseOnExec(ends[0])
+	syscall.CloseOnExec(ends[1])
+	theirs := os.NewFile(uintptr(ends[1]), "journal") //nolint:gosec // A descriptor is not negative.
+	return &journalPipe{fd: ends[0]}, theirs, syscall.SetNonblock(ends[0], true)
+}
+
+// read returns the whole lines that have arrived. They are valid until the next call.
+func (j *journalPipe) read() []byte {
+	j.buffer = slices.Delete(j.buffer, 0, j.consumed)
+	for {
+		j.buffer = slices.Grow(j.buffer, pipeBytes)
+		free := j.buffer[len(j.buffer):cap(j.buffer)]
+		n, _ := syscall.Read(j.fd, free) // An error means that the pipe is empty.
+		j.buffer = j.buffer[:len(j.buffer)+max(n, 0)]
+		if n < len(free) {
+			j.consumed = bytes.LastIndexByte(j.buffer, '\n') + 1
+			return j.buffer[:j.consumed]
+		}
+	}
+}
+
+func (j *journalPipe) close() {
+	if j != nil {
+		_ = syscall.Close(j.fd) // A pipe has nothing to lose.
+	}
+}

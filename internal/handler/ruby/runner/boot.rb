@@ -1,0 +1,41 @@
+# frozen_string_literal: true
+
+require "json"
+
+# The runner executes jobs and hooks for the worker that started it. The other
+# files arrive with the settings, since the pod may have nowhere to write them.
+module Drover
+  SETTINGS = JSON.parse(COMMANDS.gets("\0").chop).freeze
+  CONCURRENCY = SETTINGS["concurrency"]
+
+  # Not a StandardError, so that a job's `rescue => e` does not swallow it.
+  class Timeout < Exception; end
+
+  class Error < StandardError; end
+
+  class Crashed < Error; end
+
+  class Expired < Error; end
+
+  # A reason not to boot, which needs no backtrace.
+  class Refusal < StandardError; end
+
+  def self.import(name)
+    TOPLEVEL_BINDING.eval(SETTINGS["sources"].fetch("#{name}.rb"), "drover/#{name}.rb")
+  end
+
+  def self.boot
+    $stdout.sync = true
+    %w[RAILS_MAX_THREADS SIDEKIQ_CONCURRENCY].each { |name| ENV[name] ||= CONCURRENCY.to_s }
+    ENV["REDIS_URL"] ||= SETTINGS["redis"]["url"] unless SETTINGS["redis"]["sentinels"]
+    ["app", "journal", "job", "backlog", "runner", SETTINGS["format"].downcase].each { |name| import(name) }
+    Server.run
+  rescue Refusal => e
+    abort e.message
+  rescue StandardError, ScriptError => e
+    # The worker quotes the end of stderr, so the cause goes last.
+    abort e.full_message(highlight: false, order: :bottom)
+  end
+end
+
+Drover.boot

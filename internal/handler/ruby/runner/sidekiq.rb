@@ -1,0 +1,197 @@
+# frozen_string_literal: true
+
+$TESTING = false
+Drover::App.require_gem("sidekiq/cli", "the Queue's format needs the sidekiq gem")
+
+module Drover
+  # Server boots the app's own Sidekiq, as its command does, and swaps out the parts
+  # that the worker provides: fetching, retrying, promoting and the heartbeat.
+  module Server
+    INTERRUPTION = Sidekiq::Shutdown
+    VERSION = Gem::Version.new(Sidekiq::VERSION)
+    CAPSULES = VERSION >= Gem::Version.new("7.a")
+
+    class << self
+      def run
+        Checks.version
+        $0 = "sidekiq" # Monitoring agents tell a Sidekiq server by its name.
+        (CAPSULES ? Sidekiq::Config : Sidekiq.singleton_class).prepend(QueueRedis)
+        cli = Sidekiq::CLI.instance
+        parse_options(cli)
+        settings.redis = {}
+        drop_replaced_middleware
+        cli.singleton_class.prepend(CLI)
+        cli.run
+      end
+
+      def quiet
+        Process.kill("TSTP", Process.pid)
+      end
+
+      def stop
+        Process.kill("TERM", Process.pid)
+      end
+
+      def mourn(job, error, ran)
+        options[:reloader].call { Retrier.new(job).mourn(error, ran) }
+      end
+
+      # What a configure_server block is given.
+      def settings
+        CAPSULES ? Sidekiq.default_configuration : Sidekiq
+      end
+
+      def options
+        settings.respond_to?(:[]) ? settings : Sidekiq.options
+      end
+
+      def handle_exception(error, context)
+        Sidekiq::CLI.instance.handle_exception(error, context)
+      end
+
+      private
+
+      def parse_options(cli)
+        flags = {"-c" => CONCURRENCY, "-t" => SETTINGS["drainSeconds"], "-r" => App.path, "-C" => SETTINGS["configFile"]}
+        cli.parse(flags.compact.flatten.map(&:to_s))
+      rescue SystemExit
+        raise App.missing
+      end
+
+      # The worker writes execution metrics, and requeues an interrupted iterable job in one step.
+      def drop_replaced_middleware
+        replaced = %w[Sidekiq::Metrics::Middleware Sidekiq::Job::InterruptHandler]
+        settings.server_middleware.entries.reject! { |entry| replaced.include?(entry.klass.name) }
+      end
+    end
+
+    # Jobs that enqueue jobs must reach the Redis that the worker reads.
+    module QueueRedis
+      def redis=(own)
+        options = App.redis_options(own.is_a?(ConnectionPool) ? {} : own)
+        App.check_namespace(options[:namespace]) if options[:namespace]
+        options[:namespace] = SETTINGS["prefix"] unless SETTINGS["prefix"].empty?
+        super(options)
+      end
+    end
+
+    # By launch the app has loaded, so its gems' patches run inside ours.
+    module CLI
+      def launch(*)
+        Checks.app
+        Sidekiq::Launcher.prepend(Launcher)
+        Sidekiq::Processor.prepend(Processor)
+        super
+      end
+    end
+
+    class Fetch
+      def initialize(_capsule = nil)
+        @backlog = RUNNER.backlog
+      end
+
+      def retrieve_work
+        @backlog.take
+      end
+
+      # Sidekiq calls this just before it interrupts the jobs.
+      def bulk_requeue(jobs, *)
+        jobs.each { |job| job.interrupted = true }
+      end
+    end
+
+    class IdlePoller
+      def start
+      end
+
+      def terminate
+      end
+    end
+
+    module Launcher
+      def initialize(*)
+        adopt_queue
+        super
+        Checks.fetch(Fetch)
+        @poller = IdlePoller.new
+        Server.settings.on(:quiet) { RUNNER.quieted }
+      end
+      ruby2_keywords :initialize if respond_to?(:ruby2_keywords, true)
+
+      def run(*)
+        super
+        Checks.launched(Processor::STARTED.size)
+        options = Server.options
+        RUNNER.start(
+          maxRetries: options[:max_retries]&.to_i,
+          deadJobs: options[:dead_max_jobs].to_i,
+          deadSeconds: options[:dead_timeout_in_seconds].to_i
+        )
+      end
+      ruby2_keywords :run if respond_to?(:ruby2_keywords, true)
+
+      private
+
+      def adopt_queue
+        options = Server.options
+        options[:concurrency] = CONCURRENCY
+        if CAPSULES
+          options.capsules.select! { |name, _| name == "default" }
+          options.concurrency = CONCURRENCY
+          options.queues = SETTINGS["lists"].map { |name| [name] }
+          options[:fetch_class] = Fetch
+        else
+          options[:queues] = SETTINGS["lists"].dup
+          options[:fetch] = Fetch.new
+        end
+      end
+
+      # The worker is the process that Sidekiq's tools see. Only the events remain.
+      def ❤
+        fire_event(:heartbeat)
+        fire_event(:beat, oneshot: false) if Server.options[:lifecycle_events].key?(:beat)
+      end
+
+      def clear_heartbeat
+      end
+    end
+
+    module Processor
+      STARTED = []
+      KEPT_LOCALS = %i[sidekiq_capsule sidekiq_tid].freeze
+
+      def start
+        STARTED << true if STARTED.size < CONCURRENCY
+        @retrier = Retrier.new
+        super
+      end
+
+      private
+
+      def process(job)
+        @retrier.job = job
+        super
+      rescue Exception => e
+        job.report(e, {}) unless job.outcome || job.interrupted
+        forget_thread_locals
+      ensure
+        RUNNER.backlog.finish(job)
+      end
+
+      def stats(_payload, _queue)
+        yield
+      end
+
+      # Sidekiq replaces a thread whose job failed, so what the job left on it never reaches the next.
+      def forget_thread_locals
+        thread = Thread.current
+        (thread.keys - KEPT_LOCALS).each { |key| thread[key] = nil }
+        thread.thread_variables.each { |key| thread.thread_variable_set(key, nil) }
+        ActiveSupport::IsolatedExecutionState.clear if defined?(ActiveSupport::IsolatedExecutionState)
+      end
+    end
+  end
+end
+
+Drover.import("sidekiq_checks")
+Drover.import("sidekiq_retrier")

@@ -1,0 +1,143 @@
+# frozen_string_literal: true
+
+module Drover
+  module Server
+    # Retrier stands where Sidekiq::JobRetry does. The worker decides what becomes
+    # of a failed job, and this runs the app's hooks around the decision.
+    class Retrier
+      Handled = Sidekiq::JobRetry::Handled
+      ACTIONS = {kill: "Dead", discard: "Discard"}.freeze
+
+      attr_writer :job
+
+      def initialize(job = nil)
+        @job = job
+      end
+
+      # Surrounds everything, including the search for the job's class.
+      def global(_payload, _queue)
+        yield
+      rescue Handled
+        raise
+      rescue Exception => e
+        raise Sidekiq::Shutdown if @job.interrupted
+
+        settle(@class, e, Sidekiq.load_json(@job.payload))
+        raise_handled(e)
+      ensure
+        @class = nil
+      end
+
+      # Surrounds the middleware and the job, inside the Rails reloader.
+      def local(instance, _payload, _queue)
+        yield
+      rescue Handled
+        raise
+      rescue Exception => e
+        raise Sidekiq::Shutdown if @job.interrupted
+        return @job.outcome = "yielded" if e.class.name == "Sidekiq::Job::Interrupted"
+
+        @class = instance.class
+        message = Sidekiq.load_json(@job.payload)
+        # As in Sidekiq, the reloader sees the error of a job that is never retried.
+        raise if retry_option(@class, message) == false
+
+        settle(@class, e, message)
+        raise_handled(e)
+      end
+
+      def mourn(error, ran)
+        message = Sidekiq.load_json(@job.payload)
+        settle(find_class(message["class"]), error, message)
+        Server.handle_exception(error, {context: "Job raised exception", job: message}) if ran
+      end
+
+      private
+
+      # Sidekiq looks only at the cause, so a second backtrace would be wasted.
+      def raise_handled(error)
+        raise Handled, "the worker has the failure", [], cause: error
+      end
+
+      def settle(job_class, error, message)
+        wishes = class_wishes(job_class, message)
+        wishes[:backtrace] = backtrace(error) if message["backtrace"]
+        owners = [message["wrapped"] && find_class(message["wrapped"]), job_class]
+        retry_in = hook(owners, :sidekiq_retry_in_block)
+        exhausted = hook(owners, :sidekiq_retries_exhausted_block)
+        return @job.report(error, wishes) unless retry_in || exhausted || Server.options[:death_handlers].any?
+
+        verdict = @job.ask(error, wishes)
+        if retry_in && verdict["action"] == "Retry"
+          wishes.merge!(retry_wishes(retry_in, error, Sidekiq.load_json(verdict["payload"])))
+          return @job.report(error, wishes) unless wishes[:action]
+
+          verdict = @job.ask(error, wishes)
+        end
+        bury(verdict, error, wishes, exhausted) unless verdict["action"] == "Retry"
+      end
+
+      def bury(verdict, error, wishes, exhausted)
+        message = Sidekiq.load_json(verdict["payload"])
+        answer = guard("Error calling retries_exhausted", message) { exhausted&.call(message, error) } if verdict["exhausted"]
+        @job.report(error, wishes.merge(skipDead: true)) if answer == :discard
+        if answer == :discard || verdict["action"] == "Discard"
+          message["discarded_at"] = Process.clock_gettime(Process::CLOCK_REALTIME, :millisecond)
+        end
+        Server.options[:death_handlers].each do |handler|
+          guard("Error calling death handler", message) { handler.call(message, error) }
+        end
+      end
+
+      def retry_wishes(retry_in, error, message)
+        guard("Failure scheduling retry using the defined `sidekiq_retry_in`, falling back to default", message) do
+          answer = retry_in.call(message["retry_count"], error, message)
+          {action: ACTIONS[answer], delay: (answer.to_i if answer.respond_to?(:to_i))}
+        end || {}
+      end
+
+      # The worker reads the payload's own `retry`, but cannot see the class's.
+      def class_wishes(job_class, message)
+        return {} unless message["retry"].nil?
+
+        case (option = retry_option(job_class, message))
+        when false then {action: "Discard"}
+        when Integer then {maxRetries: option}
+        else {}
+        end
+      end
+
+      def retry_option(job_class, message)
+        return message["retry"] unless message["retry"].nil?
+
+        job_class.get_sidekiq_options["retry"] if job_class.respond_to?(:get_sidekiq_options)
+      end
+
+      def hook(owners, name)
+        owners.each do |owner|
+          block = owner.respond_to?(name) && owner.public_send(name)
+          return block if block
+        end
+        nil
+      end
+
+      def backtrace(error)
+        lines = error.backtrace || []
+        Server.options[:backtrace_cleaner]&.call(lines) || lines
+      end
+
+      def find_class(name)
+        Object.const_get(name)
+      rescue StandardError, ScriptError
+        nil
+      end
+
+      def guard(context, message)
+        yield
+      rescue StandardError, ScriptError => e
+        Server.handle_exception(e, {context: context, job: message})
+        nil
+      end
+    end
+  end
+end

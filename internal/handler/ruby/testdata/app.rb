@@ -1,0 +1,90 @@
+require "sidekiq"
+
+def note(*words)
+  Sidekiq.redis { |redis| redis.rpush("notes", words.join(" ")) }
+end
+
+def wait_for(key)
+  sleep 0.01 until Sidekiq.redis { |redis| redis.get(key) }
+end
+
+Sidekiq.configure_server do |config|
+  config.logger.level = Logger::FATAL
+  config.redis = {url: "redis://127.0.0.1:1/9"}
+  config.death_handlers << ->(job, error) { note "death", job["class"], error.class } unless ENV["NO_HOOKS"]
+  %i[startup quiet shutdown].each { |event| config.on(event) { note event } }
+end
+
+class Base
+  include Sidekiq::Job
+end
+
+class Empty < Base
+  def perform(*)
+  end
+end
+
+class Echo < Base
+  def perform(text) = note(text)
+end
+
+class Waits < Base
+  def perform(key)
+    note "waiting", key
+    wait_for key
+  ensure
+    note "left", key
+  end
+end
+
+class Crashes < Base
+  def perform(key)
+    wait_for key
+    exit!(7)
+  end
+end
+
+class Stubborn < Base
+  def perform
+    sleep
+  rescue Exception
+    retry
+  end
+end
+
+class Freezes < Base
+  def perform = Process.kill("STOP", Process.pid)
+end
+
+class Disguises < Base
+  def perform
+    note "waiting"
+    sleep
+  rescue Exception
+    raise IOError, "closed stream"
+  end
+end
+
+class Fails < Base
+  def perform(message = "no") = raise(KeyError, message)
+end
+
+class FailsBadly < Base
+  def perform = raise("caf\xE9 \0\n".b * 5000)
+end
+
+class Leaks < Base
+  def perform
+    note "found #{Thread.current[:tenant].inspect}"
+    Thread.current[:tenant] = "left behind"
+    raise "no"
+  end
+end
+
+class Environment < Base
+  def perform = note(*ENV.values_at("RAILS_MAX_THREADS", "SIDEKIQ_CONCURRENCY"))
+end
+
+class Quits < Base
+  def perform = Process.kill("TSTP", Process.pid)
+end
