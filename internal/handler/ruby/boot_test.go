@@ -15,6 +15,7 @@ import (
 	"github.com/drover-queue/drover/internal/config"
 	"github.com/drover-queue/drover/internal/format"
 	"github.com/drover-queue/drover/internal/handler"
+	"github.com/drover-queue/drover/internal/handler/process"
 	"github.com/drover-queue/drover/internal/handler/ruby"
 	"github.com/drover-queue/drover/internal/testredis"
 	"github.com/drover-queue/drover/internal/testruby"
@@ -91,8 +92,7 @@ func TestJobsReachARedisBehindSentinelWithAPassword(t *testing.T) {
 	t.Parallel()
 	const password = "a+b/c @d%"
 	h := prepare(t, "--user", "shop", "on", ">"+password, "~*", "+@all")
-	_, port, _ := strings.Cut(h.redis.Addr, ":")
-	sentinel := testredis.StartSentinel(t, "main", port)
+	sentinel := startSentinel(t, h.redis.Addr)
 	h.cfg.Redis = config.Redis{
 		Username: "shop", Password: password,
 		Sentinel: &config.Sentinel{MasterName: "main", Addresses: []string{sentinel}},
@@ -100,6 +100,20 @@ func TestJobsReachARedisBehindSentinelWithAPassword(t *testing.T) {
 	require.NoError(t, h.boot())
 	assert.Equal(t, []string{"startup"}, h.notes())
 	assert.Contains(t, h.redis.Client.ClientList(t.Context()).Val(), "user=shop")
+}
+
+func startSentinel(t *testing.T, master string) string {
+	address, err := testredis.FreeAddr()
+	require.NoError(t, err)
+	_, port, _ := strings.Cut(address, ":")
+	settings := "bind 127.0.0.1\nport " + port + "\nsentinel monitor main " + strings.Replace(master, ":", " ", 1) + " 1\n"
+	var output process.Tail
+	cmd := process.Command(t.Context(), []string{"redis-server", writeFile(t, "sentinel.conf", settings), "--sentinel"})
+	cmd.Stdout = &output
+	require.NoError(t, cmd.Start())
+	t.Cleanup(func() { _ = cmd.Wait() })
+	require.Eventually(t, func() bool { return strings.Contains(output.String(), "+monitor") }, patience, 10*time.Millisecond)
+	return address
 }
 
 func TestBundlerStartsRubyBesideAGemfile(t *testing.T) {

@@ -177,7 +177,7 @@ func (s *supervisor) retire() {
 // spent reports whether a retiring runner has nothing left to wait for.
 func (s *supervisor) spent() bool {
 	for _, t := range s.sent.tasks {
-		if !t.stuck() {
+		if !t.overdue || !t.stuck() {
 			return false
 		}
 	}
