@@ -52,6 +52,11 @@ func StockPID(id string) int {
 	return pid
 }
 
+// WithStockPID returns the id that the same worker would have in another process.
+func WithStockPID(id string, pid int) string {
+	return strings.Replace(id, ":"+strconv.Itoa(StockPID(id)), ":"+strconv.Itoa(pid), 1)
+}
+
 // ReadWork reads a stock worker's record of a running job. An unreadable one is still a job.
 func ReadWork(f Format, record, classPath string) Busy {
 	var busy Busy

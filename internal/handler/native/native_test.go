@@ -198,6 +198,14 @@ func TestWorkersOnOneHostCountOnlyTheirOwnJobs(t *testing.T) {
 	busy.awaitBusy(0)
 }
 
+func TestAWorkerThatItsSiblingUnregisteredStillCounts(t *testing.T) {
+	t.Parallel()
+	const script = `ulimit -c 0; id=$(uname -n):$$:$QUEUE
+		if mkdir "$0/first" 2>/dev/null; then set -- sadd resque:workers "$id"; else set -- set "resque:worker:$id" '{}'; fi
+		redis-cli -u "redis://$REDIS_BACKEND" "$@" >/dev/null; exec sleep 600`
+	prepare(t, testredis.Start(t), config.Resque, patience, "sh", "-c", script, t.TempDir()).start().awaitBusy(1)
+}
+
 func TestACommandThatCannotBootSaysSo(t *testing.T) {
 	t.Parallel()
 	redis := testredis.Start(t)

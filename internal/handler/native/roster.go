@@ -112,6 +112,26 @@ func (r *roster) discover(ctx context.Context, children []*child) {
 			r.workers[id] = stockWorker{child: children[owner], pid: pid}
 		}
 	}
+	r.presumeSiblings(children)
+}
+
+// presumeSiblings names the unregistered children after one that is registered.
+// In an image without `ps`, each php-resque worker unregisters the others on
+// its host as it starts. They carry on, and still record their jobs.
+func (r *roster) presumeSiblings(children []*child) {
+	var model string
+	known := map[*child]bool{}
+	for id, worker := range r.workers {
+		known[worker.child] = true
+		if worker.pid == worker.child.pid {
+			model = id
+		}
+	}
+	for _, c := range children {
+		if model != "" && !known[c] {
+			r.workers[format.WithStockPID(model, c.pid)] = stockWorker{child: c, pid: c.pid}
+		}
+	}
 }
 
 func (r *roster) readWork(ctx context.Context) {
