@@ -1,0 +1,87 @@
+// Package cli is the `drover` program. Each command has a file of its own, and
+// reaches its Queues through a site: a cluster, or some files and a Redis.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-queue/drover/internal/store"
+	"github.com/drover-queue/drover/internal/version"
+)
+
+// Streams are the program's standard streams.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// Run runs a command line, which starts with the program's name, and returns the exit code.
+func Run(ctx context.Context, args []string, streams Streams) int {
+	root := newRoot(streams)
+	if strings.HasPrefix(filepath.Base(args[0]), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl drover"}
+	}
+	root.SetArgs(args[1:])
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	if ctx.Err() != nil {
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintln(streams.Err, "error:", printableLines(err.Error()))
+	return 1
+}
+
+func newRoot(streams Streams) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "drover",
+		Short: "Run and operate Sidekiq and Resque job queues",
+		Long: `Drover runs Sidekiq and Resque job queues.
+
+Commands act on the Queues of a cluster, with your kubeconfig.
+With -f FILE --redis URL they act on the Queues in the file, and need no cluster.`,
+		Version:       version.String(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.Err)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSee '%s --help' for usage", err, cmd.CommandPath())
+	})
+
+	o := &options{Streams: streams}
+	o.addFlags(root)
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
+			root.AddCommand(command)
+		}
+	}
+	group("Act:", newEnqueue(o))
+	group("Run without a cluster:", newValidate(o))
+	root.AddCommand(newVersion())
+	return root
+}
+
+// inPlainWords puts the cause of an error from Redis before its text.
+func inPlainWords(err error) error {
+	if err == nil {
+		return nil
+	}
+	problem := store.Diagnose(err)
+	if errors.Is(err, problem) {
+		return problem
+	}
+	return fmt.Errorf("%w (%w)", problem, err)
+}
