@@ -181,12 +181,15 @@ func TestFluctuatingLoadDoesNotFlap(t *testing.T) {
 }
 
 func TestARunningJobKeepsItsPod(t *testing.T) {
-	r := newRig()
-	r.setPods(8)
-	r.hold(1, 1, 1)
-	r.run(3 * time.Hour)
-	assert.Equal(t, []int{3}, r.sizes)
-	assert.Equal(t, "Running jobs keep 3 pods from being removed.", r.last.Reason)
+	for _, native := range []bool{false, true} {
+		r := newRig()
+		r.Native = native
+		r.setPods(8)
+		r.hold(1, 1, 1)
+		r.run(3 * time.Hour)
+		assert.Equal(t, []int{3}, r.sizes)
+		assert.Equal(t, "Running jobs keep 3 pods from being removed.", r.last.Reason)
+	}
 }
 
 func TestBusyPodsGoOnlyIfTheirJobsWillEndInTime(t *testing.T) {

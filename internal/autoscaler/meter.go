@@ -38,6 +38,8 @@ type meter struct {
 	timed float64
 	// stalled is how long jobs have been running with none finishing.
 	stalled float64
+	// sinceArrival is how long ago a job was last seen to arrive.
+	sinceArrival float64
 	// routineDue is a long average of the slots that scheduled jobs have called for.
 	routineDue float64
 
@@ -84,6 +86,9 @@ func (m meter) advance(in Input, learned store.Learned) (meter, time.Duration) {
 		m.stalled = 0
 	}
 	arrived := max(grown+finished, 0)
+	if m.sinceArrival += elapsed; arrived > 0 || in.Native && m.held > last.held {
+		m.sinceArrival = 0
+	}
 	m.arrivals = m.arrivals.advance(arrived, elapsed, max(arrivalWindow, jobTime.Seconds()/3))
 	m.backlogAge = m.backlogAge.advance(last.backlog, m.backlog, arrived, elapsed)
 	m.runningAge = m.runningAge.advance(last.running, m.running, finished+float64(m.running-last.running), elapsed)
@@ -164,15 +169,10 @@ type arrivals struct {
 	jobs, seconds float64
 	// rates are those of the last windows. A batch can straddle two, but not three.
 	rates [3]float64
-	// quiet is the number of seconds since the last arrival.
-	quiet float64
 }
 
 func (a arrivals) advance(jobs, elapsed, window float64) arrivals {
-	a.jobs, a.seconds, a.quiet = a.jobs+jobs, a.seconds+elapsed, a.quiet+elapsed
-	if jobs > 0 {
-		a.quiet = 0
-	}
+	a.jobs, a.seconds = a.jobs+jobs, a.seconds+elapsed
 	if a.seconds >= window {
 		a.rates = [3]float64{a.jobs / a.seconds, a.rates[0], a.rates[1]}
 		a.jobs, a.seconds = 0, 0

@@ -170,7 +170,7 @@ func (w workload) dueJobs() int {
 // safe only if its jobs will end within the drain timeout.
 func (w workload) undrainable() int {
 	_, busy := occupancy(w.Input)
-	refilling := w.Native || w.arrivals.quiet < max(w.jobTime/drainMargin, 1)
+	refilling := w.sinceArrival < max(w.jobTime/drainMargin, 1)
 	if refilling && w.jobTime*drainMargin < w.DrainTimeout.Seconds() {
 		return min(busy, 1)
 	}

@@ -14,7 +14,7 @@ type Target struct {
 	// changes made there stand. Otherwise they also replace any that differ.
 	KeepStoredSettings bool
 	// Report, if set, gets every decision: several a second while there is work,
-	// and one every few seconds otherwise. Calls for one Queue never overlap,
+	// and one a second otherwise. Calls for one Queue never overlap,
 	// and a slow one delays only that Queue.
 	Report func(Report)
 }
@@ -25,7 +25,9 @@ type Report struct {
 	Sample store.Sample
 	// RedisErr can quote the server, so it is not fit for a status as it is.
 	RedisErr error
-	Fleet    FleetState
+	// SettingsErr is the failure to publish Settings, with the same caveat.
+	SettingsErr error
+	Fleet       FleetState
 	// Decision is zero when the Fleet could not be observed.
 	Decision Decision
 	// FleetErr is the failure to observe or to resize the Fleet.
