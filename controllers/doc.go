@@ -1,4 +1,6 @@
-// Package controllers reconciles Drover's kinds.
+// Package controllers is the operator. Its reconcilers talk only to the API
+// server. All Redis traffic runs beside them, in goroutines for each server, so
+// a Redis that hangs holds up no reconcile and no Queue on another.
 package controllers
 
 // +kubebuilder:rbac:groups=drover.dev,resources=queues;retrypolicies;recurringjobs,verbs=get;list;watch
@@ -6,5 +8,4 @@ package controllers
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;update;patch
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch;patch
 // +kubebuilder:rbac:groups="",resources=secrets,verbs=get;list;watch
-// +kubebuilder:rbac:groups="",resources=events,verbs=create;patch
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch

@@ -1,0 +1,102 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrlconfig "sigs.k8s.io/controller-runtime/pkg/config"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/drover-queue/drover/api/v1alpha1"
+)
+
+const operatorName = "drover-operator"
+
+// Options configure the operator.
+type Options struct {
+	// WorkerImage supplies drover-worker to pods.
+	WorkerImage string
+	// Namespaces confines the operator. Empty means all of them.
+	Namespaces []string
+	// AllowedRedisHosts holds host names, *.suffix patterns, addresses and CIDR ranges. Empty allows all.
+	AllowedRedisHosts []string
+	// PodDeletionCost marks busy pods before a fleet shrinks, so that idle ones go first.
+	PodDeletionCost bool
+	// MetricsAddress and ProbeAddress are where to listen, or "0" for nowhere.
+	MetricsAddress, ProbeAddress string
+
+	LeaderElect bool
+	// LeaseNamespace defaults to the namespace of the operator's pod.
+	LeaseNamespace string
+	// LeaseDuration is how long a standby waits for a leader that has died.
+	LeaseDuration time.Duration
+}
+
+// Run operates until ctx ends or leadership is lost. The process must then exit.
+func Run(ctx context.Context, cluster *rest.Config, opts Options, log *slog.Logger) error {
+	allowed, err := parseAllowList(opts.AllowedRedisHosts)
+	if err != nil {
+		return err
+	}
+	mgr, err := newManager(cluster, opts)
+	if err != nil {
+		return err
+	}
+	tasks := newTasks()
+	defer tasks.stopAll()
+
+	out := writer{client: mgr.GetClient(), events: mgr.GetEventRecorder(operatorName)}
+	queues := newLiveQueues(newServers(tasks, allowed, log))
+	err = errors.Join(
+		mgr.Add(tasks),
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("ping", healthz.Ping),
+		metrics.Registry.Register(queueCollector{queues}),
+		setupQueues(ctx, mgr, out, queues, opts),
+		setupRetryPolicies(mgr, out),
+		setupRecurringJobs(ctx, mgr, out, queues, tasks),
+	)
+	if err != nil {
+		return fmt.Errorf("setting up the controllers: %w", err)
+	}
+	return mgr.Start(ctx)
+}
+
+func newManager(cluster *rest.Config, opts Options) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+		return nil, err
+	}
+	caching, err := cacheOptions(opts.Namespaces)
+	if err != nil {
+		return nil, err
+	}
+	return manager.New(cluster, manager.Options{
+		Scheme:                 scheme,
+		Cache:                  caching,
+		Client:                 client.Options{FieldOwner: operatorName},
+		Controller:             ctrlconfig.Controller{MaxConcurrentReconciles: 8},
+		Metrics:                metricsserver.Options{BindAddress: opts.MetricsAddress},
+		HealthProbeBindAddress: opts.ProbeAddress,
+
+		LeaderElection:                opts.LeaderElect,
+		LeaderElectionID:              operatorName,
+		LeaderElectionNamespace:       opts.LeaseNamespace,
+		LeaderElectionReleaseOnCancel: true,
+		// These keep the proportions of Kubernetes's own 15, 10 and 2 seconds.
+		LeaseDuration: &opts.LeaseDuration,
+		RenewDeadline: new(opts.LeaseDuration * 10 / 15),
+		RetryPeriod:   new(opts.LeaseDuration * 2 / 15),
+	})
+}
