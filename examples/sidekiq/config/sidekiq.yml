@@ -1,0 +1,2 @@
+:max_retries: 10
+:dead_max_jobs: 1000
