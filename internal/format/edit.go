@@ -68,8 +68,8 @@ func quote(text string) string {
 	return `"` + text + `"`
 }
 
-// clip cuts text to at most limit characters.
-func clip(text string, limit int) string {
+// Clip cuts text to at most limit characters.
+func Clip(text string, limit int) string {
 	end := 0
 	for ; limit > 0 && end < len(text); limit-- {
 		_, size := utf8.DecodeRuneInString(text[end:])

@@ -52,11 +52,15 @@ type Busy struct {
 	Started time.Time
 }
 
-// maxShownPayload keeps heartbeats small.
-const maxShownPayload = 16 << 10
+// These keep a heartbeat small: it shows this many slots, and this many bytes of their payloads.
+const (
+	maxShownSlots = 1000
+	maxShownBytes = 512 << 10
+)
 
-func (b Busy) shownPayload() string {
-	if len(b.Job.Payload) <= maxShownPayload {
+// shownPayload is the payload of one of `among` running jobs.
+func (b Busy) shownPayload(among int) string {
+	if len(b.Job.Payload) <= maxShownBytes/max(among, 16) {
 		return b.Job.Payload
 	}
 	return edit(b.Job.Payload, field{"args", `["(too large to show)"]`}, field{key: trailField})

@@ -99,8 +99,8 @@ func (r resque) bury(payload, list string, report Report) []Write {
 	return []Write{{"RPUSH", r.Dead.Key, object(
 		field{"failed_at", quote(resqueTime(report.Failed))},
 		field{"payload", payload},
-		field{"exception", quote(clip(report.Failure.Class, maxClass))},
-		field{"error", quote(clip(report.Failure.Message, maxMessage))},
+		field{"exception", quote(Clip(report.Failure.Class, maxClass))},
+		field{"error", quote(Clip(report.Failure.Message, maxMessage))},
 		field{"backtrace", encode(report.backtrace(maxBacktrace))},
 		field{"worker", quote(resqueWorker(report.Worker, 0))},
 		field{"queue", quote(list)},

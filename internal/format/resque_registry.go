@@ -19,11 +19,13 @@ func resqueWorker(p Process, slot int) string {
 	return resqueWorkerName(p, slot) + ":" + cmp.Or(strings.Join(p.listNames(), ","), "*")
 }
 
+func resqueSlots(p Process) int { return max(1, min(p.Concurrency, maxShownSlots)) }
+
 // Register writes no stock heartbeat: a Ruby worker that found a stale one
 // would record a failure for a job that Drover also recovers.
 func (r resque) Register(p Process, busy []Busy, _ time.Time) []Write {
 	add, set, idle := Write{"SADD", r.Prefix + "workers"}, Write{"MSET"}, Write{"DEL"}
-	for slot := range p.Concurrency {
+	for slot := range resqueSlots(p) {
 		id := resqueWorker(p, slot)
 		key := r.Prefix + "worker:" + id
 		add, set = append(add, id), append(set, key+":started", resqueTime(p.StartedAt))
@@ -34,11 +36,11 @@ func (r resque) Register(p Process, busy []Busy, _ time.Time) []Write {
 		set = append(set, key, object(
 			field{"queue", quote(busy[slot].Job.List)},
 			field{"run_at", quote(resqueTime(busy[slot].Started))},
-			field{"payload", busy[slot].shownPayload()},
+			field{"payload", busy[slot].shownPayload(len(busy))},
 			field{"worker", quote(resqueWorkerName(p, slot))},
 		))
 	}
-	if len(busy) >= p.Concurrency {
+	if len(busy) >= resqueSlots(p) {
 		return []Write{add, set}
 	}
 	return []Write{add, set, idle}
@@ -48,7 +50,7 @@ func (r resque) Unregister(p Process) []Write {
 	first := resqueWorker(p, 0)
 	remove := Write{"SREM", r.Prefix + "workers"}
 	keys := Write{"DEL", r.Prefix + "stat:processed:" + first, r.Prefix + "stat:failed:" + first}
-	for slot := range max(p.Concurrency, 1) {
+	for slot := range resqueSlots(p) {
 		id := resqueWorker(p, slot)
 		remove, keys = append(remove, id), append(keys, r.Prefix+"worker:"+id, r.Prefix+"worker:"+id+":started")
 	}

@@ -81,8 +81,8 @@ func (s sidekiq) Fail(job *Job, r Report) (string, []Write) {
 	changes := []field{
 		s.identity(job.Payload, job.ID),
 		{"queue", quote(cmp.Or(retryList, job.List))},
-		{"error_class", quote(clip(r.Failure.Class, maxClass))},
-		{"error_message", quote(clip(r.Failure.Message, maxMessage))},
+		{"error_class", quote(Clip(r.Failure.Class, maxClass))},
+		{"error_message", quote(Clip(r.Failure.Message, maxMessage))},
 		{s.failures, strconv.Itoa(job.Failures)},
 		{"failed_at", Score(cmp.Or(firstFailure, r.Failed))},
 		job.record(r),

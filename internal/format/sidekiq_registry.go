@@ -37,10 +37,10 @@ func (s sidekiq) Register(p Process, busy []Busy, now time.Time) []Write {
 		return writes
 	}
 	var work []string
-	for slot, b := range busy {
+	for slot, b := range busy[:min(len(busy), maxShownSlots)] {
 		work = append(work, strconv.Itoa(slot+1), object(
 			field{"queue", quote(b.Job.List)},
-			field{"payload", quote(b.shownPayload())},
+			field{"payload", quote(b.shownPayload(len(busy)))},
 			field{"run_at", strconv.FormatInt(b.Started.Unix(), 10)},
 		))
 	}

@@ -68,6 +68,17 @@ type Report struct {
 	Retention       Retention
 }
 
+// RetryDue is when the job's next run was to start, if it is a retry.
+func (t Trail) RetryDue() (due time.Time, planned bool) {
+	if n := len(t.History); n > 0 && t.History[n-1].Action == config.Retry {
+		return t.History[n-1].NextDue(), true
+	}
+	return time.Time{}, false
+}
+
+// HasTrail reports whether anything has happened to the job.
+func (j *Job) HasTrail() bool { return j.trail != "" }
+
 // Trail returns the job's trail. What cannot be read of it counts as empty.
 func (j *Job) Trail() Trail {
 	if j.trail == "" {
@@ -106,11 +117,9 @@ func (j *Job) record(r Report) field {
 	trail.SuspectCrashes = 0
 
 	due := j.EnqueuedAt
-	if n := len(trail.History); n > 0 && trail.History[n-1].Action == config.Retry {
-		// It entered its list later than planned if promotion was late, and earlier if retried by hand.
-		if planned := trail.History[n-1].NextDue(); due.IsZero() || planned.Before(due) {
-			due = planned
-		}
+	// It entered its list later than planned if promotion was late, and earlier if retried by hand.
+	if planned, ok := trail.RetryDue(); ok && (due.IsZero() || planned.Before(due)) {
+		due = planned
 	}
 	if excess := len(trail.History) + 1 - MaxHistory; excess > 0 {
 		trail.History = slices.Delete(trail.History, 1, 1+excess)
@@ -119,7 +128,7 @@ func (j *Job) record(r Report) field {
 		Number: j.Failures + 1,
 		Due:    tidy(due), Started: tidy(r.Started), Failed: tidy(r.Failed),
 		Worker:     r.Worker.Name,
-		ErrorClass: clip(r.Failure.Class, maxClass), Message: clip(r.Failure.Message, maxHistoryMessage),
+		ErrorClass: Clip(r.Failure.Class, maxClass), Message: Clip(r.Failure.Message, maxHistoryMessage),
 		Action: r.Decision.Action, Reason: r.Decision.Reason,
 		Backoff: r.Decision.Backoff, Jitter: r.Decision.Jitter,
 	})
@@ -132,7 +141,7 @@ func tidy(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }
 func (r Report) backtrace(limit int) []string {
 	lines := make([]string, min(limit, maxBacktrace, len(r.Failure.Backtrace)))
 	for i := range lines {
-		lines[i] = clip(r.Failure.Backtrace[i], maxBacktraceLine)
+		lines[i] = Clip(r.Failure.Backtrace[i], maxBacktraceLine)
 	}
 	return lines
 }

@@ -18,6 +18,8 @@ type Decision struct {
 	Reason string
 	// Exhausted means that the job failed for good, rather than being dropped on request.
 	Exhausted bool
+	// Hopeless means that the fault is known to lie with this job, so that waiting could not help it.
+	Hopeless bool
 }
 
 // Delay is how long after the failure the retry is due.
@@ -39,12 +41,15 @@ type Case struct {
 // matching rule, the job's own settings, the policy, and the stock default.
 func Decide(c Case) Decision {
 	rule, ruleName := c.matchingRule()
-	ownLimit := cmp.Or(c.Job.MaxRetries, c.Failure.MaxRetries)
-	action, actor := c.Failure.Action, "the job"
-	if ruleName != "" {
-		action, actor = rule.Action, ruleName
-	}
+	action, _ := c.action(rule, ruleName)
+	decision := c.decide(rule, ruleName)
+	decision.Hopeless = c.Failure.Unrun || c.Failure.Permanent || action == config.Dead || action == config.Discard
+	return decision
+}
 
+func (c Case) decide(rule config.Rule, ruleName string) Decision {
+	ownLimit := cmp.Or(c.Job.MaxRetries, c.Failure.MaxRetries)
+	action, actor := c.action(rule, ruleName)
 	switch {
 	case c.Failure.Unrun:
 		return Decision{Action: config.Dead, Reason: "set aside unrun", Exhausted: true}
@@ -79,6 +84,14 @@ func Decide(c Case) Decision {
 		return c.exhausted(fmt.Sprintf("the retry window of %s is over", window))
 	}
 	return decision
+}
+
+// action returns what has been asked for, and by whom.
+func (c Case) action(rule config.Rule, ruleName string) (config.Action, string) {
+	if ruleName != "" {
+		return rule.Action, ruleName
+	}
+	return c.Failure.Action, "the job"
 }
 
 func (c Case) exhausted(reason string) Decision {

@@ -119,7 +119,8 @@ func StockURL(cfg config.Redis) (string, error) {
 	if password = cmp.Or(trimLine(cfg.Password), password); password != "" {
 		clean.User = url.UserPassword(cmp.Or(cfg.Username, u.User.Username()), password)
 	}
-	return clean.String(), nil
+	// The Ruby and PHP clients read a plus sign in a password as a space.
+	return strings.ReplaceAll(clean.String(), "+", "%2B"), nil
 }
 
 // trimLine drops the line ending of a Secret that was made with echo or an editor.

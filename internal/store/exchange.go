@@ -29,22 +29,36 @@ type Request struct {
 	// Suspect is the tag of the suspect that the worker runs, or is about to.
 	Suspect string
 
-	// Finished, Failed and Worked total the attempts that ended since the last exchange.
-	Finished, Failed int
-	Worked           time.Duration
-	// Retried has the ids of those that failed in a way that counts towards the circuit breaker.
-	Retried []string
-
+	Totals
 	// Beat, if set, refreshes what others see of the worker.
 	Beat *Beat
 	// Unheld counts jobs that a stock process runs under this worker.
 	Unheld int
 }
 
+// Totals describe the attempts that have ended since the last exchange.
+type Totals struct {
+	Finished, Failed int
+	Worked           time.Duration
+	// Troubled has the ids of the jobs whose failure counts towards the circuit breaker.
+	Troubled []string
+}
+
 // Outcome takes a job out of flight and stores it somewhere else.
 type Outcome struct {
 	Tag    string
 	Writes []format.Write
+}
+
+// Bytes is the size of the outcome's writes.
+func (o Outcome) Bytes() int {
+	bytes := 0
+	for _, write := range o.Writes {
+		for _, argument := range write {
+			bytes += len(argument)
+		}
+	}
+	return bytes
 }
 
 // Beat is a worker's description of itself.

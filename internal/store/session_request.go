@@ -31,7 +31,7 @@ func (s *Session) arguments(r *Request) ([]string, argv) {
 	}
 	args.addEach(append(s.counterWrites(r), s.beatWrites(r.Beat)...))
 	args.add(r.Finished - r.Failed)
-	args.addAll(r.Retried)
+	args.addAll(r.Troubled)
 
 	if r.Want > 0 {
 		for _, share := range shares(s.lists, q.Config.Weighted(), r.Want, rand.Float64) {

@@ -1,0 +1,51 @@
+// Command drover-worker is the program in a Queue's pods. Its environment says what to run.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/drover-queue/drover/internal/config"
+	"github.com/drover-queue/drover/internal/engine"
+	"github.com/drover-queue/drover/internal/launch"
+	"github.com/drover-queue/drover/internal/logging"
+	"github.com/drover-queue/drover/internal/version"
+)
+
+func main() {
+	var code int
+	var err error
+	switch args := os.Args[1:]; {
+	case len(args) == 0 && os.Getpid() == 1:
+		code, err = launch.Init()
+	case len(args) == 0:
+		err = work()
+	case len(args) == 2 && args[0] == "install":
+		err = launch.Install(args[1])
+	case args[0] == "version" || args[0] == "--version":
+		fmt.Println(launch.Program, version.String())
+	default:
+		err = errors.New("usage: drover-worker [install DIR | version]; to run a manifest, use `drover work -f queue.yaml`")
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, launch.Program+":", err)
+		code = 1
+	}
+	os.Exit(code)
+}
+
+func work() error {
+	cfg, err := config.FromEnv()
+	if err != nil {
+		return err
+	}
+	log, err := logging.FromEnv()
+	if err != nil {
+		return err
+	}
+	ctx, stop := engine.UntilStopped(context.Background())
+	defer stop()
+	return launch.Run(ctx, cfg, log)
+}

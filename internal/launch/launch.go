@@ -1,0 +1,57 @@
+// Package launch starts the worker that a configuration describes.
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	osexec "os/exec"
+	"syscall"
+
+	"github.com/drover-queue/drover/internal/config"
+	"github.com/drover-queue/drover/internal/engine"
+	"github.com/drover-queue/drover/internal/handler"
+	"github.com/drover-queue/drover/internal/handler/exec"
+	"github.com/drover-queue/drover/internal/handler/http"
+)
+
+// Run works until ctx ends, and then drains. For the `go` handler, whose
+// program is a worker in itself, it replaces this process.
+func Run(ctx context.Context, cfg config.Worker, log *slog.Logger) error {
+	if cfg.Handler.Go != nil {
+		return Become(cfg.Handler.Go.Command, cfg)
+	}
+	executor, err := newExecutor(cfg, log)
+	if err != nil {
+		return err
+	}
+	return engine.Run(ctx, cfg, executor, log)
+}
+
+// Become replaces this process with a program that reads cfg from its environment.
+func Become(argv []string, cfg config.Worker) error {
+	path, err := osexec.LookPath(argv[0])
+	if err != nil {
+		return err
+	}
+	// Cmd.Environ keeps the last value of each name.
+	env := (&osexec.Cmd{Env: append(os.Environ(), cfg.Environ()...)}).Environ()
+	return fmt.Errorf("starting %s: %w", path, syscall.Exec(path, argv, env))
+}
+
+func newExecutor(cfg config.Worker, log *slog.Logger) (handler.Executor, error) {
+	pool := func(runner handler.Runner) handler.Executor {
+		return handler.NewPool(runner, cfg.Concurrency, cfg.JobTimeout)
+	}
+	switch h := cfg.Handler; {
+	case h.Exec != nil:
+		return pool(exec.New(h.Exec.Command)), nil
+	case h.HTTP != nil:
+		runner, err := http.New(h.HTTP.URL, cfg.Concurrency, log)
+		return pool(runner), err
+	default:
+		return nil, errors.New("the configuration names no handler")
+	}
+}

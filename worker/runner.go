@@ -1,0 +1,48 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"strings"
+
+	"github.com/drover-queue/drover/internal/handler"
+	"github.com/drover-queue/drover/internal/retry"
+)
+
+const panicClass = "Drover::Panic"
+
+// runner adapts a Handler to the engine.
+type runner Handler
+
+func (run runner) Run(ctx context.Context, job *handler.Job) (err error) {
+	defer func() {
+		if value := recover(); value != nil {
+			err = &retry.Failure{
+				Class: panicClass, Message: fmt.Sprint(value),
+				Backtrace: strings.Split(strings.TrimSpace(string(debug.Stack())), "\n"),
+			}
+		}
+	}()
+	err = run(ctx, &Job{
+		ID: job.ID, Class: job.Class, Queue: job.List, Attempt: job.Attempt(), EnqueuedAt: job.EnqueuedAt,
+		payload: job.Payload, args: job.Args,
+	})
+	if err == nil {
+		return nil
+	}
+	failure := handler.Describe(err)
+	if marked, ok := errors.AsType[*markedError](err); ok {
+		failure.Permanent, failure.Delay = marked.permanent, marked.delay
+	}
+	return &failure
+}
+
+func (w *Worker) dispatch(ctx context.Context, job *Job) error {
+	if run := w.handlers[job.Class]; run != nil {
+		return run(ctx, job)
+	}
+	// It is retried, since the next release may have the class.
+	return &retry.Failure{Class: retry.ClassUnknownClass, Message: fmt.Sprintf("this worker has no handler for class %q", job.Class)}
+}
