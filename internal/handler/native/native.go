@@ -173,7 +173,11 @@ func (e *Executor) signalUntilGone(signal syscall.Signal, limit time.Duration) b
 	for {
 		targets := e.targets()
 		if len(targets) == 0 {
-			return true
+			// A script may have ended over a worker that had only just registered.
+			e.roster.discover(e.children)
+			if targets = e.targets(); len(targets) == 0 {
+				return true
+			}
 		}
 		for _, pid := range targets {
 			if !signalled[pid] {

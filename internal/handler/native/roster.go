@@ -77,13 +77,11 @@ func (r *roster) watch(children []*child, done <-chan struct{}) {
 	defer ticker.Stop()
 	var scanned time.Time
 	for {
-		ctx, cancel := context.WithTimeout(context.Background(), redisTimeout)
 		if len(r.alive()) < len(children) || time.Since(scanned) > rescanEvery {
-			r.discover(ctx, children)
+			r.discover(children)
 			scanned = time.Now()
 		}
-		r.readWork(ctx)
-		cancel()
+		r.readWork()
 		if len(r.alive()) > 0 {
 			announce()
 		}
@@ -95,7 +93,9 @@ func (r *roster) watch(children []*child, done <-chan struct{}) {
 	}
 }
 
-func (r *roster) discover(ctx context.Context, children []*child) {
+func (r *roster) discover(children []*child) {
+	ctx, cancel := context.WithTimeout(context.Background(), redisTimeout)
+	defer cancel()
 	ids, err := r.store.StockWorkers(ctx, r.stock.Roster(), r.host)
 	if err != nil {
 		r.log.Debug("cannot list the stock workers", "error", err)
@@ -103,8 +103,10 @@ func (r *roster) discover(ctx context.Context, children []*child) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// A worker that a script replaces has unregistered, unless it died.
-	maps.DeleteFunc(r.workers, func(id string, w stockWorker) bool { return !w.child.owns(w.pid) && !slices.Contains(ids, id) })
+	// Forget those that a script has replaced, unless they left something to clear up.
+	maps.DeleteFunc(r.workers, func(id string, w stockWorker) bool {
+		return w.pid != w.child.pid && !w.child.owns(w.pid) && !slices.Contains(ids, id)
+	})
 	for _, id := range ids {
 		pid := format.StockPID(id)
 		owner := slices.IndexFunc(children, func(c *child) bool { return c.owns(pid) })
@@ -134,7 +136,9 @@ func (r *roster) presumeSiblings(children []*child) {
 	}
 }
 
-func (r *roster) readWork(ctx context.Context) {
+func (r *roster) readWork() {
+	ctx, cancel := context.WithTimeout(context.Background(), redisTimeout)
+	defer cancel()
 	work, err := r.store.StockWork(ctx, r.stock, slices.Collect(maps.Keys(r.alive())))
 	if err != nil {
 		r.log.Debug("cannot read the stock workers' jobs", "error", err)
@@ -143,9 +147,10 @@ func (r *roster) readWork(ctx context.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for id, records := range work {
-		worker := r.workers[id]
-		worker.busy = r.jobsIn(id, records)
-		r.workers[id] = worker
+		if worker, known := r.workers[id]; known {
+			worker.busy = r.jobsIn(id, records)
+			r.workers[id] = worker
+		}
 	}
 }
 

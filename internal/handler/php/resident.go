@@ -26,7 +26,8 @@ type resident struct {
 	replies chan reply
 	stderr  *stderr
 	kill    context.CancelFunc
-	exited  chan struct{}
+	// doomed is closed once the process has ended or is being killed.
+	doomed <-chan struct{}
 
 	forks bool
 	// dirtyExit is the library's class for a job that died, and empty if the app has no library.
@@ -79,13 +80,12 @@ func start(life context.Context, command, env []string) (*resident, error) {
 
 	r := &resident{
 		requests: requestsIn, replies: make(chan reply, 8), stderr: relay(stderrOut, os.Stderr),
-		kill: kill, exited: make(chan struct{}),
+		kill: kill, doomed: life.Done(),
 	}
 	go r.read(repliesOut)
 	go func() {
-		defer kill()
 		_ = cmd.Wait() // ProcessState says more.
-		close(r.exited)
+		kill()
 		// Whatever a job started has inherited the pipes, so their end is no sign of the process's.
 		_, _ = repliesIn.Write(append([]byte{'\n'}, line(reply{Event: eventGone, exit: exitOf(cmd.ProcessState)})...))
 		closeAll(requestsIn, repliesIn)
@@ -119,7 +119,7 @@ func (r *resident) send(header request, payload string) {
 
 func (r *resident) alive() bool {
 	select {
-	case <-r.exited:
+	case <-r.doomed:
 		return false
 	default:
 		return true
