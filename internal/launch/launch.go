@@ -51,6 +51,10 @@ func newExecutor(cfg config.Worker, log *slog.Logger) (handler.Executor, error) 
 	case h.HTTP != nil:
 		runner, err := http.New(h.HTTP.URL, cfg.Concurrency, log)
 		return pool(runner), err
+	case h.PHP != nil:
+		return newPHP(cfg)
+	case h.Native != nil:
+		return newNative(cfg, log)
 	default:
 		return nil, errors.New("the configuration names no handler")
 	}
