@@ -1,0 +1,96 @@
+package inspect
+
+import (
+	"context"
+	"iter"
+	"slices"
+	"time"
+)
+
+// Progress says how far a search has come, in stored entries of any Queue.
+type Progress struct {
+	// Total grows as the search opens further collections.
+	Read, Total int
+}
+
+// Batch is what one bounded read found. It may hold no job.
+type Batch struct {
+	Jobs []Job
+	Progress
+	// Next is where the search goes on. It is zero at the end of a collection.
+	Next Cursor
+
+	// size is that of the collection that the jobs are in.
+	size int
+}
+
+// Search streams the jobs that match, from a cursor on. An error ends it.
+//
+// Scheduled and retrying jobs come in the order in which they are due, and dead
+// ones newest first. Waiting jobs come in the order in which they will run,
+// unless the filter is narrow: then they come newest first, because only in
+// that order can no job be missed while workers take from the list.
+func (i *Inspector) Search(ctx context.Context, filter Filter, from Cursor) iter.Seq2[Batch, error] {
+	return i.search(ctx, filter, from, filter.Narrow())
+}
+
+func (i *Inspector) search(ctx context.Context, filter Filter, from Cursor, exhaustive bool) iter.Seq2[Batch, error] {
+	return func(yield func(Batch, error) bool) {
+		w := &walk{Inspector: i, filter: filter, from: from, exhaustive: exhaustive, yield: yield}
+		states := filter.states()
+		for _, state := range states[max(0, slices.Index(states, from.state)):] {
+			if w.from.state != state {
+				w.from = Cursor{}
+			}
+			if !w.state(ctx, state) {
+				return
+			}
+		}
+	}
+}
+
+// Jobs is Search, one job at a time.
+func (i *Inspector) Jobs(ctx context.Context, filter Filter) iter.Seq2[Job, error] {
+	return func(yield func(Job, error) bool) {
+		for batch, err := range i.Search(ctx, filter, Cursor{}) {
+			if err != nil {
+				yield(Job{}, err)
+				return
+			}
+			for _, job := range batch.Jobs {
+				if !yield(job, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Page is one screen of a search.
+type Page struct {
+	Jobs []Job
+	Progress
+	// Next is zero when there is no more to read.
+	Next Cursor
+}
+
+// Page returns up to limit jobs. Once patience has run out, it returns those that it has and where to go on.
+func (i *Inspector) Page(ctx context.Context, filter Filter, from Cursor, limit int, patience time.Duration) (Page, error) {
+	var page Page
+	start := time.Now()
+	for batch, err := range i.Search(ctx, filter, from) {
+		if err != nil {
+			return Page{}, err
+		}
+		page.Jobs, page.Progress = append(page.Jobs, batch.Jobs...), batch.Progress
+		if len(page.Jobs) > limit {
+			page.Jobs, page.Next = page.Jobs[:limit], page.Jobs[limit].At
+			break
+		}
+		if !batch.Next.IsZero() && batch.Next != from && time.Since(start) >= patience {
+			page.Next = batch.Next
+			break
+		}
+	}
+	return page, nil
+}
