@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,16 +24,16 @@ type Streams struct {
 // Run runs a command line, which starts with the program's name, and returns the exit code.
 func Run(ctx context.Context, args []string, streams Streams) int {
 	root := newRoot(streams)
-	if strings.HasPrefix(filepath.Base(args[0]), "kubectl-") {
-		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl drover"}
-	}
 	root.SetArgs(args[1:])
+	switch filepath.Base(args[0]) {
+	case "kubectl-drover":
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl drover"}
+	case "kubectl_complete-drover": // kubectl runs this to complete `kubectl drover`.
+		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, args[1:]...))
+	}
 	err := root.ExecuteContext(ctx)
 	if err == nil {
 		return 0
-	}
-	if ctx.Err() != nil {
-		err = errors.New("interrupted")
 	}
 	fmt.Fprintln(streams.Err, "error:", printableLines(err.Error()))
 	return 1
@@ -69,8 +68,8 @@ With -f FILE --redis URL they act on the Queues in the file, and need no cluster
 		}
 	}
 	group("Act:", newEnqueue(o))
-	group("Run without a cluster:", newValidate(o))
-	root.AddCommand(newVersion())
+	group("Run without a cluster:", newWork(o), newValidate(o))
+	root.AddCommand(newVersion(), newRunWorker())
 	return root
 }
 
