@@ -20,7 +20,7 @@ type stockRedis struct {
 }
 
 func dialStock(cfg config.Worker) (stockRedis, error) {
-	conn, err := store.Dial(cfg.Redis, store.Options{})
+	conn, err := store.Dial(cfg.Redis, store.Options{PoolSize: 4})
 	if err != nil {
 		return stockRedis{}, err
 	}
