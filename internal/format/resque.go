@@ -49,14 +49,14 @@ func (r resque) New(spec Spec, now time.Time) Job {
 	}
 	job.Payload = object(
 		field{"class", quote(spec.Class)}, field{"args", spec.Args}, field{"queue", quote(spec.List)},
-		field{r.id, quote(job.ID)}, field{r.enqueuedAt, Score(now)}, field{"retry", limit},
+		field{r.id, quote(job.ID)}, field{r.enqueuedAt, queueTime(now)}, field{"retry", limit},
 	)
 	return job
 }
 
 // Stamp also gives a delayed item the id that php-resque's worker expects.
 func (r resque) Stamp(payload string, now time.Time) string {
-	return edit(payload, r.identity(payload, ""), field{r.enqueuedAt, Score(now)})
+	return edit(payload, r.identity(payload, ""), field{r.enqueuedAt, queueTime(now)})
 }
 
 func (resque) RetryFacts(job *Job) retry.Job {
@@ -138,8 +138,11 @@ func (r resque) openRecord(member, classPath string) (Entry, error) {
 }
 
 func (r resque) Revive(entry Entry, now time.Time) string {
-	return edit(entry.Payload, entry.pardon(), field{r.enqueuedAt, Score(now)})
+	return edit(entry.Payload, entry.pardon(), field{r.enqueuedAt, queueTime(now)})
 }
+
+// queueTime has no trailing zeros, because node-resque removes a failure record by encoding it again.
+func queueTime(t time.Time) string { return strings.TrimSuffix(strings.TrimRight(Score(t), "0"), ".") }
 
 func resqueTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05-07:00") }
 

@@ -58,3 +58,10 @@ func TestStockPID(t *testing.T) {
 		assert.Equal(t, pid, format.StockPID(id), id)
 	}
 }
+
+func TestResqueTimesSurviveNodesEncoding(t *testing.T) {
+	resque := format.For(config.Keyspace{Format: config.Resque})
+	for micros, text := range map[int64]string{1700000000123450: "1700000000.12345", 1700000000000000: "1700000000"} {
+		assert.Equal(t, `{"id":"a","queue_time":`+text+`}`, resque.Stamp(`{"id":"a"}`, time.UnixMicro(micros)))
+	}
+}

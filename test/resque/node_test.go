@@ -24,8 +24,10 @@ func TestNodeEnqueuesNowAndLater(t *testing.T) {
 	stop := s.work(phpHandler, config.Policy{})
 
 	assert.ElementsMatch(t, []string{"php now", "php later"}, s.awaitRuns(2))
+	s.await("one time left in the schedule", func() bool {
+		return s.redis.Client.ZCard(context.Background(), "resque:delayed_queue_schedule").Val() == 1
+	})
 	stop()
-	assert.Len(t, s.node("timestamps").Array(), 1)
 	assert.Empty(t, s.node("scheduledAt", "mail", "Note", s.task("later")).Array())
 	assert.EqualValues(t, 2, s.node("stats").Get("processed").Int())
 }
