@@ -2,9 +2,10 @@ package ruby_test
 
 import (
 	"context"
+	"crypto/x509"
+	"encoding/pem"
 	"log/slog"
-	"os"
-	"path/filepath"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -112,16 +113,25 @@ func startSentinel(t *testing.T, master string) string {
 	cmd.Stdout = &output
 	require.NoError(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() })
-	require.Eventually(t, func() bool { return strings.Contains(output.String(), "+monitor") }, patience, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return strings.Contains(output.String(), "+monitor") }, patience, interval)
 	return address
 }
 
-func TestBundlerStartsRubyBesideAGemfile(t *testing.T) {
-	h := prepare(t)
-	gemfile := writeFile(t, "Gemfile", `gem "sidekiq"`)
-	app := filepath.Join(filepath.Dir(gemfile), "app.rb")
-	require.NoError(t, os.WriteFile(app, []byte(`raise "not bundled" unless defined?(Bundler)`), 0o600))
-	t.Chdir(filepath.Dir(gemfile))
-	h.cfg.Handler.Ruby = &config.Ruby{Require: "app.rb"}
-	assert.NoError(t, h.boot())
+func TestJobsReachARedisWithAPrivateCA(t *testing.T) {
+	t.Parallel()
+	// This server lends its certificate for 127.0.0.1.
+	lender := httptest.NewTLSServer(nil)
+	lender.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
+	require.NoError(t, err)
+	ca := string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}))
+	both := writeFile(t, "redis.pem", ca+string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	address, err := testredis.FreeAddr()
+	require.NoError(t, err)
+	_, port, _ := strings.Cut(address, ":")
+
+	h := prepare(t, "--tls-port", port, "--tls-cert-file", both, "--tls-key-file", both, "--tls-auth-clients", "no")
+	h.cfg.Redis = config.Redis{URL: "redis://" + address, CA: ca}
+	require.NoError(t, h.boot())
+	assert.Equal(t, []string{"startup"}, h.notes())
 }

@@ -60,7 +60,7 @@ func TestATimeoutLetsTheOtherJobsFinish(t *testing.T) {
 	require.Eventually(t, func() bool {
 		running := h.Running()
 		return len(running) == 1 && time.Since(running[0].Started) > h.cfg.JobTimeout/2
-	}, patience, 10*time.Millisecond)
+	}, patience, interval)
 	bystander := h.submit("Waits", `["a"]`)
 
 	assert.Equal(t, outcomes{handler.Failed}, h.await(offender))
@@ -78,7 +78,7 @@ func TestATimeoutEndsAJobThatWillNotStop(t *testing.T) {
 			t.Parallel()
 			h := start(t, func(cfg *config.Worker) { cfg.JobTimeout = time.Second })
 			job := h.run(class, "[]")
-			assert.Equal(t, handler.Failed, job.Outcome)
+			require.Equal(t, handler.Failed, job.Outcome)
 			assert.Equal(t, retry.ClassTimeout, job.Verdict.Failure.Class)
 			assert.Contains(t, h.notes(), "death "+class+" Drover::Timeout")
 		})

@@ -20,7 +20,10 @@ import (
 	"github.com/drover-queue/drover/internal/testruby"
 )
 
-const patience = time.Minute
+const (
+	patience = time.Minute
+	interval = 10 * time.Millisecond
+)
 
 // harness plays the engine to a real runner.
 type harness struct {
@@ -131,12 +134,12 @@ func (h *harness) notes() []string { return h.redis.Client.LRange(h.t.Context(),
 
 func (h *harness) awaitNote(note string) {
 	h.t.Helper()
-	require.Eventually(h.t, func() bool { return slices.Contains(h.notes(), note) }, patience, 10*time.Millisecond, note)
+	require.Eventually(h.t, func() bool { return slices.Contains(h.notes(), note) }, patience, interval, note)
 }
 
 func (h *harness) awaitRunning(count int) {
 	h.t.Helper()
-	require.Eventually(h.t, func() bool { return len(h.Running()) == count }, patience, 10*time.Millisecond)
+	require.Eventually(h.t, func() bool { return len(h.Running()) == count }, patience, interval)
 }
 
 func (h *harness) release(key string) {

@@ -11,9 +11,17 @@ module Drover
     # The worker writes the failure record, so these backends would make a second one.
     REDIS_BACKENDS = %w[Resque::Failure::Redis Resque::Failure::RedisMultiQueue].freeze
 
+    # An interrupted job goes back to its list, so it has not failed.
+    module Interruptible
+      def run_failure_hooks(error)
+        super unless error.is_a?(Shutdown)
+      end
+    end
+
     class << self
       def run
         load_app
+        Resque::Job.prepend(Interruptible)
         @worker = Resque::Worker.new(*SETTINGS["lists"])
         @worker.run_hook(:before_first_fork)
         stops = Thread::Queue.new

@@ -53,7 +53,7 @@ class Stubborn < Base
 end
 
 class Freezes < Base
-  def perform = Process.kill("STOP", Process.pid)
+  def perform = Process.kill("STOP", Process.pid) && sleep
 end
 
 class Disguises < Base
