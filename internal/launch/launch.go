@@ -15,6 +15,7 @@ import (
 	"github.com/drover-queue/drover/internal/handler"
 	"github.com/drover-queue/drover/internal/handler/exec"
 	"github.com/drover-queue/drover/internal/handler/http"
+	"github.com/drover-queue/drover/internal/handler/ruby"
 )
 
 // Run works until ctx ends, and then drains. For the `go` handler, whose
@@ -51,6 +52,8 @@ func newExecutor(cfg config.Worker, log *slog.Logger) (handler.Executor, error) 
 	case h.HTTP != nil:
 		runner, err := http.New(h.HTTP.URL, cfg.Concurrency, log)
 		return pool(runner), err
+	case h.Ruby != nil:
+		return ruby.New(cfg, log), nil
 	case h.PHP != nil:
 		return newPHP(cfg)
 	case h.Native != nil:

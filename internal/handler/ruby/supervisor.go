@@ -3,6 +3,7 @@ package ruby
 import (
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/drover-queue/drover/internal/config"
@@ -140,31 +141,21 @@ func (s *supervisor) abandonHeld() {
 }
 
 func (s *supervisor) recall(takenBefore time.Time) {
-	var kept []*task
-	late := false
-	for _, t := range s.held {
-		late = late || !t.ran() && t.job.Taken.Before(takenBefore)
-	}
-	if s.runner != nil {
-		s.readJournal()
-		first := s.sent.firstWaiting()
-		late = late || first != nil && first.job.Taken.Before(takenBefore)
-		if late && first != nil && s.sent.last > s.recalled {
-			s.recalled = s.sent.last
-			s.runner.send("recall", 0, "")
-		}
-	}
-	if !late {
+	late := func(t *task) bool { return t != nil && !t.ran() && t.job.Taken.Before(takenBefore) }
+	if !late(s.sent.firstWaiting()) && !slices.ContainsFunc(s.held, late) {
 		return
 	}
-	for _, t := range s.held {
-		if t.ran() {
-			kept = append(kept, t)
-		} else {
-			t.abandon()
-		}
+	if s.sent.firstWaiting() != nil && s.sent.last > s.recalled {
+		s.recalled = s.sent.last
+		s.runner.send("recall", 0, "")
 	}
-	s.held = kept
+	s.held = slices.DeleteFunc(s.held, func(t *task) bool {
+		if t.ran() {
+			return false
+		}
+		t.job.Finish(handler.Returned)
+		return true
+	})
 }
 
 func (s *supervisor) retire() {
