@@ -57,21 +57,35 @@ func compare(s setup, w workload, ours drover, seeds int) comparison {
 	s.targetWait = cmp.Or(w.targetWait, s.targetWait)
 	for seed := range uint64(seeds) {
 		jobs, fresh := w.jobs(rand.New(rand.NewPCG(seed, 0))), ours
-		c.drover.add(simulate(s, jobs, &fresh, seed))
-		c.tuned.add(simulate(s, jobs, tunedKEDA(s), seed))
-		c.stock.add(simulate(s, jobs, defaultKEDA(s), seed))
+		runs := []result{simulate(s, jobs, &fresh, seed), simulate(s, jobs, tunedKEDA(s), seed), simulate(s, jobs, defaultKEDA(s), seed)}
+		longest := max(len(runs[0].timeline), len(runs[1].timeline), len(runs[2].timeline))
+		for i, total := range []*result{&c.drover, &c.tuned, &c.stock} {
+			// A contender that settles early still pays for its minimum fleet until the last has.
+			runs[i].podSeconds += float64(s.minPods * (longest - len(runs[i].timeline)))
+			total.add(runs[i])
+		}
 	}
 	return c
 }
 
 func (c comparison) costRatio() float64 { return c.drover.podSeconds / c.tuned.podSeconds }
 
+// meanCostRatio is a geometric mean. It leaves out any workload for which KEDA never started a pod.
 func meanCostRatio(comparisons []comparison) float64 {
-	logs := 0.0
+	var logs, count float64
 	for _, c := range comparisons {
-		logs += math.Log(c.costRatio())
+		if c.tuned.podSeconds > 0 {
+			logs, count = logs+math.Log(c.costRatio()), count+1
+		}
 	}
-	return math.Exp(logs / float64(len(comparisons)))
+	return math.Exp(logs / count)
+}
+
+func formatRatio(ratio float64) string {
+	if math.IsNaN(ratio) || math.IsInf(ratio, 0) {
+		return "-"
+	}
+	return fmt.Sprintf("%.2f", ratio)
 }
 
 // writeTable prints Markdown. Each cell gives Drover, tuned KEDA and default KEDA.
@@ -82,17 +96,15 @@ func writeTable(out io.Writer, comparisons []comparison) error {
 		each := func(format string, value func(result) float64) string {
 			return fmt.Sprintf(format+" / "+format+" / "+format, value(c.drover), value(c.tuned), value(c.stock))
 		}
-		seeds, waitRatio := float64(c.seeds), "-"
-		if c.tuned.p95() > 0 {
-			waitRatio = fmt.Sprintf("%.2f", c.drover.p95()/c.tuned.p95())
-		}
-		fmt.Fprintf(&text, "| %s | %s | %s | %s | %.2f | %s | %s |\n", c.name,
-			each("%.1f", result.p95), waitRatio,
-			each("%.0f", func(r result) float64 { return r.podSeconds / seeds }), c.costRatio(),
+		seeds := float64(c.seeds)
+		fmt.Fprintf(&text, "| %s | %s | %s | %s | %s | %s | %s |\n", c.name,
+			each("%.1f", result.p95), formatRatio(c.drover.p95()/c.tuned.p95()),
+			each("%.0f", func(r result) float64 { return r.podSeconds / seeds }), formatRatio(c.costRatio()),
 			each("%.0f", func(r result) float64 { return float64(r.podStarts) / seeds }),
 			each("%.0f", func(r result) float64 { return math.Ceil(float64(r.interrupted) / seeds) }))
 	}
-	fmt.Fprintf(&text, "\nCells are Drover / tuned KEDA / default KEDA, and ratios are to tuned KEDA. Pod-seconds in geometric mean: %.2f.\n", meanCostRatio(comparisons))
+	fmt.Fprintf(&text, "\nCells are Drover / tuned KEDA / default KEDA, and ratios are to tuned KEDA. Pod-seconds in geometric mean: %s.\n",
+		formatRatio(meanCostRatio(comparisons)))
 	for _, c := range comparisons {
 		if left := c.drover.unfinished + c.tuned.unfinished + c.stock.unfinished; left > 0 {
 			fmt.Fprintf(&text, "%s: %d / %d / %d jobs had not finished %s after the last arrival.\n",
