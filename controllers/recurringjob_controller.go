@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -23,7 +24,11 @@ import (
 	"github.com/drover-queue/drover/internal/format"
 	"github.com/drover-queue/drover/internal/recurring"
 	"github.com/drover-queue/drover/internal/resolve"
+	"github.com/drover-queue/drover/internal/store"
 )
+
+// queuePatience is how long a tick waits for its Queue to be connected before that counts as a problem.
+const queuePatience = 5 * time.Second
 
 // recurringJobReconciler keeps a ticker running for each RecurringJob. Its
 // status says which tick is owed next, and Redis refuses one that has been enqueued.
@@ -169,8 +174,13 @@ func (r *recurringJobReconciler) stop(key types.NamespacedName) {
 }
 
 func (r *recurringJobReconciler) enqueue(ctx context.Context, spec tickerSpec, tick time.Time) error {
-	queue := r.queues.store(spec.queue)
-	if queue == nil {
+	var queue *store.Queue
+	// A new leader can come to a tick just before it comes to the tick's Queue.
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, queuePatience, true, func(context.Context) (bool, error) {
+		queue = r.queues.store(spec.queue)
+		return queue != nil, nil
+	})
+	if err != nil {
 		return problemf(reasonQueueNotReady, "Queue %q is not connected to Redis. See its conditions.", spec.queue.Name)
 	}
 	return queue.EnqueueTick(ctx, spec.Name, tick, format.Spec{List: spec.List, Class: spec.Class, Args: spec.Args})

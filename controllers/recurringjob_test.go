@@ -93,6 +93,7 @@ func TestEachTickIsEnqueuedOnceAcrossFailovers(t *testing.T) {
 		})
 	}
 	caughtUp(ticksEach)
+	assert.NotContains(t, s.events(), reasonQueueNotReady, "a failover is no cause for alarm")
 }
 
 func TestRetryPolicySpellsOutItsSchedule(t *testing.T) {

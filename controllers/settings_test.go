@@ -98,7 +98,7 @@ func TestAnOpenBreakerShows(t *testing.T) {
 	s.awaitCondition("mail", "CircuitOpen=False/CircuitClosed")
 
 	worker := s.stored("mail").NewSession(format.Process{Name: "mail-1"})
-	_, err := worker.Exchange(t.Context(), &store.Request{Finished: 3, Failed: 3, Retried: []string{"a", "b", "c"}})
+	_, err := worker.Exchange(t.Context(), &store.Request{Totals: store.Totals{Finished: 3, Failed: 3, Troubled: []string{"a", "b", "c"}}})
 	require.NoError(t, err)
 	s.awaitCondition("mail", "CircuitOpen=True/CircuitOpen")
 	s.awaitCondition("mail", "Ready=True/CircuitOpen")
