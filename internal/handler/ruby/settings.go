@@ -93,7 +93,6 @@ func redisOptions(redis config.Redis) (map[string]any, error) {
 		redis.URL = fmt.Sprintf("redis://%s/%d", sentinel.MasterName, sentinel.Database)
 	}
 	address, err := store.StockURL(redis)
-	// Both gems read a plus in a password as a space.
-	options["url"] = strings.ReplaceAll(address, "+", "%2B")
+	options["url"] = address
 	return options, err
 }
