@@ -67,8 +67,9 @@ With -f FILE --redis URL they act on the Queues in the file, and need no cluster
 			root.AddCommand(command)
 		}
 	}
-	group("Act:", newEnqueue(o))
-	group("Run without a cluster:", newWork(o), newValidate(o))
+	group("Look:", newStatus(o), newJobs(o), newExplain(o), newDashboard(o))
+	group("Act:", newEnqueue(o), newRetry(o), newDelete(o), newPause(o), newResume(o))
+	group("Run without a cluster:", newDev(o), newWork(o), newValidate(o))
 	root.AddCommand(newVersion(), newRunWorker())
 	return root
 }

@@ -72,11 +72,12 @@ func (c *enqueueCommand) run(ctx context.Context, args string) error {
 	if err != nil {
 		return err
 	}
-	site, err := c.site(ctx)
+	conns, err := c.connect(ctx)
 	if err != nil {
 		return err
 	}
-	q, err := oneQueue(ctx, site, c.queue, "with --queue")
+	defer conns.close()
+	q, err := oneQueue(ctx, conns, c.queue, "with --queue")
 	if err != nil {
 		return err
 	}
@@ -87,23 +88,23 @@ func (c *enqueueCommand) run(ctx context.Context, args string) error {
 	if !queue.Serves(c.spec.List) {
 		return fmt.Errorf("the Queue %q does not take jobs from the list %q", q.Name, c.spec.List)
 	}
-	conn, err := connect(ctx, site, q)
+	stored, err := conns.open(ctx, q)
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
-	if _, err := conn.Check(ctx); err != nil {
+	now, err := stored.Now(ctx)
+	if err != nil {
 		return inPlainWords(err)
 	}
 
 	if c.delay > 0 {
-		c.spec.At = time.Now().Add(c.delay)
+		c.spec.At = now.Add(c.delay)
 	}
 	var specs []format.Spec
 	for _, c.spec.Args = range arrays {
 		specs = append(specs, slices.Repeat([]format.Spec{c.spec}, c.count)...)
 	}
-	ids, err := conn.Queue(queue).Enqueue(ctx, specs...)
+	ids, err := stored.Enqueue(ctx, specs...)
 	out := bufio.NewWriter(c.Out)
 	for _, id := range ids {
 		fmt.Fprintln(out, id)

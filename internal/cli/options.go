@@ -1,14 +1,17 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/cluster"
 	"github.com/drover-queue/drover/internal/config"
 	"github.com/drover-queue/drover/internal/manifest"
@@ -83,7 +86,29 @@ func (o *options) fileSite(ctx context.Context) (*fileSite, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &fileSite{Set: set, paths: strings.Join(o.files, ", "), redisURL: o.redisURL}, nil
+	files := &fileSite{Set: set, paths: strings.Join(o.files, ", ")}
+	if url := cmp.Or(o.redisURL, os.Getenv(config.EnvRedisURL)); url != "" {
+		files.server = new(redisAt(url))
+	}
+	return files, nil
+}
+
+// connect returns the site with connections to its Queues, which the caller closes.
+func (o *options) connect(ctx context.Context) (*connections, error) {
+	where, err := o.site(ctx)
+	return newConnections(where), err
+}
+
+// withNamespace returns a table's row, which starts with the namespace only under -A.
+func (o *options) withNamespace(namespace string, cells ...string) []string {
+	if o.allNamespaces {
+		return append([]string{namespace}, cells...)
+	}
+	return cells
+}
+
+func (o *options) queueName(q *v1alpha1.Queue) string {
+	return strings.Join(o.withNamespace(q.Namespace, q.Name), "/")
 }
 
 func (o *options) completeContexts(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {

@@ -72,11 +72,5 @@ func someQueues(ctx context.Context, where site, names []string) ([]*v1alpha1.Qu
 	return queues, err
 }
 
-// connect returns a Conn to q's Redis, which the caller closes.
-func connect(ctx context.Context, where site, q *v1alpha1.Queue) (*store.Conn, error) {
-	redis, dialer, err := where.redis(ctx, q)
-	if err != nil {
-		return nil, err
-	}
-	return store.Dial(redis, store.Options{Dialer: dialer})
-}
+// inCluster tells an object that an API server holds from one read from a file.
+func inCluster(q *v1alpha1.Queue) bool { return q.UID != "" }

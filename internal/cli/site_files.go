@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,8 +16,9 @@ import (
 // fileSite is manifests and a Redis, with no cluster.
 type fileSite struct {
 	*manifest.Set
-	paths    string
-	redisURL string
+	paths string
+	// server, if set, takes the place of the Redis that the manifests name.
+	server *config.Redis
 }
 
 func (s *fileSite) String() string { return s.paths }
@@ -38,8 +38,8 @@ func (s *fileSite) policy(_ context.Context, name string) (*v1alpha1.RetryPolicy
 
 // redis takes what a pod would get from Secrets from the same environment variables.
 func (s *fileSite) redis(_ context.Context, q *v1alpha1.Queue) (config.Redis, store.Dialer, error) {
-	if url := cmp.Or(s.redisURL, os.Getenv(config.EnvRedisURL)); url != "" {
-		return redisAt(url), nil, nil
+	if s.server != nil {
+		return *s.server, nil, nil
 	}
 	refs := resolve.SecretRefs(q)
 	if _, secret := refs[config.EnvRedisURL]; secret {
@@ -76,12 +76,12 @@ func (s *fileSite) setPaused(ctx context.Context, q *v1alpha1.Queue, paused bool
 	if q.Spec.Worker.Handler.Native != nil {
 		return errors.New("pausing cannot apply to the native handler, whose stock process does the fetching")
 	}
-	conn, err := connect(ctx, s, q)
+	conns := newConnections(s)
+	defer conns.close()
+	queue, err := conns.open(ctx, q)
 	if err != nil {
 		return err
 	}
-	defer conn.Close()
-	queue := conn.Queue(resolve.Queue(q))
 	settings, err := queue.Settings(ctx)
 	if err != nil {
 		return inPlainWords(err)

@@ -24,14 +24,24 @@ type Queue struct {
 	Worker config.Worker
 	// Env is added to each worker's environment, as "name=value".
 	Env       []string
-	Spec      autoscaler.Spec
+	Scaling   config.Scaling
+	Settings  config.Settings
 	Recurring []config.Recurring
 	// Report, if set, gets each of the autoscaler's decisions.
 	Report func(autoscaler.Report)
 }
 
+func (q Queue) spec() autoscaler.Spec {
+	return autoscaler.Spec{
+		Scaling: q.Scaling, Settings: q.Settings,
+		Slots: q.Worker.Concurrency, DrainTimeout: q.Worker.DrainTimeout, Native: q.Worker.Handler.Native != nil,
+	}
+}
+
 // Operator runs Queues that share one Redis.
 type Operator struct {
+	// Redis is how the workers reach the server of Conn.
+	Redis  config.Redis
 	Conn   *store.Conn
 	Queues []Queue
 	// WorkerCommand starts a worker that reads its configuration from the environment.
@@ -50,7 +60,7 @@ type keyspace struct {
 // Run works until ctx ends, and then waits for the workers to drain. When kill ends, they are killed.
 func (o Operator) Run(ctx, kill context.Context) error {
 	for _, q := range o.Queues {
-		if err := o.Conn.Queue(q.Worker.Queue).Publish(ctx, q.Spec.Settings); err != nil {
+		if err := o.Conn.Queue(q.Worker.Queue).Publish(ctx, q.Settings); err != nil {
 			return fmt.Errorf("publishing the settings of %s: %w", q.Worker.Queue.Name, err)
 		}
 	}
@@ -63,14 +73,14 @@ func (o Operator) Run(ctx, kill context.Context) error {
 		queue, fleet := o.Conn.Queue(q.Worker.Queue), o.newFleet(kill, q)
 		fleets = append(fleets, fleet)
 		// The stored settings stand, so that `drover pause` holds.
-		loop.Set(autoscaler.Target{Spec: q.Spec, Queue: queue.Config, Fleet: fleet, KeepStoredSettings: true, Report: q.Report})
+		loop.Set(autoscaler.Target{Spec: q.spec(), Queue: queue.Config, Fleet: fleet, KeepStoredSettings: true, Report: q.Report})
 
 		duties := upkeep.Options{Log: o.Log, StockPromotion: queue.Config.StockPromotion, Preferred: true}
 		if space := (keyspace{queue.Config.Keyspace, duties.StockPromotion}); !kept[space] {
 			kept[space] = true
 			tasks.Go(func() { upkeep.Run(ctx, queue.Keyspace, duties) })
 		}
-		tasks.Go(func() { upkeep.Sweep(ctx, queue, func() *config.Policy { return &q.Spec.Settings.Policy }, duties) })
+		tasks.Go(func() { upkeep.Sweep(ctx, queue, func() *config.Policy { return &q.Settings.Policy }, duties) })
 		for _, job := range q.Recurring {
 			tasks.Go(func() { o.recur(ctx, queue, job) })
 		}
@@ -87,6 +97,7 @@ func (o Operator) Run(ctx, kill context.Context) error {
 func (o Operator) newFleet(kill context.Context, q Queue) *fleet {
 	name := path.Base(q.Worker.Queue.Name)
 	log := o.Log.With("queue", name)
+	q.Worker.Redis = o.Redis
 	launcher := launcher{command: o.WorkerCommand, config: q.Worker, env: q.Env, output: o.Output, log: log}
 	return &fleet{
 		prefix:  name,

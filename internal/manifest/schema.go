@@ -102,7 +102,9 @@ func (s *schema) admit(ctx context.Context, object *unstructured.Unstructured) e
 	}
 	defaulting.PruneNonNullableNullsWithoutDefaults(fields, s.structure)
 	defaulting.Default(fields, s.structure)
+	// The server sets these, whatever a file that was exported from one says.
 	delete(fields, "status")
+	object.SetUID("")
 
 	mistakes := metavalidation.ValidateObjectMeta(meta, true, metavalidation.NameIsDNSSubdomain, field.NewPath("metadata"))
 	mistakes = append(mistakes, validation.ValidateCustomResource(nil, fields, s.values)...)

@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+	"go.yaml.in/yaml/v2"
+	"golang.org/x/term"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+)
+
+// outputFormat is the value of --output. Empty is a table or text.
+type outputFormat struct {
+	name    string
+	choices []string
+}
+
+func (f *outputFormat) addFlag(cmd *cobra.Command, extra ...string) {
+	f.choices = append([]string{"json", "yaml"}, extra...)
+	cmd.Flags().VarP(f, "output", "o", "one of "+strings.Join(f.choices, ", "))
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(f.choices, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
+}
+
+func (f *outputFormat) String() string { return f.name }
+func (f *outputFormat) Type() string   { return "format" }
+
+func (f *outputFormat) Set(name string) error {
+	if f.name = name; !slices.Contains(f.choices, name) {
+		return fmt.Errorf("it must be one of %s", strings.Join(f.choices, ", "))
+	}
+	return nil
+}
+
+func (f *outputFormat) structured() bool { return f.name == "json" || f.name == "yaml" }
+
+func (f *outputFormat) encode(value any, indent string) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent(indent, "  ")
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	safe := []byte(escapeInvisible(text.String(), jsonEscape))
+	if f.name == "yaml" {
+		return toYAML(safe)
+	}
+	return safe, nil
+}
+
+// toYAML decodes the JSON first, since a YAML parser refuses some of JSON's escapes.
+func toYAML(text []byte) ([]byte, error) {
+	var value any
+	if err := utiljson.Unmarshal(text, &value); err != nil {
+		return nil, err
+	}
+	return yaml.Marshal(value)
+}
+
+func (f *outputFormat) write(out io.Writer, value any) error {
+	text, err := f.encode(value, "")
+	if err == nil {
+		_, err = out.Write(text)
+	}
+	return err
+}
+
+// array writes a JSON array or a YAML sequence, without holding it in memory.
+type array struct {
+	out     io.Writer
+	format  *outputFormat
+	started bool
+}
+
+func (a *array) add(item any) error {
+	opening := ",\n"
+	if !a.started {
+		opening = "[\n"
+	}
+	a.started = true
+	if a.format.name == "yaml" {
+		return a.format.write(a.out, []any{item})
+	}
+	text, err := a.format.encode(item, "  ")
+	if err == nil {
+		_, err = fmt.Fprintf(a.out, "%s  %s", opening, bytes.TrimSpace(text))
+	}
+	return err
+}
+
+func (a *array) end() {
+	if !a.started {
+		fmt.Fprintln(a.out, "[]")
+	} else if a.format.name == "json" {
+		fmt.Fprint(a.out, "\n]\n")
+	}
+}
+
+// table lines up rows that come in batches. A column only ever widens.
+type table struct {
+	out io.Writer
+	// header is written before the first row.
+	header []string
+	rows   [][]string
+	widths []int
+}
+
+// add escapes the cells. An empty one shows as a dash, so that awk finds the same columns in each row.
+func (t *table) add(cells ...string) {
+	if t.header != nil {
+		header := t.header
+		t.header = nil
+		t.add(header...)
+	}
+	for i, cell := range cells {
+		if cells[i] = printable(cell); cell == "" {
+			cells[i] = "-"
+		}
+		if i == len(t.widths) {
+			t.widths = append(t.widths, 0)
+		}
+		t.widths[i] = max(t.widths[i], utf8.RuneCountInString(cells[i]))
+	}
+	t.rows = append(t.rows, cells)
+}
+
+func (t *table) flush() error {
+	var text bytes.Buffer
+	for _, row := range t.rows {
+		for i, cell := range row[:len(row)-1] {
+			fmt.Fprintf(&text, "%-*s   ", t.widths[i], cell)
+		}
+		fmt.Fprintln(&text, row[len(row)-1])
+	}
+	t.rows = t.rows[:0]
+	_, err := text.WriteTo(t.out)
+	return err
+}
+
+func isTerminal(stream any) bool {
+	file, isFile := stream.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
+}
