@@ -37,6 +37,7 @@ demo: ## Watch a Queue scale, retry and return to zero; needs only Go
 build: ## Write the three programs to bin/
 	go build -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
 	ln -sf drover bin/kubectl-drover
+	ln -sf drover bin/kubectl_complete-drover
 
 ##@ Check
 

@@ -1,6 +1,8 @@
 package chart
 
 import (
+	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 func operatorPod(t *testing.T, all objects, namespace string) corev1.PodSpec {
@@ -135,4 +138,23 @@ images:
 	operator := operatorPod(t, render(t, exec.Command("kubectl", "kustomize", dir)), "drover-system").Containers[0]
 	assert.Equal(t, "registry.example/drover-operator:1", operator.Image)
 	assert.Equal(t, "registry.example/drover-worker:1", operator.Env[0].Value)
+}
+
+func TestMonitoring(t *testing.T) {
+	assert.Empty(t, render(t, helmTemplate()).names("PodMonitor"), "a cluster may lack these kinds")
+
+	all := render(t, helmTemplate("monitoring.podMonitors=true,monitoring.alerts=true,monitoring.grafanaDashboard=true",
+		"monitoring.labels.release=prometheus", "operator.watchNamespaces={shop}"))
+	type custom = unstructured.Unstructured
+
+	workers := get[custom](t, all, "PodMonitor", "jobs/drover-workers")
+	assert.Equal(t, "prometheus", workers.GetLabels()["release"])
+	assert.Subset(t, workers.Object["spec"], map[string]any{"namespaceSelector": map[string]any{"matchNames": []any{"shop"}}})
+
+	rules := get[custom](t, all, "PrometheusRule", "jobs/drover")
+	assert.Contains(t, fmt.Sprint(rules.Object["spec"]), "{{ $labels.queue }}", "Helm must leave Prometheus's templates alone")
+
+	grafana := get[corev1.ConfigMap](t, all, "ConfigMap", "jobs/drover-grafana")
+	assert.Equal(t, "1", grafana.Labels["grafana_dashboard"])
+	assert.True(t, json.Valid([]byte(grafana.Data["drover.json"])))
 }

@@ -79,7 +79,7 @@ spec: {maxRetries: 2, backoff: {linear: {step: 1s}}}`)
   retryPolicyRef: {name: twice}`)
 
 	id := tn.ruby(`puts Charge.perform_async(0)`)
-	eventually(t, "a dead job", func(c *assert.CollectT) { assert.EqualValues(c, 1, tn.redis.ZCard(t.Context(), "dead").Val()) })
+	tn.awaitReply(1, "ZCARD", "dead")
 	assert.Equal(t, "3", tn.awaitLedger("started", 1)["0"])
 	assert.Equal(t, "card declined", tn.ruby(`puts Sidekiq::DeadSet.new.first["error_message"]`))
 

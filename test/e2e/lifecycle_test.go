@@ -36,6 +36,11 @@ func TestCluster(t *testing.T) {
 			"loses nothing with a killed pod":    losesNothingWithAKilledPod,
 			"retries into the dead set and back": retriesIntoTheDeadSetAndBack,
 			"drains into an http sidecar":        drainsIntoAnHTTPSidecar,
+			"Sidekiq example":                    sidekiqExample("queue"),
+			"native Sidekiq example":             sidekiqExample("native"),
+			"ActiveJob example":                  activeJobExample,
+			"php-resque example":                 phpExample("queue", "shop"),
+			"native php-resque example":          phpExample("native", "shop-native"),
 		})
 	})
 	t.Run("upgrades under load", func(t *testing.T) { upgradesUnderLoad(t, c) })
@@ -90,7 +95,8 @@ func nextChart(t *testing.T) string {
 // The second operator finds the Queue and the jobs that uninstalling the first left behind.
 func movesToKustomize(t *testing.T, c *cluster) {
 	tn := c.tenant(t, "kustomize")
-	tn.applyQueue(rubyWorker + fromZero + `
+	tn.applyQueue(fromZero + `
+  worker: {image: GO_APP, handler: {go: {command: [/goapp]}}}
   paused: true`)
 	tn.push(20, "Nap", "0")
 

@@ -123,11 +123,11 @@ func buriesAJobThatExhaustsMemory(t *testing.T, c *cluster) {
 	tn.applyQueue(`
   scaling: {minReplicas: 3, maxReplicas: 3}
   worker:
-    image: APP
-    handler: {ruby: {require: ./jobs.rb}}
+    image: GO_APP
+    handler: {go: {command: [/goapp]}}
     resources: {limits: {memory: 150Mi}}`)
 	began := time.Now()
-	tn.ruby(`40.times { |id| id == 20 ? Glutton.perform_async(id) : Nap.perform_async(id, 2) }`)
+	tn.ruby(`40.times { |id| Sidekiq::Client.push("class" => id == 20 ? "Glutton" : "Nap", "args" => [id, 2]) }`)
 
 	oomKilled := false
 	require.EventuallyWithT(t, func(c *assert.CollectT) {

@@ -61,10 +61,11 @@ func (t tenant) kubectl(args ...string) string {
 	return t.cluster.kubectl(t.T, append(args, "--namespace", t.namespace)...)
 }
 
-// apply waits until the manifests' Queues are ready. APP stands for the image of testdata/app.
+// apply waits until the manifests' Queues are ready. APP and GO_APP stand for the images in testdata.
 func (t tenant) apply(manifests string) {
 	t.Helper()
-	t.cluster.apply(t.T, t.namespace, strings.ReplaceAll(manifests, "image: APP", "image: "+image("drover-e2e-app")))
+	images := strings.NewReplacer("GO_APP", image("drover-e2e-goapp"), "image: APP", "image: "+image("drover-e2e-app"))
+	t.cluster.apply(t.T, t.namespace, images.Replace(manifests))
 	t.kubectl("wait", "--for=condition=Ready", "queues", "--all", "--timeout="+patience.String())
 }
 
@@ -85,6 +86,16 @@ func (t tenant) ruby(script string) string {
 func (t tenant) push(count int, class, moreArgs string) {
 	t.Helper()
 	t.ruby(fmt.Sprintf(`Sidekiq::Client.push_bulk("class" => %s, "args" => Array.new(%d) { |id| [id, %s] })`, class, count, moreArgs))
+}
+
+// awaitReply waits until a Redis command gives the wanted reply.
+func (t tenant) awaitReply(want any, command ...any) {
+	t.Helper()
+	eventually(t.T, "a reply from Redis", func(c *assert.CollectT) {
+		reply, err := t.redis.Do(t.Context(), command...).Result()
+		require.NoError(c, err, command)
+		assert.EqualValues(c, want, reply, command)
+	})
 }
 
 // awaitLedger waits until count jobs are in one of the hashes that testdata/app keeps, and returns it.

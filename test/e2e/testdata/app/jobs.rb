@@ -35,14 +35,3 @@ class Charge
 
   def perform(id) = Ledger.record(id) { raise "card declined" unless Ledger.released? }
 end
-
-class Glutton
-  include Sidekiq::Worker
-
-  def perform(id)
-    Ledger.record(id) do
-      eaten = []
-      loop { eaten << "x" * 10_000_000 }
-    end
-  end
-end
