@@ -2,9 +2,13 @@ package controllers
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/drover-queue/drover/internal/config"
+	"github.com/drover-queue/drover/internal/metrics"
 )
+
+var upkeepMetrics = metrics.NewUpkeep(ctrlmetrics.Registry)
 
 var (
 	backlogMetric       = queueMetric("drover_queue_backlog_jobs", "Jobs waiting in the Queue's lists.")

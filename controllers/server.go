@@ -78,6 +78,7 @@ func (s *server) add(target autoscaler.Target, wake func()) {
 	if s.keepers[m.keeper] == nil {
 		shared := options
 		shared.Log = s.log
+		shared.Promoted, shared.Recovered = upkeepMetrics.Promoted, upkeepMetrics.Recovered
 		s.keepers[m.keeper] = s.tasks.start(func(ctx context.Context) { upkeep.Run(ctx, s.conn.Keyspace(queue.Keyspace), shared) })
 	}
 	old := s.members[queue.Name]
