@@ -31,12 +31,12 @@ var (
 
 // site is a Redis, and a directory in which jobs note their runs.
 type site struct {
-	t     *testing.T
+	t     testing.TB
 	redis *testredis.Server
 	dir   string
 }
 
-func newSite(t *testing.T) *site {
+func newSite(t testing.TB) *site {
 	t.Helper()
 	return &site{t: t, redis: testredis.Start(t), dir: t.TempDir()}
 }

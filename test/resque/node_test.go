@@ -134,10 +134,12 @@ func TestIdenticalJobsEachRunFourTimes(t *testing.T) {
 			s.node("enqueue", "mail", "Fail", s.task("twin"))
 			policy := retries(3)
 			policy.SweepFailed = true
-			stop := s.work(h, policy)
+			// Two workers, so that each record has two sweepers.
+			stopFirst, stopSecond := s.work(h, policy), s.work(h, policy)
 
 			s.awaitLastRecords(2, 3)
-			stop()
+			stopFirst()
+			stopSecond()
 			assert.Equal(t, slices.Repeat([]string{name + " twin"}, 8), s.runs())
 			assert.EqualValues(t, 2, s.node("failedCount").Int())
 		})

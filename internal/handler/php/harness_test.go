@@ -54,14 +54,14 @@ func bothWays(t *testing.T, s setup, test func(*testing.T, *harness)) {
 // harness plays the engine's part for a pool.
 type harness struct {
 	setup
-	t        testing.TB
+	t        *testing.T
 	pool     *handler.Pool
 	notePath string
 	finished chan *handler.Job
 	aborted  chan error
 }
 
-func prepare(t testing.TB, s setup) *harness {
+func prepare(t *testing.T, s setup) *harness {
 	h := &harness{
 		setup: s, t: t, notePath: filepath.Join(t.TempDir(), "notes"),
 		finished: make(chan *handler.Job, 100), aborted: make(chan error, 100),
@@ -84,7 +84,7 @@ func prepare(t testing.TB, s setup) *harness {
 	return h
 }
 
-func start(t testing.TB, s setup) *harness {
+func start(t *testing.T, s setup) *harness {
 	t.Helper()
 	h := prepare(t, s)
 	_, err := h.pool.Start(t.Context(), h)
