@@ -93,6 +93,6 @@ func TestAStoppedJobResumesWithoutSpendingAnAttempt(t *testing.T) {
 	worker.stop()
 	s.expect(`[Sidekiq::Queue.new.size, Sidekiq::RetrySet.new.size]`, `[0, 0]`)
 	if iterable {
-		assert.Equal(t, []string{"1", "2", "2", "3"}, s.trace("items"))
+		assert.Equal(t, []string{"1", "2", "3"}, s.trace("items"))
 	}
 }

@@ -1,5 +1,5 @@
 require_relative "app"
-require "sidekiq/cron"
+require "sidekiq-cron"
 
 Sidekiq.configure_server do |config|
   options = config.respond_to?(:[]) ? config : config.options
