@@ -130,7 +130,8 @@ func (r *resident) alive() bool {
 func (r *resident) stop() {
 	closeAll(r.requests)
 	defer time.AfterFunc(exitGrace, r.kill).Stop()
-	for range r.replies { //nolint:revive // Its last words are of no use.
+	for range r.replies {
+		// Its last words are of no use.
 	}
 }
 
