@@ -132,7 +132,7 @@ func TestAServersReplyStaysOutOfTheStatus(t *testing.T) {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			_ = conn.SetDeadline(time.Now().Add(time.Second))
 			_, _ = conn.Write([]byte(strings.Repeat("-ERR private words\r\n", 50)))
-			defer conn.Close() //nolint:gocritic // Closing sooner could reset the connection before the reply is read.
+			defer conn.Close() // Closing sooner could reset the connection before the reply is read.
 		}
 	}()
 	s.startOperator()

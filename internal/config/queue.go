@@ -3,6 +3,8 @@
 package config
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -48,6 +50,18 @@ type List struct {
 // Serves reports whether the Queue takes jobs from the named list.
 func (q Queue) Serves(list string) bool {
 	return slices.ContainsFunc(q.Lists, func(l List) bool { return l.Name == list || l.Name == AllLists })
+}
+
+// ListFor returns the list to which a job for this Queue is pushed: the one asked for, or else the first.
+func (q Queue) ListFor(asked string) (string, error) {
+	list := cmp.Or(asked, q.Lists[0].Name)
+	if list == AllLists {
+		return "", fmt.Errorf("the Queue %s takes jobs from all lists, so name a list", q.Name)
+	}
+	if !q.Serves(list) {
+		return "", fmt.Errorf("the Queue %s does not take jobs from %q", q.Name, list)
+	}
+	return list, nil
 }
 
 // Wildcard reports whether the Queue's lists have to be discovered in Redis.

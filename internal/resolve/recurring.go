@@ -1,7 +1,6 @@
 package resolve
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -12,17 +11,13 @@ import (
 
 // Recurring returns job as plain settings. q is the Queue that it refers to.
 func Recurring(job *v1alpha1.RecurringJob, q *v1alpha1.Queue) (config.Recurring, error) {
-	spec, queue := job.Spec, Queue(q)
-	list := cmp.Or(string(spec.Queue), queue.Lists[0].Name)
-	if list == config.AllLists {
-		return config.Recurring{}, fmt.Errorf("spec.queue: name a list, because Queue %q takes jobs from all of them", q.Name)
-	}
-	if !queue.Serves(list) {
-		return config.Recurring{}, fmt.Errorf("spec.queue: Queue %q does not take jobs from %q", q.Name, list)
+	spec := job.Spec
+	list, err := Queue(q).ListFor(string(spec.Queue))
+	if err != nil {
+		return config.Recurring{}, fmt.Errorf("spec.queue: %w", err)
 	}
 	args := []byte("[]")
 	if len(spec.Args) > 0 {
-		var err error
 		if args, err = json.Marshal(spec.Args); err != nil {
 			return config.Recurring{}, fmt.Errorf("spec.args: %w", err)
 		}
