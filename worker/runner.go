@@ -11,8 +11,6 @@ import (
 	"github.com/drover-queue/drover/internal/retry"
 )
 
-const panicClass = "Drover::Panic"
-
 // runner adapts a Handler to the engine.
 type runner Handler
 
@@ -20,7 +18,7 @@ func (run runner) Run(ctx context.Context, job *handler.Job) (err error) {
 	defer func() {
 		if value := recover(); value != nil {
 			err = &retry.Failure{
-				Class: panicClass, Message: fmt.Sprint(value),
+				Class: retry.ClassPanic, Message: fmt.Sprint(value),
 				Backtrace: strings.Split(strings.TrimSpace(string(debug.Stack())), "\n"),
 			}
 		}

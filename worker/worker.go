@@ -30,7 +30,7 @@ type Middleware func(next Handler) Handler
 // Worker is a set of handlers. The zero value is ready to use. Register
 // handlers and middleware before calling Run.
 type Worker struct {
-	// Logger defaults to JSON lines on stderr, at the level in DROVER_LOG_LEVEL.
+	// Logger defaults to one on stderr, at the level in DROVER_LOG_LEVEL.
 	Logger *slog.Logger
 
 	handlers   map[string]Handler

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/format"
+	"github.com/drover-queue/drover/internal/retry"
 )
 
 // Runner runs one job at a time on each goroutine that calls it. It may also
@@ -137,11 +138,16 @@ func (p *Pool) Close() error {
 }
 
 func (p *Pool) serve(slot int) {
-	for {
-		ctx, job := p.next(slot)
-		if job == nil {
-			return
+	ctx, job := p.next(slot)
+	defer func() {
+		// Only runtime.Goexit leaves the loop with a job in hand.
+		if job != nil {
+			job.Judge(retry.Failure{Class: retry.ClassPanic, Message: "the job called runtime.Goexit"})
+			job.Finish(Failed)
+			go p.serve(slot)
 		}
+	}()
+	for ; job != nil; ctx, job = p.next(slot) {
 		outcome := p.process(ctx, job)
 		job.Took = time.Since(job.Started)
 		job.Finish(outcome)

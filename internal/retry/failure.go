@@ -13,6 +13,7 @@ const (
 	ClassTimeout      = "Drover::Timeout"
 	ClassCrashed      = "Drover::Crashed"
 	ClassExpired      = "Drover::Expired"
+	ClassPanic        = "Drover::Panic"
 	ClassUnreadable   = "Drover::Unreadable"
 	ClassUnknownClass = "Drover::UnknownClass"
 )

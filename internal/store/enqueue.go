@@ -24,7 +24,7 @@ const tickMemory = 400 * 24 * time.Hour
 var onceScript = script("once")
 
 // Enqueue pushes jobs in order and returns their ids. It pushes none if a spec is
-// invalid. Many jobs go in several atomic batches; after an error, the ids are
+// invalid. Many jobs go in several batches; after an error, the ids are
 // those of the batches known to be stored.
 func (k *Keyspace) Enqueue(ctx context.Context, specs ...format.Spec) ([]string, error) {
 	for _, spec := range specs {
@@ -35,12 +35,12 @@ func (k *Keyspace) Enqueue(ctx context.Context, specs ...format.Spec) ([]string,
 	ids := make([]string, 0, len(specs))
 	for len(ids) < len(specs) {
 		batch, writes := k.nextBatch(specs[len(ids):], time.Now())
-		_, err := k.client.TxPipelined(ctx, func(tx redis.Pipeliner) error {
+		_, err := k.client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 			for _, write := range writes {
 				var args argv
 				args.addAll(write[1:])
 				args[0] = write[0] // In place of the count.
-				tx.Do(ctx, args...)
+				pipe.Do(ctx, args...)
 			}
 			return nil
 		})

@@ -19,7 +19,7 @@ const (
 // Sweep retries, by the policy, the failures that stock workers record for the
 // Queue's lists. It runs until ctx ends, and rests while the policy does not ask for it.
 func Sweep(ctx context.Context, queue *store.Queue, policy func() *config.Policy, opts Options) {
-	s := &sweeper{queue: queue, policy: policy, failed: queue.Format.Keys().Dead, seed: maphash.MakeSeed()}
+	s := newSweeper(queue, policy)
 	duty{
 		name: "sweep:" + queue.Config.Name, space: queue.Keyspace, opts: opts, step: s.step,
 		wanted: func() bool { return policy().SweepFailed && s.failed.Kind == format.List },
@@ -36,6 +36,10 @@ type sweeper struct {
 	// remove records too, so reading resumes at the latest one that is still in place.
 	bookmarks []bookmark
 	seed      maphash.Seed
+}
+
+func newSweeper(queue *store.Queue, policy func() *config.Policy) *sweeper {
+	return &sweeper{queue: queue, policy: policy, failed: queue.Format.Keys().Dead, seed: maphash.MakeSeed()}
 }
 
 type bookmark struct {
