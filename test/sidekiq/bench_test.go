@@ -19,7 +19,7 @@ func BenchmarkAgainstStock(b *testing.B) {
 	for _, work := range []struct {
 		kind string
 		jobs int
-	}{{"Plain", 100_000}, {"ActiveJob", 20_000}, {"Failing", 20_000}} {
+	}{{"Plain", 200_000}, {"ActiveJob", 20_000}, {"Failing", 20_000}} {
 		b.Run(work.kind, func(b *testing.B) {
 			b.Setenv("KIND", work.kind)
 			b.Setenv("JOBS", strconv.Itoa(work.jobs))

@@ -135,3 +135,24 @@ func TestJobsReachARedisWithAPrivateCA(t *testing.T) {
 	require.NoError(t, h.boot())
 	assert.Equal(t, []string{"startup"}, h.notes())
 }
+
+func TestCapsulesMustFitTheQueue(t *testing.T) {
+	t.Parallel()
+	// Sidekiq 7 added capsules. Before it, this app is an ordinary one.
+	const app = `Sidekiq.configure_server do |config|
+  config.capsule("serial") { |capsule| capsule.concurrency, capsule.queues = 1, %w[unsafe] } if config.respond_to?(:capsule)
+end`
+	h := prepare(t)
+	h.cfg.Handler.Ruby.Require = writeFile(t, "app.rb", app)
+	require.NoError(t, h.boot(), "the Queue does not serve the capsule's list")
+
+	h.cfg.Queue.Lists, h.cfg.Concurrency = []config.List{{Name: "unsafe"}}, 1
+	require.NoError(t, h.boot(), "the Queue keeps to the capsule's limit")
+
+	h.cfg.Concurrency = 2
+	if err := h.boot(); testruby.Run(t, h.redis.URL(), "-rsidekiq", "-e", "p Sidekiq::VERSION >= '7'") == "true" {
+		assert.ErrorContains(t, err, "the capsule serial limits its lists to 1 at a time")
+	} else {
+		assert.NoError(t, err)
+	}
+}

@@ -85,6 +85,23 @@ func TestATimeoutEndsAJobThatWillNotStop(t *testing.T) {
 	}
 }
 
+func TestBootWaitsForRedis(t *testing.T) {
+	t.Parallel()
+	h := prepare(t)
+	h.redis.Kill()
+	log := writeFile(t, "log", "")
+	h.cfg.Handler.Ruby.Require = writeFile(t, "app.rb",
+		`Sidekiq.configure_server { |config| config.logger = Sidekiq::Logger.new("`+log+`") }`)
+	booted := make(chan error)
+	go func() { booted <- h.boot() }()
+	require.Eventually(t, func() bool {
+		text, _ := os.ReadFile(log)
+		return strings.Contains(string(text), "Waiting for Redis")
+	}, patience, interval)
+	require.NoError(t, h.redis.Restart())
+	assert.NoError(t, <-booted)
+}
+
 func TestAFailedRestartAbortsTheWorker(t *testing.T) {
 	t.Parallel()
 	app := writeFile(t, "app.rb", `require "./testdata/app"`)

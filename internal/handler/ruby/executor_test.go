@@ -36,6 +36,10 @@ func TestRunsJobs(t *testing.T) {
 	assert.Equal(t, "NameError", h.run("Unknown", "[]").Verdict.Failure.Class)
 	assert.Contains(t, h.run("FailsBadly", "[]").Verdict.Failure.Message, "caf\uFFFD \x00\n")
 
+	h.policy.MaxRetries = nil
+	tooDeep := h.run("Empty", strings.Repeat("[", 200)+strings.Repeat("]", 200)).Verdict
+	assert.Equal(t, []any{config.Dead, "JSON::NestingError"}, []any{tooDeep.Action, tooDeep.Failure.Class})
+
 	h.run("Leaks", "[]")
 	h.run("Leaks", "[]")
 	assert.NotContains(t, h.notes(), `found "left behind"`)

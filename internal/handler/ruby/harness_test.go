@@ -65,8 +65,9 @@ func start(t testing.TB, changes ...func(*config.Worker)) *harness {
 }
 
 func (h *harness) boot() (err error) {
-	h.Executor = ruby.New(h.cfg, slog.New(slog.DiscardHandler))
-	h.t.Cleanup(func() { require.NoError(h.t, h.Close()) })
+	executor := ruby.New(h.cfg, slog.New(slog.DiscardHandler))
+	h.t.Cleanup(func() { require.NoError(h.t, executor.Close()) })
+	h.Executor = executor
 	h.app, err = h.Start(h.t.Context(), h)
 	return err
 }

@@ -19,7 +19,7 @@ module Drover
     # Waits for a job and records its start. Returns nil once closed.
     def take
       until (job = @jobs.shift)
-        @journal.write("", 0)
+        @journal.write(nil, 0)
         return unless @alarms.pop
 
         @waking = false
@@ -39,7 +39,7 @@ module Drover
       Thread.current.thread_variable_set(:drover_job, nil)
       took = Process.clock_gettime(Process::CLOCK_MONOTONIC, :microsecond) - job.started
       @journal.hold("#{job.outcome || "returned"} #{job.id} #{took}\n")
-      @journal.write("", 0) if @jobs.empty?
+      @journal.write(nil, 0) if @jobs.empty?
     end
 
     def recall

@@ -11,14 +11,14 @@ module Drover
       @pipe = pipe
       @bell = bell
       @lock = Mutex.new
-      @held = +""
+      @held = nil
       @unannounced = 0
     end
 
     # Keeps the end of a job, to go out with the start of the next.
     def hold(line)
       @lock.synchronize do
-        @held << line
+        append(line)
         @unannounced += 1
       end
     end
@@ -26,14 +26,15 @@ module Drover
     # Rings once more jobs have ended than are waiting, which leaves time to fetch others.
     def write(line, waiting)
       @lock.synchronize do
-        flush unless (@held << line).empty?
+        append(line) if line
+        flush if @held
         ring if @unannounced > waiting
       end
     end
 
     def announce(line)
       @lock.synchronize do
-        @held << line
+        append(line)
         flush
         ring
       end
@@ -41,17 +42,21 @@ module Drover
 
     private
 
+    def append(line)
+      @held = @held ? @held << line : +line
+    end
+
     # Unlike write, write_nonblock keeps the interpreter lock, so threads do not switch for it.
     def flush
       written = @pipe.write_nonblock(@held, exception: false)
-      return @held.clear if written == @held.bytesize
+      return @held = nil if written == @held.bytesize
 
       Thread.handle_interrupt(Object => :never) { flush_rest(written) }
     end
 
     def flush_rest(written)
       rest = @held.b
-      @held.clear
+      @held = nil
       loop do
         rest = rest.byteslice(written, rest.bytesize) if written.is_a?(Integer)
         break if rest.empty?

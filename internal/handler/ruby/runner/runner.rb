@@ -109,7 +109,7 @@ module Drover
       warn "drover: a failure hook raised #{e.class}: #{e.message}"
     ensure
       @backlog.finish(job)
-      @journal.write("", 0)
+      @journal.write(nil, 0)
     end
   end
 

@@ -20,6 +20,7 @@ module Drover
         parse_options(cli)
         settings.redis = {}
         drop_replaced_middleware
+        Processing.install
         cli.singleton_class.prepend(CLI)
         cli.run
       end
@@ -73,6 +74,18 @@ module Drover
         options[:namespace] = SETTINGS["prefix"] unless SETTINGS["prefix"].empty?
         super(options)
       end
+
+      # Sidekiq gives up its boot if this fails. A runner that restarts during an outage must not.
+      def redis_info
+        super
+      rescue => e
+        unreachable = e.class.ancestors.any? { |kind| kind.name&.end_with?("ConnectionError") } || e.message.start_with?("LOADING")
+        raise unless unreachable && Accounting::STARTED.empty?
+
+        Sidekiq.logger.warn("Waiting for Redis: #{e.message}")
+        sleep 1
+        retry
+      end
     end
 
     # By launch the app has loaded, so its gems' patches run inside ours.
@@ -80,7 +93,7 @@ module Drover
       def launch(*)
         Checks.app
         Sidekiq::Launcher.prepend(Launcher)
-        Sidekiq::Processor.prepend(Processor)
+        Sidekiq::Processor.prepend(Accounting)
         super
       end
     end
@@ -120,7 +133,7 @@ module Drover
 
       def run(*)
         super
-        Checks.launched(Processor::STARTED.size)
+        Checks.launched(Accounting::STARTED.size)
         options = Server.options
         RUNNER.start(
           maxRetries: options[:max_retries]&.to_i,
@@ -155,43 +168,9 @@ module Drover
       def clear_heartbeat
       end
     end
-
-    module Processor
-      STARTED = []
-      KEPT_LOCALS = %i[sidekiq_capsule sidekiq_tid].freeze
-
-      def start
-        STARTED << true if STARTED.size < CONCURRENCY
-        @retrier = Retrier.new
-        super
-      end
-
-      private
-
-      def process(job)
-        @retrier.job = job
-        super
-      rescue Exception => e
-        job.report(e, {}) unless job.outcome || job.interrupted
-        forget_thread_locals
-      ensure
-        RUNNER.backlog.finish(job)
-      end
-
-      def stats(_payload, _queue)
-        yield
-      end
-
-      # Sidekiq replaces a thread whose job failed, so what the job left on it never reaches the next.
-      def forget_thread_locals
-        thread = Thread.current
-        (thread.keys - KEPT_LOCALS).each { |key| thread[key] = nil }
-        thread.thread_variables.each { |key| thread.thread_variable_set(key, nil) }
-        ActiveSupport::IsolatedExecutionState.clear if defined?(ActiveSupport::IsolatedExecutionState)
-      end
-    end
   end
 end
 
 Drover.import("sidekiq_checks")
 Drover.import("sidekiq_retrier")
+Drover.import("sidekiq_processor")

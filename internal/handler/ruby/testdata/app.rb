@@ -11,7 +11,7 @@ end
 Sidekiq.configure_server do |config|
   config.logger.level = Logger::FATAL
   config.redis = {url: "redis://127.0.0.1:1/9"}
-  config.death_handlers << ->(job, error) { note "death", job["class"], error.class } unless ENV["NO_HOOKS"]
+  config.death_handlers << ->(job, error) { note "death", job["class"], error.class }
   %i[startup quiet shutdown].each { |event| config.on(event) { note event } }
 end
 
