@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -35,7 +36,7 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(streams.Err, "error:", printableLines(err.Error()))
+	fmt.Fprintln(streams.Err, "error:", printableLines(strings.ReplaceAll(err.Error(), "\t", "  ")))
 	return 1
 }
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,7 +46,7 @@ type jobView struct {
 
 func viewOf(t target, job *inspect.Job) jobView {
 	view := jobView{
-		ID: job.Handle(), Namespace: t.queue.Namespace, Queue: t.queue.Name, List: job.List, State: job.State, Class: job.Class, Failures: job.Failures,
+		ID: job.Handle(), Namespace: t.queue.Namespace, Queue: t.queue.Name, List: job.List, State: job.State, Class: job.Class, Failures: failures(job),
 		EnqueuedAt: job.EnqueuedAt.UTC(), StartedAt: job.Started.UTC(), DueAt: job.Due.UTC(), FailedAt: job.FailedAt.UTC(), Worker: job.Worker,
 		ErrorClass: job.Failure.Class, ErrorMessage: job.Failure.Message,
 	}
@@ -167,10 +168,20 @@ func (c *jobsCommand) print(t target, jobs []inspect.Job, now time.Time) error {
 				class, args, failure = clip(class, errorColumn), clip(args, argsColumn), clip(failure, errorColumn)
 			}
 			c.rows.add(c.withNamespace(t.queue.Namespace, clip(job.Handle(), errorColumn), t.queue.Name, string(job.State),
-				relative(job.Time(), now), fmt.Sprint(job.Failures), class, args, failure)...)
+				relative(job.Time(), now), strconv.Itoa(failures(job)), class, args, failure)...)
 		}
 	}
 	return c.rows.flush()
+}
+
+// failures includes a dead job's last attempt, which not every payload counts.
+func failures(job *inspect.Job) int {
+	if job.State == format.Dead {
+		if steps := job.Timeline(time.Time{}).Steps; len(steps) > 0 {
+			return steps[len(steps)-1].Number
+		}
+	}
+	return job.Failures
 }
 
 func failureText(class, message string) string {

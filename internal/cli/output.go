@@ -11,9 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	"go.yaml.in/yaml/v2"
 	"golang.org/x/term"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // outputFormat is the value of --output. Empty is a table or text.
@@ -48,20 +46,10 @@ func (f *outputFormat) encode(value any, indent string) ([]byte, error) {
 	if err := encoder.Encode(value); err != nil {
 		return nil, err
 	}
-	safe := []byte(escapeInvisible(text.String(), jsonEscape))
 	if f.name == "yaml" {
-		return toYAML(safe)
+		return toYAML(text.String())
 	}
-	return safe, nil
-}
-
-// toYAML decodes the JSON first, since a YAML parser refuses some of JSON's escapes.
-func toYAML(text []byte) ([]byte, error) {
-	var value any
-	if err := utiljson.Unmarshal(text, &value); err != nil {
-		return nil, err
-	}
-	return yaml.Marshal(value)
+	return []byte(escapeInvisible(text.String(), jsonEscape)), nil
 }
 
 func (f *outputFormat) write(out io.Writer, value any) error {

@@ -51,7 +51,7 @@ func (s *fileSite) redis(_ context.Context, q *v1alpha1.Queue) (config.Redis, st
 			if ref != wanted {
 				continue
 			}
-			if value, set := os.LookupEnv(name); set {
+			if value := os.Getenv(name); value != "" {
 				return value, nil
 			}
 			missing = append(missing, fmt.Errorf("the Queue %q reads the Secret %q: set %s to its %s", q.Name, ref.Name, name, ref.Key))

@@ -76,6 +76,9 @@ func (s *Set) add(ctx context.Context, doc document, namespace string) error {
 	if stated := object.GetNamespace(); namespace != "" && stated != "" && stated != namespace {
 		return fmt.Errorf("the %s is in the namespace %q, not %q", object.GetKind(), stated, namespace)
 	}
+	if object.Object["metadata"] == nil {
+		object.Object["metadata"] = map[string]any{}
+	}
 	object.SetNamespace(cmp.Or(object.GetNamespace(), namespace, metav1.NamespaceDefault))
 	if err := schema.admit(ctx, object); err != nil {
 		return err

@@ -113,8 +113,12 @@ func TestMistakesAreNamedWithTheirPlace(t *testing.T) {
 		`the Queue "mail" is already defined at stdin:1`:    both + "---\n" + queue,
 		"sweepFailed applies only to the Resque format":     change("maxRetries: 3", "sweepFailed: true"),
 		`unknown field "nodeSelecter"`:                      change("image: shop", "image: shop\n    template: {spec: {nodeSelecter: {}}}"),
-		"Asia/Tokio":                                        both + recurring + "schedule: '@daily', timeZone: Asia/Tokio}}",
-		`does not take jobs from "other"`:                   both + recurring + "schedule: '@daily', queue: other}}",
+		"(line 20 is indented with a tab":                   change("spec: {max", "\tspec: {max"),
+		"(line 2 has a non-breaking space)":                 change("kind: ", "kind:\u00a0"),
+		"(line 1 is a Markdown fence)":                      "```yaml\n" + both,
+		"is invalid: metadata.name: Required value":         change(" {name: mail}", ""),
+		"Asia/Tokio":                      both + recurring + "schedule: '@daily', timeZone: Asia/Tokio}}",
+		`does not take jobs from "other"`: both + recurring + "schedule: '@daily', queue: other}}",
 	} {
 		_, err := load(t, text)
 		assert.ErrorContains(t, err, want)
@@ -125,7 +129,7 @@ func TestSeveralFilesAndDirectoriesMakeOneSet(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "policy.yml"), []byte(policy), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "README.md"), []byte("* not: yaml: at all"), 0o600))
-	set, err := Load(t.Context(), Source{Paths: []string{"-", dir}, Stdin: strings.NewReader(queue), Namespace: "shop"})
+	set, err := Load(t.Context(), Source{Paths: []string{"-", dir, dir + "/./policy.yml"}, Stdin: strings.NewReader(queue), Namespace: "shop"})
 	require.NoError(t, err)
 	found, err := set.PolicyOf(set.Queues[0])
 	require.NoError(t, err)

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -36,12 +37,18 @@ type document struct {
 	fields map[string]any
 }
 
-// expand replaces each directory with the manifests directly in it, as kubectl does.
+// expand replaces each directory with the manifests directly in it, as kubectl does. A file named twice counts once.
 func expand(paths []string) ([]string, error) {
 	var files []string
+	seen := map[string]bool{}
+	add := func(path string) {
+		if path = filepath.Clean(path); !seen[path] {
+			seen[path], files = true, append(files, path)
+		}
+	}
 	for _, path := range paths {
 		if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
-			files = append(files, path)
+			add(path)
 			continue
 		}
 		entries, err := os.ReadDir(path)
@@ -50,7 +57,7 @@ func expand(paths []string) ([]string, error) {
 		}
 		for _, entry := range entries {
 			if !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
-				files = append(files, filepath.Join(path, entry.Name()))
+				add(filepath.Join(path, entry.Name()))
 			}
 		}
 	}
@@ -93,9 +100,7 @@ func read(name string, from io.Reader) ([]document, error) {
 		}
 		objects, err := parse(section)
 		if err != nil {
-			// The parser counts lines from the start of what it is given.
-			_, err = parse(append(bytes.Repeat([]byte("\n"), line-1), section...))
-			return nil, fmt.Errorf("%s: %w", name, err)
+			return nil, fmt.Errorf("%s: %w", name, syntaxError(section, line))
 		}
 		origin := fmt.Sprintf("%s:%d", name, line)
 		for _, object := range objects {
@@ -129,6 +134,29 @@ func parse(section []byte) ([]any, error) {
 		}
 	}
 	return objects, nil
+}
+
+// slips are mistakes that are hard to see, and that the parser does not name.
+var slips = []struct {
+	pattern *regexp.Regexp
+	hint    string
+}{
+	{regexp.MustCompile("(?m)^```"), "is a Markdown fence"},
+	{regexp.MustCompile(`(?m)^ *\t`), "is indented with a tab, where YAML needs spaces"},
+	{regexp.MustCompile(`\x{a0}`), "has a non-breaking space"},
+}
+
+// syntaxError parses a bad section again from its own line, since the parser counts from the start of its input.
+// It quotes no line, which could be a Secret's.
+func syntaxError(section []byte, line int) error {
+	placed := append(bytes.Repeat([]byte("\n"), line-1), section...)
+	_, err := parse(placed)
+	for _, slip := range slips {
+		if at := slip.pattern.FindIndex(placed); at != nil {
+			return fmt.Errorf("%w (line %d %s)", err, 1+bytes.Count(placed[:at[0]], []byte("\n")), slip.hint)
+		}
+	}
+	return err
 }
 
 func splitJSON(section []byte) (values []json.RawMessage, isJSON bool) {
