@@ -30,12 +30,12 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// queueWith leaves one job in Redis, and returns a context with which to stop the worker.
-func queueWith(job client.Job) (context.Context, context.CancelFunc) {
+// queueWith leaves only these jobs in Redis, and returns a context with which to stop the worker.
+func queueWith(jobs ...client.Job) (context.Context, context.CancelFunc) {
 	server.Client.FlushAll(context.Background())
 	c := must(client.FromWorker())
 	defer c.Close()
-	must(c.Enqueue(context.Background(), job))
+	must(c.EnqueueBulk(context.Background(), jobs))
 	return context.WithCancel(context.Background())
 }
 

@@ -31,12 +31,12 @@ var (
 
 // site is a Redis, and a directory in which jobs note their runs.
 type site struct {
-	t     testing.TB
+	t     *testing.T
 	redis *testredis.Server
 	dir   string
 }
 
-func newSite(t testing.TB) *site {
+func newSite(t *testing.T) *site {
 	t.Helper()
 	return &site{t: t, redis: testredis.Start(t), dir: t.TempDir()}
 }

@@ -1,6 +1,6 @@
 <?php
 
-// The jobs of worker.js for the php handler, and an empty one to measure.
+// The jobs of worker.js for the php handler.
 
 declare(strict_types=1);
 
@@ -32,12 +32,5 @@ final class Wait extends Note
         while (!file_exists("{$this->args['dir']}/go")) {
             usleep(10000);
         }
-    }
-}
-
-final class Nothing extends Note
-{
-    public function perform(): void
-    {
     }
 }
