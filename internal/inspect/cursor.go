@@ -19,9 +19,6 @@ type Cursor struct {
 	store.Position
 }
 
-// partStart is the Offset of a Cursor that stands before its part, from whichever end that is read.
-const partStart = -1
-
 // IsZero reports whether the cursor names no place.
 func (c Cursor) IsZero() bool { return c.state == "" }
 
@@ -41,8 +38,8 @@ func ParseCursor(text string) (Cursor, error) {
 	if fields := strings.SplitN(text, "_", 4); len(fields) == 4 {
 		state, score := format.State(fields[0]), fields[1]
 		seconds, scoreErr := strconv.ParseFloat(score, 64)
-		offset, offsetErr := strconv.ParseInt(fields[2], 10, 32)
-		if slices.Contains(States, state) && offsetErr == nil && offset >= partStart && (score == "" || scoreErr == nil && !math.IsNaN(seconds)) {
+		offset, offsetErr := strconv.ParseUint(fields[2], 10, 31)
+		if slices.Contains(States, state) && offsetErr == nil && (score == "" || scoreErr == nil && !math.IsNaN(seconds)) {
 			return Cursor{state, fields[3], store.Position{Score: score, Offset: int(offset)}}, nil
 		}
 	}

@@ -12,8 +12,6 @@ import (
 const (
 	maxGroups       = 200
 	maxGroupMessage = 500
-	// summaryEvery paces the summaries of a long count.
-	summaryEvery = 100 * time.Millisecond
 )
 
 // GroupKey is what the jobs of a Group share.
@@ -56,7 +54,7 @@ func (i *Inspector) Failures(ctx context.Context, filter Filter) iter.Seq2[Summa
 			for n := range batch.Jobs {
 				tally.add(&batch.Jobs[n])
 			}
-			if tally.Progress = batch.Progress; time.Since(reported) >= summaryEvery {
+			if tally.Progress = batch.Progress; time.Since(reported) >= reportEvery {
 				if reported = time.Now(); !yield(tally.sorted(), nil) {
 					return
 				}

@@ -53,7 +53,7 @@ func containsFold(text, part string) bool {
 
 // mentions also looks behind JSON's escapes, which each client writes in its own way.
 func mentions(job *Job, text string) bool {
-	return containsFold(job.Member, text) ||
+	return containsFold(job.Member, text) || strings.HasPrefix(text, handlePrefix) && job.Handle() == text ||
 		!job.Unreadable && strings.Contains(job.Member, `\`) && mentionsDecoded(gjson.Parse(job.Member), text)
 }
 
@@ -78,7 +78,7 @@ func (f Filter) needle() (needle string, fold bool) {
 	if !strings.HasPrefix(f.Handle, handlePrefix) && !strings.HasPrefix(handlePrefix, f.Handle) {
 		exact = longestPlainRun(f.Handle)
 	}
-	if text := longestPlainRun(f.Text); len(text) > len(exact) {
+	if text := longestPlainRun(f.Text); len(text) > len(exact) && !strings.HasPrefix(f.Text, handlePrefix) {
 		return strings.ToLower(text), true
 	}
 	return exact, false

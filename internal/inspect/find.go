@@ -40,12 +40,14 @@ func (i *Inspector) Find(ctx context.Context, handle string, near Cursor) (Job, 
 		return Job{}, ErrNotFound
 	}
 	if !near.IsZero() {
-		page, err := i.Page(ctx, Filter{States: []format.State{near.state}, Handle: handle}, near, 1, 0)
-		if err != nil {
-			return Job{}, err
-		}
-		if len(page.Jobs) > 0 && page.Jobs[0].Handle() == handle {
-			return page.Jobs[0], nil
+		for batch, err := range i.Search(ctx, Filter{States: []format.State{near.state}, Handle: handle}, near) {
+			if err != nil {
+				return Job{}, err
+			}
+			if len(batch.Jobs) > 0 && batch.Jobs[0].Handle() == handle {
+				return batch.Jobs[0], nil
+			}
+			break
 		}
 	}
 	start := time.Now()

@@ -17,8 +17,6 @@ type Progress struct {
 type Batch struct {
 	Jobs []Job
 	Progress
-	// Next is where the search goes on. It is zero at the end of a collection.
-	Next Cursor
 
 	// size is that of the collection that the jobs are in.
 	size int
@@ -66,31 +64,40 @@ func (i *Inspector) Jobs(ctx context.Context, filter Filter) iter.Seq2[Job, erro
 	}
 }
 
+// reportEvery paces the interim results of a long search.
+const reportEvery = 100 * time.Millisecond
+
 // Page is one screen of a search.
 type Page struct {
 	Jobs []Job
 	Progress
-	// Next is zero when there is no more to read.
+	// Complete means that the page is full, or that there is no more to read.
+	Complete bool
+	// Next is where the following page starts. It is zero after the last.
 	Next Cursor
 }
 
-// Page returns up to limit jobs. Once patience has run out, it returns those that it has and where to go on.
-func (i *Inspector) Page(ctx context.Context, filter Filter, from Cursor, limit int, patience time.Duration) (Page, error) {
-	var page Page
-	start := time.Now()
-	for batch, err := range i.Search(ctx, filter, from) {
-		if err != nil {
-			return Page{}, err
+// Page fills a page of up to limit jobs. It yields the page so far ten times a second, until it is Complete.
+func (i *Inspector) Page(ctx context.Context, filter Filter, from Cursor, limit int) iter.Seq2[Page, error] {
+	return func(yield func(Page, error) bool) {
+		var page Page
+		reported := time.Now()
+		for batch, err := range i.Search(ctx, filter, from) {
+			if err != nil {
+				yield(Page{}, err)
+				return
+			}
+			if page.Jobs, page.Progress = append(page.Jobs, batch.Jobs...), batch.Progress; len(page.Jobs) > limit {
+				page.Jobs, page.Next = page.Jobs[:limit], page.Jobs[limit].At
+				break
+			}
+			if time.Since(reported) >= reportEvery {
+				if reported = time.Now(); !yield(page, nil) {
+					return
+				}
+			}
 		}
-		page.Jobs, page.Progress = append(page.Jobs, batch.Jobs...), batch.Progress
-		if len(page.Jobs) > limit {
-			page.Jobs, page.Next = page.Jobs[:limit], page.Jobs[limit].At
-			break
-		}
-		if !batch.Next.IsZero() && batch.Next != from && time.Since(start) >= patience {
-			page.Next = batch.Next
-			break
-		}
+		page.Complete = true
+		yield(page, nil)
 	}
-	return page, nil
 }

@@ -70,11 +70,8 @@ func (w *walk) buckets(ctx context.Context, index format.Collection) bool {
 		if err != nil {
 			return w.fail(err)
 		}
-		for n, second := range seconds.Members {
-			// Buckets are many and small, so a page may have to end between two.
-			here := Cursor{format.Scheduled, second.Text, store.Position{Offset: partStart}}
-			if n > 0 && !w.yield(Batch{Progress: w.progress, Next: here}, nil) ||
-				!w.collection(ctx, w.keys.Bucket(second.Text), second.Text) {
+		for _, second := range seconds.Members {
+			if !w.collection(ctx, w.keys.Bucket(second.Text), second.Text) {
 				return false
 			}
 		}
@@ -89,7 +86,7 @@ func secondTime(second string) time.Time { return store.Position{Score: second}.
 // resume returns the position at which to enter a part, or nil for its start.
 func (w *walk) resume(part string) *store.Member {
 	from := w.from
-	if w.from = (Cursor{}); from.IsZero() || from.part != part || from.Offset == partStart {
+	if w.from = (Cursor{}); from.IsZero() || from.part != part {
 		return nil
 	}
 	return &store.Member{Position: from.Position}
@@ -118,9 +115,6 @@ func (w *walk) collection(ctx context.Context, in format.Collection, part string
 			if job := w.place(in, part, member); w.shows(&job) && w.filter.matches(&job) {
 				batch.Jobs = append(batch.Jobs, job)
 			}
-		}
-		if stretch.Next != nil {
-			batch.Next = Cursor{in.State, part, stretch.Next.Position}
 		}
 		if more := w.yield(batch, nil); !more || stretch.Next == nil {
 			return more

@@ -65,7 +65,7 @@ func (k *Keyspace) Scan(ctx context.Context, in format.Collection, scan Scan) (S
 		from = *scan.From
 	}
 	reply, err := scanScript.Run(ctx, k.client, []string{in.Key},
-		string(in.Kind), scan.Backwards, k.headIsRight(in), max(1, min(scan.Limit, MaxScan)),
+		string(in.Kind), scan.Backwards, k.headIsRight(in), max(1, min(scan.Limit, MaxScan)), in.State == format.Waiting,
 		scan.Needle, scan.Fold, scan.From != nil, from.Score, from.Offset, from.Text).Slice()
 	if err != nil {
 		return Stretch{}, err

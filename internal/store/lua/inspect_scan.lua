@@ -7,6 +7,7 @@
 
 local key, is_list = KEYS[1], read_text() == 'list'
 local backwards, head_is_right, limit = read_number() == 1, read_number() == 1, read_number()
+local grows_at_head = read_number() == 1
 local needle, fold = read_text(), read_number() == 1
 local resuming, score, offset, anchor = read_number() == 1, read_text(), read_number(), read_text()
 
@@ -66,6 +67,10 @@ local function resume_list()
         return candidate
       end
     end
+  end
+  -- It has gone. Jobs returned to the head may have pushed others past the scan, so it steps back.
+  if backwards and grows_at_head then
+    return math.max(0, rank - math.min(reach, math.floor(limit / 2)))
   end
   return rank
 end
