@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,7 +16,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/drover-queue/drover/internal/config"
 	"github.com/drover-queue/drover/internal/format"
 	"github.com/drover-queue/drover/internal/resolve"
 )
@@ -81,12 +79,8 @@ func (c *enqueueCommand) run(ctx context.Context, args string) error {
 	if err != nil {
 		return err
 	}
-	queue := resolve.Queue(q)
-	if c.spec.List = cmp.Or(c.spec.List, queue.Lists[0].Name); c.spec.List == config.AllLists {
-		return fmt.Errorf("the Queue %q takes jobs from all lists: name one with --list", q.Name)
-	}
-	if !queue.Serves(c.spec.List) {
-		return fmt.Errorf("the Queue %q does not take jobs from the list %q", q.Name, c.spec.List)
+	if c.spec.List, err = resolve.Queue(q).ListFor(c.spec.List); err != nil {
+		return fmt.Errorf("--list: %w", err)
 	}
 	stored, err := conns.open(ctx, q)
 	if err != nil {

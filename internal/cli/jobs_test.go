@@ -101,6 +101,8 @@ func TestBulkActionsTouchOnlyWhatWasAskedFor(t *testing.T) {
 	dead := func() int64 { return server.Client.ZCard(t.Context(), "dead").Val() }
 
 	assert.Contains(t, u.fails("retry", "dead"), "or say --all")
+	assert.Contains(t, u.fails("delete", "dead", "--all", "--yes", "--queue", ""), `no Queue ""`)
+	assert.Contains(t, u.fails("delete", "dead", "--error", "timed", "--yes", "--class", ""), "--class is empty")
 	assert.Contains(t, u.fails("retry", "waiting", "--all"), "cannot retry a job that is waiting")
 	assert.Contains(t, u.fails("retry", "p", "--class", "Send"), "apply to states")
 	assert.Contains(t, u.fails("retry", "p", "absent"), `no job "absent"`)

@@ -45,7 +45,8 @@ func (o *options) addAllNamespaces(cmd *cobra.Command) {
 }
 
 func (o *options) addQueueFlag(cmd *cobra.Command, names *[]string, usage string) {
-	cmd.Flags().StringSliceVarP(names, "queue", "q", nil, usage)
+	// A slice flag would read an unset shell variable as "all Queues".
+	cmd.Flags().StringArrayVarP(names, "queue", "q", nil, usage)
 	_ = cmd.RegisterFlagCompletionFunc("queue", o.completeQueues) // The flag exists.
 }
 

@@ -29,7 +29,7 @@ type target struct {
 
 func (s *selection) addQueueFlags(cmd *cobra.Command) {
 	s.addAllNamespaces(cmd)
-	s.addQueueFlag(cmd, &s.queueNames, "only these Queues (default: all)")
+	s.addQueueFlag(cmd, &s.queueNames, "only this Queue; may be repeated (default: all)")
 }
 
 func (s *selection) addFilterFlags(cmd *cobra.Command) {
@@ -37,6 +37,15 @@ func (s *selection) addFilterFlags(cmd *cobra.Command) {
 	flags.StringVar(&s.filter.Class, "class", "", "only jobs of this class; * matches any text")
 	flags.StringVar(&s.filter.Error, "error", "", "only jobs whose last error's class or message contains this text")
 	flags.StringVar(&s.filter.Text, "grep", "", "only jobs that contain this text anywhere, as in their arguments")
+	// An unset shell variable must not widen a filter.
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		for _, name := range []string{"class", "error", "grep"} {
+			if flag := flags.Lookup(name); flag.Changed && flag.Value.String() == "" {
+				return fmt.Errorf("--%s is empty", name)
+			}
+		}
+		return nil
+	}
 }
 
 // eachQueue goes on past a Queue that fails, so that one bad Redis hides no other's jobs.

@@ -96,7 +96,7 @@ func (o Operator) Run(ctx, kill context.Context) error {
 
 func (o Operator) newFleet(kill context.Context, q Queue) *fleet {
 	name := path.Base(q.Worker.Queue.Name)
-	log := o.Log.With("queue", name)
+	log := o.Log.With("queue", q.Worker.Queue.Name)
 	q.Worker.Redis = o.Redis
 	launcher := launcher{command: o.WorkerCommand, config: q.Worker, env: q.Env, output: o.Output, log: log}
 	return &fleet{
@@ -107,7 +107,7 @@ func (o Operator) newFleet(kill context.Context, q Queue) *fleet {
 }
 
 func (o Operator) recur(ctx context.Context, queue *store.Queue, job config.Recurring) {
-	log := o.Log.With("recurringJob", path.Base(job.Name))
+	log := o.Log.With("recurringJob", job.Name)
 	err := recurring.Run(ctx, recurring.Job{
 		Recurring: job,
 		Enqueue: func(ctx context.Context, tick time.Time) error {

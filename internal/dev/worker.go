@@ -78,7 +78,7 @@ func (l launcher) supervise(kill context.Context, w *worker) {
 			pause = firstRestart
 		}
 		w.enter(autoscaler.Stuck, 0)
-		l.log.Error("a worker exited, and will be restarted", "worker", w.name, "in", pause, "error", err)
+		l.log.Error("a worker exited, and will be restarted", "worker", w.name, "in", pause.String(), "error", err)
 		select {
 		case <-time.After(pause):
 		case <-w.draining.Done():
