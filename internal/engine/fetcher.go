@@ -42,6 +42,7 @@ type fetcher struct {
 	spare     []*handler.Job
 	outbox    outbox
 	lookAhead lookAhead
+	headroom  headroom
 	suspects  suspects
 	heart     heart
 	drain     drain
@@ -119,6 +120,7 @@ func (f *fetcher) exchangeIfDue(ctx context.Context, now time.Time) time.Duratio
 	}
 
 	ahead := f.aheadNow(now)
+	f.headroom.adjust(ahead, now)
 	room := f.room(ahead)
 	worthwhile := f.outbox.size() > 0 || room > 0 && f.role == store.Work || f.suspects.needsMark()
 	// Each exchange has a fixed cost, so a worker with plenty in hand lets a batch build up.

@@ -138,7 +138,7 @@ func (p *Pool) Close() error {
 }
 
 func (p *Pool) serve(slot int) {
-	ctx, job := p.next(slot)
+	ctx, job := p.next(slot, time.Now())
 	defer func() {
 		// Only runtime.Goexit leaves the loop with a job in hand.
 		if job != nil {
@@ -147,16 +147,17 @@ func (p *Pool) serve(slot int) {
 			go p.serve(slot)
 		}
 	}()
-	for ; job != nil; ctx, job = p.next(slot) {
+	for job != nil {
 		outcome := p.process(ctx, job)
-		job.Took = time.Since(job.Started)
+		now := time.Now()
+		job.Took = now.Sub(job.Started)
 		job.Finish(outcome)
+		ctx, job = p.next(slot, now)
 	}
 }
 
 // next waits for a job and its context. It returns no job once the pool is closed.
-func (p *Pool) next(slot int) (context.Context, *Job) {
-	now := time.Now()
+func (p *Pool) next(slot int, now time.Time) (context.Context, *Job) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.running[slot] = nil

@@ -6,7 +6,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/drover-queue/drover/internal/format"
 	"github.com/drover-queue/drover/internal/store"
 )
 
@@ -33,7 +32,7 @@ func NewUpkeep(registry prometheus.Registerer) *Upkeep {
 }
 
 // Promoted counts a batch.
-func (u *Upkeep) Promoted(_ format.State, jobs int, late time.Duration) {
+func (u *Upkeep) Promoted(jobs int, late time.Duration) {
 	u.promoted.Add(float64(jobs))
 	u.lateness.Observe(late.Seconds())
 }

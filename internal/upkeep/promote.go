@@ -150,7 +150,7 @@ func (p *promoter) move(ctx context.Context, from format.Collection, ripe store.
 		}
 	}
 	if promoted > 0 && p.opts.Promoted != nil {
-		p.opts.Promoted(from.State, promoted, ripe.Now.Sub(ripe.Earliest))
+		p.opts.Promoted(promoted, ripe.Now.Sub(ripe.Earliest))
 	}
 	return blocked, warning, nil
 }

@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drover-queue/drover/internal/format"
 	"github.com/drover-queue/drover/internal/store"
 )
 
@@ -23,7 +22,7 @@ type Options struct {
 	Preferred bool
 
 	// Promoted, if set, hears of each batch and how late the oldest job in it was.
-	Promoted func(state format.State, jobs int, late time.Duration)
+	Promoted func(jobs int, late time.Duration)
 	// Recovered, if set, hears of each dead worker.
 	Recovered func(store.Recovery)
 }
