@@ -4,12 +4,13 @@
 -- ARGV   holder, life in ms (0 gives it up), 1 to take it from another holder
 -- Reply  1 if the caller holds it
 
-local holder = redis.call('GET', KEYS[2])
+local life = tonumber(ARGV[2])
+local holder = holder_of(KEYS[2], life > 0 and life or math.huge)
 if holder and holder ~= ARGV[1] and ARGV[3] ~= '1' then
   return 0
 end
 allow_writes(KEYS[1])
-if ARGV[2] == '0' then
+if life == 0 then
   redis.call('DEL', KEYS[2])
   return 0
 end

@@ -20,6 +20,8 @@ local id, lease, lease_ms, number = read_text(), read_text(), read_number(), rea
 local known_version, suspect, unheld = read_text(), read_text(), read_number()
 local want, head_is_right = read_number(), read_number() == 1
 
+-- This also fails on a replica, which could wrongly say that the worker is unknown.
+allow_writes(keys.spare)
 local record = redis.call('HMGET', keys.record, 'exchange', 'fenced')
 if not record[1] or record[2] then
   return {'fenced'}
@@ -30,7 +32,6 @@ if step < 0 then
 end
 
 -- The number is stored first, so that even a run that fails halfway is never repeated.
-allow_writes(keys.spare)
 redis.call('HSET', keys.record, 'exchange', number, 'suspect', suspect)
 local now = clock()
 redis.call('ZADD', keys.leases, math.floor(now) + lease_ms, lease)
@@ -105,7 +106,7 @@ end
 -- One worker with room watches the lists, and the others wait for the doorbell. A
 -- worker without room rings it if nobody is watching. Returns what this one should do.
 local function next_role(has_room)
-  local watcher = redis.call('GET', keys.watcher)
+  local watcher = holder_of(keys.watcher, WATCH_MS)
   if has_room then
     if watcher and watcher ~= id then
       return 'listen'

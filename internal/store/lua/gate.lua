@@ -10,6 +10,12 @@ local RATE_SLACK_MS = 50
 -- The breaker's window moves in this many steps.
 local BUCKETS = 10
 
+-- Reads a time that is at most `span` ahead. One further off is from before the clock stepped back, and has come.
+local function read_time(text, span)
+  local time = tonumber(text)
+  return time and (time > gate.now + span + RATE_SLACK_MS and gate.now or time)
+end
+
 function gate.open(keys, now)
   local s = redis.call('HMGET', keys.settings, 'version', 'paused', 'concurrency', 'interval_ms',
     'failure_percent', 'min_jobs', 'window_ms', 'open_for_ms')
@@ -20,8 +26,9 @@ function gate.open(keys, now)
   gate.window, gate.open_for = tonumber(s[7]), tonumber(s[8])
   if gate.interval > 0 or gate.failure_percent > 0 then
     local g = redis.call('HMGET', keys.gate, 'next_start', 'open_until', 'on_trial', 'last_trial')
-    gate.next_start = math.max(tonumber(g[1]) or now, now - RATE_SLACK_MS)
-    gate.open_until, gate.on_trial, gate.last_trial = gate.failure_percent > 0 and tonumber(g[2]), g[3], g[4]
+    gate.next_start = math.max(read_time(g[1], gate.interval) or now, now - RATE_SLACK_MS)
+    gate.open_until = gate.failure_percent > 0 and read_time(g[2], gate.open_for)
+    gate.on_trial, gate.last_trial = g[3], g[4]
   end
 end
 

@@ -15,6 +15,12 @@ end
 redis.call('HSET', KEYS[3], 'seen', now, 'since', since)
 redis.call('PEXPIRE', KEYS[3], ARGV[1])
 
+-- After the clock has stepped back, a dead worker's lease must not last until it catches up.
+local latest = now + ARGV[1]
+for _, lease in ipairs(redis.call('ZRANGEBYSCORE', KEYS[2], latest + 1, '+inf', 'LIMIT', 0, ARGV[3])) do
+  redis.call('ZADD', KEYS[2], latest, lease)
+end
+
 if now - since < tonumber(ARGV[1]) then
   return {}
 end

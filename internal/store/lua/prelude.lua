@@ -52,6 +52,12 @@ local function allow_writes(spare_key)
   redis.call('DEL', spare_key)
 end
 
+-- Who holds a key that lasts `life` ms, if anyone. It can only have longer to
+-- live if the clock has stepped back, and then its holder may be long dead.
+local function holder_of(key, life)
+  return redis.call('PTTL', key) <= life and redis.call('GET', key)
+end
+
 -- Redis's clock, in epoch milliseconds with a fraction.
 local function clock()
   local time = redis.call('TIME')
