@@ -4,9 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/drover-queue/drover/internal/config"
 	"github.com/drover-queue/drover/internal/format"
@@ -38,6 +41,7 @@ type Session struct {
 
 	lists     []config.List
 	listsRead time.Time
+	listsErr  error
 	settings  *config.Settings
 	version   string
 	// skew is Redis's clock minus ours.
@@ -87,7 +91,7 @@ func (s *Session) Exchange(ctx context.Context, request *Request) (*Reply, error
 
 	reply := &Reply{
 		Role: Role(asText(raw[3])), Wait: time.Duration(asInt(raw[4])) * time.Millisecond,
-		Signal: format.ParseSignal(asText(raw[6])), Warning: asWarning(raw[7]), BreakerOpen: asInt(raw[10]) == 1,
+		Signal: format.ParseSignal(asText(raw[6])), Warning: errors.Join(asWarning(raw[7]), s.listsErr), BreakerOpen: asInt(raw[10]) == 1,
 		lists: s.lists,
 	}
 	unsettled := asTexts(raw[1])
@@ -120,11 +124,16 @@ func (s *Session) prepare(ctx context.Context) error {
 		s.joined = true
 	}
 	if time.Since(s.listsRead) > listsFreshFor {
-		lists, err := s.queue.Lists(ctx)
-		if err != nil {
+		// If Redis refuses to name the lists, the worker keeps to those that it knows rather than lose its lease.
+		switch lists, err := s.queue.Lists(ctx); {
+		case err == nil:
+			s.lists, s.listsErr = lists, nil
+		case is[redis.Error](err):
+			s.listsErr = fmt.Errorf("reading the names of the lists: %w", err)
+		default:
 			return err
 		}
-		s.lists, s.listsRead = lists, time.Now()
+		s.listsRead = time.Now()
 	}
 	return nil
 }
