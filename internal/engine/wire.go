@@ -73,7 +73,11 @@ func (w *wire) deliver(ctx context.Context, request *store.Request) result {
 			return r
 		}
 		problem := store.Diagnose(err)
-		if errors.Is(err, store.ErrFenced) || problem.Reason == store.Unsupported || ctx.Err() != nil {
+		if problem.Reason == store.Unsupported {
+			r.err = problem
+			return r
+		}
+		if errors.Is(err, store.ErrFenced) || ctx.Err() != nil {
 			return r
 		}
 		w.complain("cannot use Redis, and will keep trying", "cause", problem.Message, "error", err)
