@@ -56,7 +56,7 @@ func (f *fetcher) drained(now time.Time) bool {
 	}
 
 	d.idleSince = cmp.Or(d.idleSince, now)
-	unsettled := f.outbox.size() > 0 || f.wire.busy() && len(f.wire.pending.Acks)+len(f.wire.pending.Outcomes) > 0
+	unsettled := f.outbox.size()+len(f.outbox.blocked) > 0 || f.wire.busy() && len(f.wire.pending.Acks)+len(f.wire.pending.Outcomes) > 0
 	switch {
 	case unsettled:
 		// Leaving now would make finished jobs run again.
