@@ -119,6 +119,7 @@ func (f *fetcher) exchangeIfDue(ctx context.Context, now time.Time) time.Duratio
 		return sleep
 	}
 
+	f.suspects.advance(f.held, now)
 	ahead := f.aheadNow(now)
 	f.headroom.adjust(ahead, now)
 	room := f.room(ahead)
@@ -233,9 +234,8 @@ func (f *fetcher) fenced(silence time.Duration) {
 }
 
 func (f *fetcher) recallAll() {
-	soon := time.Now().Add(time.Second)
-	f.executor.Recall(soon)
-	f.suspects.release(soon)
+	f.executor.Recall(time.Now().Add(time.Second))
+	f.suspects.releaseAll()
 }
 
 func (f *fetcher) obey(signal format.Signal) {
