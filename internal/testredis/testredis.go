@@ -9,8 +9,9 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"regexp"
+	"slices"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -39,7 +40,12 @@ type Server struct {
 // Start runs a server until the test ends. The arguments are redis-server's, such as "--appendonly", "yes".
 func Start(t testing.TB, args ...string) *Server {
 	t.Helper()
-	server, err := Run(t.TempDir(), args...)
+	return start(t, []string{program()}, args)
+}
+
+func start(t testing.TB, command, args []string) *Server {
+	t.Helper()
+	server, err := run(t.TempDir(), command, args)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -49,6 +55,12 @@ func Start(t testing.TB, args ...string) *Server {
 
 // Run starts a server that keeps its files in dir. The caller closes it.
 func Run(dir string, args ...string) (*Server, error) {
+	return run(dir, []string{program()}, args)
+}
+
+func program() string { return cmp.Or(os.Getenv(EnvProgram), "redis-server") }
+
+func run(dir string, command, args []string) (*Server, error) {
 	var err error
 	// Another process can take the port between our choosing it and Redis binding it.
 	for range 3 {
@@ -57,8 +69,7 @@ func Run(dir string, args ...string) (*Server, error) {
 			return nil, err
 		}
 		_, port, _ := net.SplitHostPort(s.Addr)
-		program := cmp.Or(os.Getenv(EnvProgram), "redis-server")
-		s.argv = append([]string{program, "--bind", "127.0.0.1", "--port", port, "--save", ""}, args...)
+		s.argv = slices.Concat(command, []string{"--bind", "127.0.0.1", "--port", port, "--save", ""}, args)
 		if err = s.Restart(); err == nil {
 			s.Client = redis.NewClient(&redis.Options{Addr: s.Addr, ReadTimeout: time.Minute})
 			return s, nil
@@ -122,6 +133,8 @@ func (s *Server) Close() {
 	s.Kill()
 }
 
+var readyLine = regexp.MustCompile(`Ready to accept connections|\+monitor master`)
+
 // readyLog watches a server's output for the line that ends its start-up.
 type readyLog struct {
 	process.Tail
@@ -131,7 +144,7 @@ type readyLog struct {
 
 func (l *readyLog) Write(p []byte) (int, error) {
 	n, err := l.Tail.Write(p)
-	if !l.seen && strings.Contains(l.String(), "Ready to accept connections") {
+	if !l.seen && readyLine.MatchString(l.String()) {
 		l.seen = true
 		close(l.ready)
 	}

@@ -1,0 +1,149 @@
+package chaos_test
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover-queue/drover/internal/config"
+	"github.com/drover-queue/drover/internal/format"
+	"github.com/drover-queue/drover/internal/handler/process"
+)
+
+// worker is a process, and its own link to Redis.
+type worker struct {
+	number int
+	link   *link
+	cmd    *exec.Cmd
+	output process.Tail
+	exited chan struct{}
+	// afflicted keeps a second fault away from a worker that is under one, or was ended by one.
+	afflicted atomic.Bool
+}
+
+func (w *worker) name() string { return "w" + strconv.Itoa(w.number) }
+
+func (w *worker) signal(signal syscall.Signal) { _ = w.cmd.Process.Signal(signal) } // It may have exited.
+
+func (w *worker) hasExited() bool {
+	select {
+	case <-w.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// spawn starts a worker, and does not wait for it to reach Redis.
+func (r *rig) spawn() *worker {
+	w := &worker{number: len(r.fleet), exited: make(chan struct{})}
+	upstream := r.upstream
+	w.link = newLink(r.T, func() string { return cmp.Or(upstream, r.master.Load().Addr) })
+	cfg := r.cfg
+	cfg.Redis = r.reach(w.link.address())
+
+	w.cmd = process.Command(r.Context(), []string{workerProgram, "-ledger", r.ledger, "-number", strconv.Itoa(w.number)})
+	w.cmd.Env = slices.Concat(os.Environ(), cfg.Environ(), []string{config.EnvWorkerName + "=" + w.name()})
+	w.cmd.Stderr = &w.output
+	require.NoError(r, w.cmd.Start())
+	go func() {
+		_ = w.cmd.Wait() // Whoever ends it checks ProcessState.
+		close(w.exited)
+	}()
+	r.Cleanup(func() {
+		<-w.exited
+		r.healing.Wait()
+		if r.Failed() {
+			r.Logf("%s (%s):\n%s", w.name(), w.cmd.ProcessState, w.troubles())
+		}
+	})
+	r.fleet = append(r.fleet, w)
+	return w
+}
+
+// troubles is the end of the worker's log, without the failures that its jobs were planned to have.
+func (w *worker) troubles() string {
+	lines := strings.Split(w.output.String(), "\n")
+	return strings.Join(slices.DeleteFunc(lines, func(line string) bool { return strings.Contains(line, `"retry_in"`) }), "\n")
+}
+
+func (r *rig) healthy() []*worker {
+	return slices.DeleteFunc(slices.Clone(r.fleet), func(w *worker) bool { return w.afflicted.Load() })
+}
+
+// replenish starts workers until this many are healthy.
+func (r *rig) replenish(size int) {
+	for range size - len(r.healthy()) {
+		r.spawn()
+	}
+}
+
+// startFleet is replenish, and waits until all have registered.
+func (r *rig) startFleet(size int) {
+	r.replenish(size)
+	for _, w := range r.healthy() {
+		r.until(w.name()+" registers", func() bool {
+			leases, _ := r.leases(w)
+			return len(leases) > 0
+		})
+	}
+}
+
+func (r *rig) anyWorker() *worker {
+	healthy := r.healthy()
+	return healthy[r.random.IntN(len(healthy))]
+}
+
+// busyWorker returns a healthy worker that has just been seen to hold jobs.
+func (r *rig) busyWorker() (w *worker) {
+	r.until("a worker is busy", func() bool {
+		w = r.anyWorker()
+		held, _, _ := r.holdings(w)
+		return len(held) > 1
+	})
+	return w
+}
+
+func (r *rig) leasesKey() string { return r.keys.Own + "leases" }
+
+func (r *rig) leases(w *worker) ([]string, error) {
+	all, err := r.redis().ZRange(r.Context(), r.leasesKey(), 0, -1).Result()
+	return slices.DeleteFunc(all, func(lease string) bool { return format.WorkerName(workerID(lease)) != w.name() }), err
+}
+
+func workerID(lease string) string {
+	_, id, _ := strings.Cut(lease, " ")
+	return id
+}
+
+// holdings reads the worker's in-flight record.
+func (r *rig) holdings(w *worker) (held []heldJob, registered bool, err error) {
+	leases, err := r.leases(w)
+	for _, lease := range leases {
+		payloads, err := r.redis().HGetAll(r.Context(), r.queue.Held(workerID(lease)).Key).Result()
+		if err != nil {
+			return nil, false, err
+		}
+		for tag, payload := range payloads {
+			job := format.Job{Payload: payload}
+			if err := r.queue.Format.Parse(&job, ""); err != nil {
+				r.Errorf("%s holds a damaged payload: %s", w.name(), payload)
+			}
+			held = append(held, heldJob{run{w.number, planID(job), job.Failures + 1}, tag})
+		}
+	}
+	return held, len(leases) > 0, err
+}
+
+func planID(job format.Job) (id int) {
+	_, _ = fmt.Sscanf(job.Args, "[%d", &id) // A wrong id fails the audit.
+	return id
+}

@@ -1,0 +1,93 @@
+// Package chaos_test is the fault suite. It runs real worker processes against a
+// real Redis, breaks things, and audits a ledger of every run: each job ends done,
+// dead or discarded by rule, and only a job that was held at a fault runs again.
+package chaos_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"sync"
+	"testing"
+
+	"github.com/drover-queue/drover/internal/config"
+)
+
+var (
+	seed    = flag.Uint64("seed", 1, "chooses the jobs, the faults and their victims")
+	overlay = flag.String("overlay", "", "a `go build -overlay` file with which to build the worker")
+
+	workerProgram string
+)
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	if err := withWorkerProgram(m); err != nil {
+		fmt.Fprintln(os.Stderr, "building the worker:", err)
+		os.Exit(1)
+	}
+}
+
+func withWorkerProgram(m *testing.M) error {
+	dir, err := os.MkdirTemp("", "chaos")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	workerProgram = filepath.Join(dir, "worker")
+	if output, err := exec.Command("go", "build", "-overlay", *overlay, "-o", workerProgram, "./worker").CombinedOutput(); err != nil {
+		return fmt.Errorf("%w: %s", err, output)
+	}
+	m.Run()
+	return nil
+}
+
+// A scenario arranges a rig, loads it and breaks it. The audit follows.
+type scenario func(r *rig)
+
+// runAll runs every scenario in both formats at once. They mostly wait for
+// leases, so the limit that -parallel sets would only make them slow.
+func runAll(t *testing.T, scenarios map[string]scenario) {
+	var running sync.WaitGroup
+	for name, play := range scenarios {
+		for _, format := range []config.Format{config.Sidekiq, config.Resque} {
+			running.Go(func() {
+				t.Run(name+"/"+string(format), func(t *testing.T) {
+					r := newRig(t, format)
+					play(r)
+					r.finish()
+				})
+			})
+		}
+	}
+	running.Wait()
+}
+
+func TestFaults(t *testing.T) {
+	runAll(t, map[string]scenario{
+		"killed":             killedWorkers,
+		"frozen":             frozenWorker,
+		"terminated":         terminatedWorkers,
+		"drain timeout":      drainTimeoutPasses,
+		"poison":             poisonJobs,
+		"suspect":            suspectBesidePoison,
+		"lost replies":       spoiledCalls(loseReply),
+		"late requests":      spoiledCalls(delayRequest),
+		"brief partitions":   briefPartitions,
+		"long partition":     longPartition,
+		"restarts":           redisRestarts,
+		"outage":             outagePastTheLease,
+		"maxmemory":          fullRedis,
+		"wrong types":        wrongTypes,
+		"wrong type at exit": wrongTypeAtExit,
+		"clock ahead":        clockAhead,
+		"clock steps back":   clockStepsBack,
+		"sentinel":           sentinelFailover,
+		"demoted master":     demotedMaster,
+		"rotated password":   rotatedPassword,
+		"tls":                overTLS,
+		"documented acl":     documentedACL,
+	})
+}
