@@ -62,11 +62,23 @@ vulncheck: ## Look for known vulnerabilities in the code that the programs reach
 e2e: build kubernetes-deps ## Test real pods, on a private cluster (needs root) or on E2E_KUBECONFIG
 	hack/e2e -test.run '^TestCluster$$' $(ARGS)
 
+.PHONY: chaos
+chaos: system-deps ## Run the fault suite with 1,000,000 jobs, failovers and mutants; ARGS='-seed 7' varies it
+	go test -tags chaos ./test/chaos -v -count 1 -timeout 30m -run 'Faults|Million|FailoverLoss|Mutants' $(ARGS)
+
 ##@ Measure
 
 .PHONY: bench
 bench: system-deps ## Compare throughput and latency with Sidekiq and BullMQ
 	go run ./hack/bench $(ARGS)
+
+.PHONY: bench-scale
+bench-scale: system-deps ## Compare a backlog of 10 million jobs with one of 1 million
+	go test -tags chaos ./test/chaos -v -count 1 -timeout 30m -run Scale $(ARGS)
+
+.PHONY: soak
+soak: system-deps ## Look for leaks in 20 minutes of work and faults
+	go test -tags chaos ./test/chaos -v -count 1 -timeout 0 -run Soak $(ARGS)
 
 .PHONY: simulate
 simulate: ## Compare the autoscaler with a model of KEDA

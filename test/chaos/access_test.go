@@ -113,7 +113,7 @@ func documentedACL(r *rig) {
 
 	grant(commands[0])
 	r.signIn("drover", "PASSWORD")
-	r.queue = r.dial(r.reach(r.master.Load().Addr))
+	r.queue = r.dial(r.reach(r.master.Load().Addr)).Queue(r.cfg.Queue)
 	r.push(ledger.Plan{Ending: ledger.Refuse})
 	r.startUnderLoad()
 	r.flushScripts()
@@ -134,11 +134,8 @@ func documentedACL(r *rig) {
 
 // operate does what the operator, the CLI and the dashboard do, changing only the jobs of a Queue of its own.
 func (r *rig) operate(cfg config.Redis) {
-	ctx := r.Context()
-	conn, err := store.Dial(cfg, store.Options{})
-	require.NoError(r, err)
-	defer conn.Close()
-	_, err = conn.Check(ctx)
+	ctx, conn := r.Context(), r.dial(cfg)
+	_, err := conn.Check(ctx)
 	require.NoError(r, err)
 	probe := store.Probe{Queue: r.cfg.Queue, Horizon: time.Minute, KeepStored: true, Learned: store.Learned{JobTime: time.Second}}
 	require.NoError(r, conn.Sampler().Read(ctx, []store.Probe{probe})[0].Err)

@@ -1,6 +1,7 @@
 package chaos_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sync"
@@ -93,8 +94,8 @@ func (r *rig) audit() {
 	if !r.record.unreplicated.to.IsZero() {
 		r.Logf("%d confirmed jobs had not been replicated, and were lost", forfeited)
 	}
-	if times := slices.Sorted(slices.Values(r.record.recoveries)); len(times) > 0 {
-		r.Logf("%d recoveries: median %.1f s, longest %.1f s", len(times), times[len(times)/2].Seconds(), slices.Max(times).Seconds())
+	if times := r.record.recoveries; len(times) > 0 {
+		r.Logf("%d recoveries: median %.1f s, longest %.1f s", len(times), median(times).Seconds(), slices.Max(times).Seconds())
 	}
 }
 
@@ -158,3 +159,5 @@ func (r *rig) histories() []history {
 	}
 	return histories
 }
+
+func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/drover-queue/drover/internal/config"
 	"github.com/drover-queue/drover/internal/testredis"
 )
@@ -47,7 +45,7 @@ func (r *rig) startSentinel() {
 	})
 	cfg := config.Redis{Sentinel: &config.Sentinel{MasterName: masterName, Addresses: []string{sentinel.Addr}}}
 	r.reach = func(string) config.Redis { return cfg }
-	r.queue = r.dial(cfg)
+	r.queue = r.dial(cfg).Queue(r.cfg.Queue)
 }
 
 // failOver kills the master after its replica has heard nothing for a while.
@@ -97,8 +95,6 @@ func demotedMaster(r *rig) {
 		info := strings.Fields(old.Info(r.Context(), "replication").Val())
 		return slices.Contains(info, "role:slave") && slices.Contains(info, "master_failover_state:no-failover")
 	})
-	r.master.Store(pair.replica)
-	require.NoError(r, r.redis().Incr(r.Context(), "mark").Err())
 	r.use(pair.replica)
 	r.startLoad(trickle)
 	r.awaitWork()

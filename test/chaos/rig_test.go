@@ -78,15 +78,15 @@ func newRig(t *testing.T, f config.Format) *rig {
 // use makes a server the master, for the rig and for every new connection through a link.
 func (r *rig) use(server *testredis.Server) {
 	r.master.Store(server)
-	r.queue = r.dial(server.Config())
+	r.queue = r.dial(server.Config()).Queue(r.cfg.Queue)
 	r.keys = r.queue.Format.Keys()
 }
 
-func (r *rig) dial(cfg config.Redis) *store.Queue {
+func (r *rig) dial(cfg config.Redis) *store.Conn {
 	conn, err := store.Dial(cfg, store.Options{})
 	require.NoError(r, err)
 	r.Cleanup(func() { _ = conn.Close() })
-	return conn.Queue(r.cfg.Queue)
+	return conn
 }
 
 // startRedis starts the master with these arguments.

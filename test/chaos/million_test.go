@@ -1,0 +1,65 @@
+//go:build chaos
+
+package chaos_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+)
+
+// TestMillion runs half a million jobs in each format, through faults that overlap.
+func TestMillion(t *testing.T) {
+	const jobs, faults, fleet = 500_000, 120, 4
+	runAll(t, map[string]scenario{"mixed": func(r *rig) {
+		r.startRedis(durable...)
+		r.cfg.Concurrency = 25
+		r.startFleet(fleet)
+		r.startLoad(traffic{perSecond: 2500, slowPercent: 5, limit: jobs})
+		for injected := 0; injected < faults; {
+			mix := r.everyFault()
+			r.random.Shuffle(len(mix), func(i, j int) { mix[i], mix[j] = mix[j], mix[i] })
+			for _, inject := range mix[:min(len(mix), faults-injected)] {
+				// Spacing them by jobs keeps every fault inside the run, on any machine.
+				injected++
+				r.until("the next fault is due", func() bool { return r.load.confirmed.Load() >= int64(injected*jobs/(faults+5)) })
+				inject()
+				r.replenish(fleet)
+			}
+		}
+		r.load.pushing.Wait()
+		r.healing.Wait()
+		assert.Less(r, slices.Max(r.record.recoveries), 20*time.Second)
+	}})
+}
+
+func (r *rig) everyFault() []func() {
+	onBusy := func(fault func(*worker)) func() { return func() { fault(r.busyWorker()) } }
+	moment := func() { time.Sleep(r.between(200*time.Millisecond, time.Second)) }
+	return []func(){
+		onBusy(r.kill), onBusy(r.kill), onBusy(r.freeze), onBusy(r.isolate),
+		onBusy(r.terminate), onBusy(r.terminate), onBusy(r.freezeBriefly), onBusy(r.isolateBriefly), onBusy(r.reset),
+		onBusy(func(w *worker) { r.spoil(w, loseReply) }),
+		onBusy(func(w *worker) { r.spoil(w, delayRequest) }),
+		r.restartRedis, r.flushScripts,
+		func() { r.whileFull(moment) },
+		func() { r.whileWrongType(r.stockKeys()[r.random.IntN(len(r.stockKeys()))], moment) },
+	}
+}
+
+// TestFailoverLoss measures what a Sentinel failover costs, with a replica that keeps up and one that has lost a second.
+func TestFailoverLoss(t *testing.T) {
+	for _, lag := range []time.Duration{0, time.Second} {
+		runAll(t, map[string]scenario{"lag " + lag.String(): func(r *rig) {
+			r.cfg.Concurrency = 25
+			pair := r.startReplicated()
+			r.startSentinel()
+			r.startFleet(3)
+			r.startLoad(traffic{perSecond: 1000, slowPercent: 5})
+			r.until("the load is steady", func() bool { return r.load.confirmed.Load() > 5000 })
+			r.failOver(pair, lag)
+		}})
+	}
+}
