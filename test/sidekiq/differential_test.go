@@ -79,7 +79,7 @@ func runScenario(s *site, start func(*site) *server) history {
 
 func TestHooksAndRedisMatchStockSidekiq(t *testing.T) {
 	t.Parallel()
-	stock := runScenario(newSite(t), func(s *site) *server { return s.startStock() })
+	stock := runScenario(newSite(t), (*site).startStock)
 	drover := runScenario(newSite(t), func(s *site) *server { return s.startDrover() })
 
 	assert.Contains(t, stock.Traces["patient"], "retry_in 1 ArgumentError", "the scenario ran")

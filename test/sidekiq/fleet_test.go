@@ -39,6 +39,21 @@ func TestAStockServerSharesAQueue(t *testing.T) {
 	s.expect(`stats = Sidekiq::Stats.new; [stats.processed, stats.failed]`, `[109, 3]`)
 }
 
+func TestKillingTheRunnerLosesNoJob(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.eval(`3000.times { |i| push(i % 1000 == 500 ? CrashesOnce : Counts, "job #{i}") }`)
+	worker := s.startDrover(func(cfg *config.Worker) {
+		cfg.Queue.StockPromotion = false
+		cfg.Settings.Policy.Backoff = &config.Backoff{Constant: new(interval)}
+	})
+	s.await(`Sidekiq.redis { |redis| redis.hlen("counted") }`, `3000`)
+	worker.stop()
+	s.expect(`[Sidekiq::Queue.new.size, Sidekiq::RetrySet.new.size, Sidekiq::DeadSet.new.size]`, `[0, 0, 0]`)
+	// Only the two jobs that run beside each crash may run again.
+	s.expect(`Sidekiq.redis { |redis| redis.hvals("counted") }.sum(&:to_i) <= 3006`, `true`)
+}
+
 func TestSidekiqCronKeepsFiring(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

@@ -45,7 +45,7 @@ func TestMain(m *testing.M) {
 
 // site is a Redis and a Ruby console on it, which has testdata/console.rb loaded.
 type site struct {
-	t         testing.TB
+	t         *testing.T
 	redis     *testredis.Server
 	questions io.Writer
 	answers   *json.Decoder
@@ -124,16 +124,12 @@ func (s *site) startDrover(changes ...func(*config.Worker)) *server {
 	return startWorker(s.t, ".", cfg)
 }
 
-// startStock runs the sidekiq command. Without flags, it does the same work as startDrover.
-func (s *site) startStock(flags ...string) *server {
-	if flags == nil {
-		flags = []string{"-r", "./testdata/app.rb", "-c", "3", "-q", "default", "-q", "low"}
-	}
+func (s *site) startStock() *server {
 	const program = `$TESTING = false; require "sidekiq/cli"; Sidekiq::CLI.instance.tap(&:parse).run`
-	return launch(s.t, testruby.Cmd(s.t, s.redis.URL(), append([]string{"-e", program, "--"}, flags...)...))
+	return launch(s.t, testruby.Cmd(s.t, s.redis.URL(), "-e", program, "--", "-r", "./testdata/app.rb", "-c", "3", "-q", "default", "-q", "low"))
 }
 
-func startWorker(t testing.TB, dir string, cfg config.Worker) *server {
+func startWorker(t *testing.T, dir string, cfg config.Worker) *server {
 	cmd := process.Command(t.Context(), []string{workerProgram})
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), cfg.Environ()...)
 	return launch(t, cmd)
@@ -141,12 +137,12 @@ func startWorker(t testing.TB, dir string, cfg config.Worker) *server {
 
 // server is a process that ends with the test, and whose last output a failed test shows.
 type server struct {
-	t      testing.TB
+	t      *testing.T
 	cmd    *exec.Cmd
 	exited chan struct{}
 }
 
-func launch(t testing.TB, cmd *exec.Cmd) *server {
+func launch(t *testing.T, cmd *exec.Cmd) *server {
 	var output process.Tail
 	cmd.Stderr = &output
 	if cmd.Stdout == nil {

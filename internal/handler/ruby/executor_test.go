@@ -125,8 +125,10 @@ func TestInterruptReturnsJobsAndLaterOnesRun(t *testing.T) {
 
 func TestAnAppThatQuietsItselfIsRestarted(t *testing.T) {
 	t.Parallel()
-	h := start(t)
-	h.run("Quits", "[]")
-	h.awaitNote("shutdown")
-	assert.Equal(t, handler.Succeeded, h.run("Empty", "[]").Outcome)
+	for _, class := range []string{"Quits", "Bloats"} {
+		h := start(t)
+		h.run(class, "[]")
+		h.awaitNote("shutdown")
+		assert.Equal(t, handler.Succeeded, h.run("Empty", "[]").Outcome)
+	}
 }

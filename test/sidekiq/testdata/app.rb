@@ -107,6 +107,17 @@ class Crashes < Base
   def perform = Process.kill("KILL", Process.pid)
 end
 
+class Counts < Base
+  def perform = Sidekiq.redis { |redis| redis.hincrby("counted", jid, 1) }
+end
+
+class CrashesOnce < Counts
+  def perform
+    Process.kill("KILL", Process.pid) if Sidekiq.redis { |redis| redis.incr("runs:#{jid}") } == 1
+    super
+  end
+end
+
 class NeverRetried < Fails
   sidekiq_options retry: false
 end

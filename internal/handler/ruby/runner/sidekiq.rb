@@ -94,7 +94,17 @@ module Drover
         Checks.app
         Sidekiq::Launcher.prepend(Launcher)
         Sidekiq::Processor.prepend(Accounting)
+        Sidekiq::WorkerKiller.prepend(WorkerKiller) if defined?(Sidekiq::WorkerKiller)
         super
+      end
+    end
+
+    # sidekiq-worker-killer would look for this process in a list that shows only the worker.
+    module WorkerKiller
+      private
+
+      def shutdown
+        Server.quiet
       end
     end
 

@@ -88,3 +88,14 @@ end
 class Quits < Base
   def perform = Process.kill("TSTP", Process.pid)
 end
+
+# The two methods of sidekiq-worker-killer that matter.
+class Sidekiq::WorkerKiller
+  def request_shutdown = Thread.new { shutdown }
+
+  private def shutdown = raise("No sidekiq worker with that identity")
+end
+
+class Bloats < Base
+  def perform = Sidekiq::WorkerKiller.new.request_shutdown
+end
