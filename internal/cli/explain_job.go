@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"strings"
 	"time"
 
 	"github.com/drover-queue/drover/internal/config"
@@ -96,7 +95,11 @@ func printTimeline(out io.Writer, job *inspect.Job, timeline inspect.Timeline, n
 		if step.Number == 1 && !step.Due.IsZero() {
 			line(step.Due, "enqueued")
 		}
-		detail(describeGap(step.Gap, "waited"))
+		if !step.Started.IsZero() {
+			detail(describeGap(step.Gap, "waited"))
+		} else if step.Gap.Total() != 0 {
+			detail(describeDelay(step.Gap) + ", and a wait that was not recorded")
+		}
 		line(cmp.Or(step.Started, step.Failed), describeAttempt(step))
 		detail(clip(failureText(step.ErrorClass, step.Message), shownText))
 		detail(describeDecision(step.Attempt))
@@ -145,13 +148,20 @@ func describeDecision(attempt format.Attempt) string {
 // describeGap uses waited only where the wait is all there is to say.
 func describeGap(gap inspect.Gap, waited string) string {
 	switch {
-	case gap.ByHand:
-		return fmt.Sprintf("gap %s = %s until retried by hand + wait %s", span(gap.Total()), span(gap.Backoff), span(gap.Wait))
-	case gap.Backoff != 0 || gap.Jitter != 0:
-		jitter := strings.Replace("+ jitter "+span(gap.Jitter), "+ jitter -", "- jitter ", 1)
-		return fmt.Sprintf("gap %s = backoff %s %s + wait %s", span(gap.Total()), span(gap.Backoff), jitter, span(gap.Wait))
+	case gap.ByHand || gap.Backoff != 0 || gap.Jitter != 0:
+		return fmt.Sprintf("gap %s = %s + wait %s", span(gap.Total()), describeDelay(gap), span(gap.Wait))
 	case gap.Wait > 0:
 		return waited + " " + span(gap.Wait)
 	}
 	return ""
+}
+
+func describeDelay(gap inspect.Gap) string {
+	switch {
+	case gap.ByHand:
+		return span(gap.Backoff) + " until retried by hand"
+	case gap.Jitter < 0:
+		return "backoff " + span(gap.Backoff) + " - jitter " + span(-gap.Jitter)
+	}
+	return "backoff " + span(gap.Backoff) + " + jitter " + span(gap.Jitter)
 }

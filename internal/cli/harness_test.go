@@ -190,9 +190,9 @@ func policyWith(name, spec string) string {
 	return "---\n{apiVersion: drover.dev/v1alpha1, kind: RetryPolicy, metadata: {name: " + name + "}, spec: " + spec + "}\n"
 }
 
-func (u user) page(url string) string {
+func (u user) page(method, url string) string {
 	u.Helper()
-	request, err := http.NewRequestWithContext(u.Context(), http.MethodGet, url, nil)
+	request, err := http.NewRequestWithContext(u.Context(), method, url, nil)
 	require.NoError(u, err)
 	response, err := http.DefaultClient.Do(request)
 	require.NoError(u, err)
