@@ -63,7 +63,7 @@ func (f fleet) Resize(ctx context.Context, resize autoscaler.Resize) error {
 	ctx, cancel := context.WithTimeout(ctx, resizeTimeout)
 	defer cancel()
 	if f.deletionCost && 0 < resize.To && resize.To < resize.From {
-		f.markBusyPods(ctx, resize.Busy)
+		f.markBusyPods(ctx, resize.Costs)
 	}
 	if err := f.patch(ctx, &appsv1.Deployment{}, deploymentKey(f.queue), `{"spec":{"replicas":%d}}`, resize.To); err != nil {
 		return explainRefusal(err)
@@ -79,14 +79,14 @@ func (f fleet) Resize(ctx context.Context, resize autoscaler.Resize) error {
 
 // markBusyPods makes idle pods the ones to go. It is only a hint, since any pod
 // drains safely, so a failure does not stop the resize.
-func (f fleet) markBusyPods(ctx context.Context, busy map[string]int) {
+func (f fleet) markBusyPods(ctx context.Context, costs map[string]int) {
 	ctx, cancel := context.WithTimeout(ctx, markingTimeout)
 	defer cancel()
 	pods, _ := listPods(ctx, f.client, f.queue)
 	var patches errgroup.Group
 	patches.SetLimit(markingAtOnce)
 	for _, pod := range pods {
-		cost := strconv.Itoa(busy[pod.Name])
+		cost := strconv.Itoa(costs[pod.Name])
 		if pod.DeletionTimestamp != nil || cost == cmp.Or(pod.Annotations[corev1.PodDeletionCost], "0") {
 			continue
 		}

@@ -202,7 +202,7 @@ func TestBusyPodsAreMarkedBeforeShrinking(t *testing.T) {
 		return costs
 	}
 	out := writer{client: unindexed{admin}, events: &events.FakeRecorder{}}
-	shrink := autoscaler.Resize{From: 2, To: 1, Busy: map[string]int{"busy": 3}}
+	shrink := autoscaler.Resize{From: 2, To: 1, Costs: map[string]int{"busy": 3}}
 	require.NoError(t, newFleet(out, s.awaitBacklog("mail", 0), false).Resize(t.Context(), shrink))
 	assert.Equal(t, [2]string{"", "9"}, costs(), "switched off")
 	require.NoError(t, newFleet(out, s.awaitBacklog("mail", 0), true).Resize(t.Context(), shrink))

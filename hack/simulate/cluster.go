@@ -26,10 +26,15 @@ type pod struct {
 	name            string
 	created, booted time.Duration
 	ready, draining bool
-	// jobs maps each run to its job's index.
-	jobs map[int]int
+	// jobs has the runs under way, by serial number.
+	jobs map[int]attempt
 	// cost orders the ready pods for removal, lowest first.
 	cost int
+}
+
+type attempt struct {
+	index   int
+	started time.Duration
 }
 
 // cluster is a discrete-event model of one Redis list and one Deployment.
@@ -154,7 +159,7 @@ func (c *cluster) dispatch() {
 func (c *cluster) startJob(p *pod, index int) {
 	c.serial++
 	run, started, j := c.serial, c.now, c.jobs[index]
-	p.jobs[run] = index
+	p.jobs[run] = attempt{index, started}
 	c.after(j.duration, func() {
 		if _, running := p.jobs[run]; !running {
 			return
@@ -200,7 +205,7 @@ func (p *pod) rank() int {
 
 func (c *cluster) create(startTime time.Duration) {
 	c.podStarts++
-	p := &pod{name: strconv.Itoa(c.podStarts), created: c.now, jobs: map[int]int{}}
+	p := &pod{name: strconv.Itoa(c.podStarts), created: c.now, jobs: map[int]attempt{}}
 	c.pods = append(c.pods, p)
 	c.after(startTime, func() {
 		p.ready, p.booted = true, c.now
@@ -217,8 +222,8 @@ func (c *cluster) drain(p *pod) {
 			return
 		}
 		var cut []int
-		for _, index := range p.jobs {
-			cut = append(cut, index)
+		for _, running := range p.jobs {
+			cut = append(cut, running.index)
 		}
 		slices.Sort(cut)
 		clear(p.jobs)

@@ -52,14 +52,15 @@ func (d *drover) tick(c *cluster) {
 	var decision autoscaler.Decision
 	decision, d.memory = autoscaler.Decide(in, d.memory)
 	d.rested = c.now + autoscaler.Rest(in, decision)
+	costs := autoscaler.RemovalCosts(in, decision)
 	for _, p := range c.pods {
-		p.cost = in.Sample.Held[p.name]
+		p.cost = costs[p.name]
 	}
 	c.resize(decision.Replicas)
 }
 
 func (d *drover) sample(c *cluster) *store.Sample {
-	sample := &store.Sample{Backlog: len(c.list), Held: map[string]int{}}
+	sample := &store.Sample{Backlog: len(c.list), Held: map[string]int{}, Longest: map[string]time.Duration{}}
 	if len(c.list) > 0 && !d.untimed {
 		sample.OldestAge = c.now - c.jobs[c.list[0]].arrival
 	}
@@ -69,6 +70,9 @@ func (d *drover) sample(c *cluster) *store.Sample {
 	for _, p := range c.pods {
 		if jobs := d.held(c, p); jobs > 0 {
 			sample.Held[p.name] = jobs
+			for _, r := range p.jobs {
+				sample.Longest[p.name] = max(sample.Longest[p.name], c.now-r.started-d.ageLag())
+			}
 		}
 	}
 	// The sets are read once a second, so the far end of the horizon can be missing.
@@ -77,6 +81,14 @@ func (d *drover) sample(c *cluster) *store.Sample {
 		sample.Due = append(sample.Due, store.Due{In: c.jobs[i].arrival - c.now, Jobs: 1})
 	}
 	return sample
+}
+
+// ageLag is how late the sampler can learn of a running job's start.
+func (d *drover) ageLag() time.Duration {
+	if d.native {
+		return heartbeat
+	}
+	return time.Second
 }
 
 func (d *drover) held(c *cluster, p *pod) int {

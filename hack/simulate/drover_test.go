@@ -48,6 +48,16 @@ func TestLongJobsRunOnceEvenWithAShortGrace(t *testing.T) {
 	}
 }
 
+func TestAShrinkSparesRareLongJobsAmongShortOnes(t *testing.T) {
+	// The long jobs start on different pods at the peak, and the load falls away while they run.
+	jobs := flow(rand.New(rand.NewPCG(1, 0)), 600, wave(5, 150, 600), constant(1))
+	for n := range 4 {
+		jobs = merge(jobs, []job{{arrival: time.Duration(290+n) * time.Second, duration: 10 * time.Minute}})
+	}
+	got := simulate(measured, jobs, &drover{}, 1)
+	assert.Zero(t, got.interrupted+got.unfinished)
+}
+
 func TestAScheduledJobFindsItsPodReady(t *testing.T) {
 	for _, start := range []time.Duration{time.Second, 5 * time.Second, 30 * time.Second} {
 		s := measured

@@ -22,9 +22,8 @@ type Resize struct {
 	From, To int
 	// Reason is one sentence, fit for an event.
 	Reason string
-	// Busy is the number of jobs that each worker holds, by name; an absent
-	// worker holds none. The least busy workers should be removed first.
-	Busy map[string]int
+	// Costs ranks the workers by name, and the lowest should be removed first. An absent worker is idle.
+	Costs map[string]int
 }
 
 // FleetState is a Fleet at one moment.

@@ -136,7 +136,7 @@ func TestLoopScalesFromZeroAndBack(t *testing.T) {
 	resizes := fleet.resized()
 	assert.Equal(t, 20, resizes[0].To)
 	assert.Contains(t, resizes[0].Reason, "2000 jobs are waiting")
-	assert.Equal(t, map[string]int{"pod": 2}, resizes[len(resizes)-1].Busy)
+	assert.Equal(t, map[string]int{"pod": 2}, resizes[len(resizes)-1].Costs)
 }
 
 func TestLoopWakesForAScheduledJob(t *testing.T) {

@@ -28,8 +28,8 @@ type workload struct {
 	Input
 	meter
 	arrivalRate, jobTime, startTime, target float64
-	// measured is false while jobTime is only assumed.
-	measured bool
+	// measuredJobTime is zero while jobTime is only assumed.
+	measuredJobTime time.Duration
 	// waited is how long the oldest job has waited.
 	waited float64
 	lead   time.Duration
@@ -37,14 +37,14 @@ type workload struct {
 
 func (m meter) workload(in Input, learned store.Learned) workload {
 	w := workload{
-		Input:     in,
-		meter:     m,
-		jobTime:   m.jobTime(learned.JobTime),
-		target:    aim * in.Scaling.TargetWait.Seconds(),
-		measured:  learned.JobTime > 0,
-		startTime: cmp.Or(learned.StartTime, assumedStartTime).Seconds(),
-		waited:    cmp.Or(in.Sample.OldestAge.Seconds(), float64(m.backlogAge)),
-		lead:      Lead(learned.StartTime),
+		Input:           in,
+		meter:           m,
+		jobTime:         m.jobTime(learned.JobTime),
+		target:          aim * in.Scaling.TargetWait.Seconds(),
+		measuredJobTime: learned.JobTime,
+		startTime:       cmp.Or(learned.StartTime, assumedStartTime).Seconds(),
+		waited:          cmp.Or(in.Sample.OldestAge.Seconds(), float64(m.backlogAge)),
+		lead:            Lead(learned.StartTime),
 	}
 	if !in.Native {
 		w.arrivalRate = m.arrivals.sustained()
@@ -172,7 +172,7 @@ func (w workload) undrainable() int {
 	_, busy := occupancy(w.Input)
 	refilling := w.sinceArrival < max(w.jobTime/drainMargin, 1)
 	if refilling && w.jobTime*drainMargin < w.DrainTimeout.Seconds() {
-		return min(busy, 1)
+		return max(min(busy, 1), len(stragglers(w.Input, w.measuredJobTime)))
 	}
 	return busy
 }

@@ -121,7 +121,7 @@ func (s *scaler) act(ctx context.Context, target Target, seen look) Report {
 	s.settle(seen.at.Add(Rest(in, report.Decision)))
 
 	if to := report.Decision; to.Replicas != in.Fleet.Desired {
-		report.FleetErr = s.resize(ctx, target.Fleet, Resize{From: in.Fleet.Desired, To: to.Replicas, Reason: to.Reason, Busy: report.Sample.Held})
+		report.FleetErr = s.resize(ctx, target.Fleet, Resize{From: in.Fleet.Desired, To: to.Replicas, Reason: to.Reason, Costs: RemovalCosts(in, to)})
 	}
 	return report
 }

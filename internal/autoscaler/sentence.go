@@ -16,7 +16,7 @@ func (w workload) describeBacklog() string {
 }
 
 func (w workload) describeJobTime() string {
-	if w.measured {
+	if w.measuredJobTime > 0 {
 		return "last about " + seconds(w.jobTime)
 	}
 	return "are assumed to last " + seconds(w.jobTime)

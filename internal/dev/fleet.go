@@ -37,11 +37,11 @@ func (f *fleet) Observe(context.Context) (autoscaler.FleetState, error) {
 
 func (f *fleet) Resize(_ context.Context, to autoscaler.Resize) error {
 	f.resized(to)
-	f.resize(to.To, to.Busy)
+	f.resize(to.To, to.Costs)
 	return nil
 }
 
-func (f *fleet) resize(size int, busy map[string]int) {
+func (f *fleet) resize(size int, costs map[string]int) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.desired = size
@@ -53,7 +53,7 @@ func (f *fleet) resize(size int, busy map[string]int) {
 	worth := map[*worker]int{}
 	for _, w := range kept {
 		if w.state().Phase == autoscaler.Ready {
-			worth[w] = 1 + busy[w.name]
+			worth[w] = 1 + costs[w.name]
 		}
 	}
 	slices.SortStableFunc(kept, func(a, b *worker) int { return cmp.Compare(worth[b], worth[a]) })

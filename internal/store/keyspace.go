@@ -37,6 +37,7 @@ func (c *Conn) Queue(cfg config.Queue) *Queue { return &Queue{c.Keyspace(cfg.Key
 const (
 	settingsPart  = "settings"
 	runningPart   = "running"
+	oldestPart    = "oldest"
 	countersPart  = "counters"
 	gatePart      = "gate"
 	successesPart = "successes"

@@ -89,6 +89,7 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 
 	retired, err := k.retire(ctx, held, append(k.Format.Unregister(process),
 		format.Write{"HDEL", k.queueKey(queue, runningPart), id},
+		format.Write{"HDEL", k.queueKey(queue, oldestPart), id},
 		format.Write{"DEL", k.recordKey(id)},
 		format.Write{"ZREM", k.leasesKey(), lease},
 	)...)

@@ -10,6 +10,8 @@ type Sample struct {
 	OldestAge time.Duration
 	// Held is the number of jobs in flight, by worker name.
 	Held map[string]int
+	// Longest is how long each busy worker's oldest job has run, as of its last heartbeat.
+	Longest map[string]time.Duration
 	// Finished, Failed and Worked total the attempts that have ended. They only grow, unless Redis loses them.
 	Finished, Failed int64
 	Worked           time.Duration

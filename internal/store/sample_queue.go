@@ -43,7 +43,7 @@ type queueReply struct {
 	all                         []redis.Cmder
 	lengths                     []*redis.IntCmd
 	heads                       []*redis.StringCmd
-	running                     *redis.MapStringStringCmd
+	running, oldest             *redis.MapStringStringCmd
 	counters, settings, learned *redis.SliceCmd
 	breaker                     *redis.BoolCmd
 }
@@ -73,6 +73,7 @@ func (q *sampledQueue) ask(ctx context.Context, pipe redis.Pipeliner) queueReply
 		}
 	}
 	r.running = pipe.HGetAll(ctx, q.key(runningPart))
+	r.oldest = pipe.HGetAll(ctx, q.key(oldestPart))
 	r.counters = pipe.HMGet(ctx, q.key(countersPart), "finished", "failed", "worked_us")
 	r.breaker = pipe.HExists(ctx, q.key(gatePart), "open_until")
 	fields := []string{"version"}
@@ -111,14 +112,19 @@ func (q *sampledQueue) take(r queueReply, now time.Time) Reading {
 	counters, learned := r.counters.Val(), r.learned.Val()
 	sample := &Sample{
 		Finished: asCount(counters[0]), Failed: asCount(counters[1]), Worked: asMicroseconds(counters[2]),
-		BreakerOpen: r.breaker.Val(), Due: q.space.due(q.Config, now), Held: map[string]int{},
+		BreakerOpen: r.breaker.Val(), Due: q.space.due(q.Config, now),
+		Held: map[string]int{}, Longest: map[string]time.Duration{},
 	}
 	for _, length := range r.lengths {
 		sample.Backlog += int(length.Val())
 	}
 	for id, jobs := range r.running.Val() {
 		if jobs := asCount(jobs); jobs > 0 {
-			sample.Held[format.WorkerName(id)] += int(jobs)
+			name := format.WorkerName(id)
+			sample.Held[name] += int(jobs)
+			if started := asCount(r.oldest.Val()[id]); started > 0 {
+				sample.Longest[name] = now.Sub(time.UnixMilli(started))
+			}
 		}
 	}
 	if q.readHeads(r.heads); sample.Backlog > 0 && !q.oldest.IsZero() {

@@ -80,11 +80,14 @@ func TestSampleAddsUpAQueue(t *testing.T) {
 	own := "drover:v1:sidekiq:queue:test/a:"
 	r.do("HSET", own+"running", "pod-1:7:aa", 3, "pod-1:7:bb", 2, "pod-2:7:cc", 0, "pod-3:7:dd", "damaged")
 	r.do("HSET", own+"counters", "finished", 10, "failed", 4, "worked_us", 2500)
+	r.do("HSET", own+"oldest", "pod-1:7:aa", time.Now().Add(-time.Hour).UnixMilli(), "pod-2:7:cc", 1)
 	r.do("HSET", own+"gate", "open_until", 1)
 
 	sample := r.read(probeOf(config.Sidekiq, "a", "b")).Sample
 	assert.InDelta(t, 7200, sample.OldestAge.Seconds(), 60)
-	sample.OldestAge = 0
+	assert.Len(t, sample.Longest, 1)
+	assert.InDelta(t, 3600, sample.Longest["pod-1"].Seconds(), 60)
+	sample.OldestAge, sample.Longest = 0, nil
 	assert.Equal(t, &store.Sample{
 		Backlog: 4, Held: map[string]int{"pod-1": 5}, Finished: 10, Failed: 4, Worked: 2500 * time.Microsecond, BreakerOpen: true,
 	}, sample)

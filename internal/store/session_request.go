@@ -65,7 +65,12 @@ func (s *Session) beatWrites(beat *Beat) []format.Write {
 	for i, b := range beat.Busy {
 		running[i] = RunningJob{ID: b.Job.ID, Class: b.Job.Class, List: b.Job.List, Started: b.Started.Add(skew)}
 	}
-	record := []format.Write{{"HSET", s.queue.recordKey(process.ID), "process", toJSON(process), "busy", toJSON(running)}}
+	oldest := format.Write{"HDEL", s.queue.key(oldestPart), process.ID}
+	if len(running) > 0 {
+		first := slices.MinFunc(running, func(a, b RunningJob) int { return a.Started.Compare(b.Started) })
+		oldest = format.Write{"HSET", s.queue.key(oldestPart), process.ID, strconv.FormatInt(first.Started.UnixMilli(), 10)}
+	}
+	record := []format.Write{{"HSET", s.queue.recordKey(process.ID), "process", toJSON(process), "busy", toJSON(running)}, oldest}
 	if beat.Hidden {
 		return record
 	}
