@@ -164,7 +164,8 @@ func markupStaysText(user *tab) {
 	check("#arguments", markup)
 
 	user.open("/queues/shop/mail/jobs?state=dead")
-	user.press("/" + id + kb.Enter)
+	user.search(id)
+	user.see(".conditions", id)
 	user.rows(1)
 	user.click("a.row", markup)
 	check(".job h2", markup)
@@ -173,7 +174,7 @@ func markupStaysText(user *tab) {
 	check("#error pre", markup[1:])
 
 	user.open("/queues/shop/mail/jobs?state=dead")
-	user.press("/" + markup[2:] + kb.Enter)
+	user.search(markup[2:])
 	check(".conditions", markup[2:])
 	user.click(".toolbar a", "Delete these")
 	user.click("#confirm", "Delete 1 job")
@@ -200,7 +201,7 @@ func useKeyboard(user *tab) {
 	user.rows(10)
 	user.press("jjjk" + kb.Enter)
 	user.see(".job h2", "Job51")
-	user.press("/ORDER-07" + kb.Enter)
+	user.search("ORDER-07")
 	user.rows(1)
 	user.see("a.row", "Job7")
 	user.press("?")

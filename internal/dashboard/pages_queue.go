@@ -29,7 +29,7 @@ func (v *visit) queues() error {
 
 func (v *visit) overview() error {
 	v.Tab = "overview"
-	return v.render(http.StatusOK, "overview", nil)
+	return v.render(http.StatusOK, "overview", v.watched.workerRows(v.r.Context()))
 }
 
 func (v *visit) setPaused(paused bool) error {

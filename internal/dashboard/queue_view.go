@@ -124,6 +124,7 @@ const failingShare, failingAttempts = 0.25, 5
 func (q *queueView) Health() health {
 	vitals, target := q.Vitals.Value, q.Scaling.TargetWait
 	finished, failed, _ := q.trend.last(int(time.Minute / sampleEvery)).attempts()
+	unserved := vitals.Backlog > 0 && len(vitals.Workers) == 0
 	switch {
 	case q.Vitals.Err != nil:
 		return health{"bad", "No Redis", sentence(store.Diagnose(q.Vitals.Err).Message)}
@@ -135,7 +136,9 @@ func (q *queueView) Health() health {
 		return health{"bad", "Not ready", sentence(q.Fleet.Problem)}
 	case vitals.BreakerOpen:
 		return health{"bad", "Breaker open", "Too many jobs failed. Workers try single jobs until one succeeds."}
-	case vitals.Backlog > 0 && len(vitals.Workers) == 0:
+	case unserved && q.Fleet != nil && vitals.OldestAge <= target:
+		return health{"quiet", "Starting", ""}
+	case unserved:
 		return health{"warn", "No workers", "Jobs are waiting, and no worker has started yet."}
 	case finished >= failingAttempts && failed >= failingShare*finished:
 		return health{"bad", "Failing", fmt.Sprintf("%.0f%% of attempts failed in the last minute.", 100*failed/finished)}

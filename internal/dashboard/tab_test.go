@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -110,6 +111,14 @@ func (t *tab) click(selector, text string) {
 func (t *tab) press(keys string) {
 	t.Helper()
 	t.do(chromedp.KeyEvent(keys))
+}
+
+// search selects the slash to type over it: unlike a real key, chromedp's types even when the page has handled it.
+func (t *tab) search(text string) {
+	t.Helper()
+	t.press("/")
+	t.until(`document.activeElement.name === "q" && !document.activeElement.select()`)
+	t.press(text + kb.Enter)
 }
 
 func (t *tab) rows(count int) {

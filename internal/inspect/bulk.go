@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/format"
-	"github.com/drover-queue/drover/internal/store"
 )
 
 // Action is what can be done to a job by hand.
@@ -46,6 +44,8 @@ type Bulk struct {
 	Action Action
 	// Filter.States must be given, and the action must apply to each.
 	Filter Filter
+	// AsOf, if set, spares the jobs that have failed or been enqueued since: nobody was asked about those. It is Redis's time.
+	AsOf time.Time
 	// DryRun counts the jobs and changes nothing.
 	DryRun bool
 	// Each, if set, gets every job that was acted on, or would be.
@@ -82,8 +82,8 @@ func (i *Inspector) Apply(ctx context.Context, action Action, job Job) error {
 	return err
 }
 
-// ApplyAll carries out a Bulk, atomically for each job. It misses no job that
-// stays where it was, and retries none twice. The tally holds even after an error.
+// ApplyAll carries out a Bulk, atomically for each job. It misses no job that stays
+// where it was, and leaves alone those that fail again. The tally holds even after an error.
 func (i *Inspector) ApplyAll(ctx context.Context, bulk Bulk) (Tally, error) {
 	var tally Tally
 	if len(bulk.Filter.States) == 0 {
@@ -94,12 +94,16 @@ func (i *Inspector) ApplyAll(ctx context.Context, bulk Bulk) (Tally, error) {
 			return tally, err
 		}
 	}
+	isNew, err := i.arrivedSince(ctx, bulk.AsOf)
+	if err != nil {
+		return tally, err
+	}
 	retried := retriedJobs{seed: maphash.MakeSeed(), fromDead: map[uint64]bool{}}
 	for batch, err := range i.search(ctx, bulk.Filter, Cursor{}, true) {
 		if err != nil {
 			return tally, err
 		}
-		jobs := slices.DeleteFunc(batch.Jobs, retried.isBack)
+		jobs := slices.DeleteFunc(batch.Jobs, func(job Job) bool { return retried.isBack(job) || isNew(job) })
 		matched := len(jobs)
 		jobs = slices.DeleteFunc(jobs, bulk.skips)
 		tally.Skipped += matched - len(jobs)
@@ -131,6 +135,22 @@ func (b Bulk) skips(job Job) bool {
 	return job.Refusal(b.Action) != nil || job.List == "" && !named
 }
 
+// arrivedSince takes a time in the future for the work of a wrong clock, and so its job for an old one.
+func (i *Inspector) arrivedSince(ctx context.Context, asOf time.Time) (func(Job) bool, error) {
+	if asOf.IsZero() {
+		return func(Job) bool { return false }, nil
+	}
+	asked := time.Now()
+	now, err := i.queue.Now(ctx)
+	return func(job Job) bool {
+		arrived := job.FailedAt
+		if job.State == format.Waiting {
+			arrived = job.EnqueuedAt
+		}
+		return arrived.After(asOf) && arrived.Before(now.Add(time.Since(asked)+stockClockSlack))
+	}, err
+}
+
 // retriedJobs recognises a job that has been retried and has failed again.
 type retriedJobs struct {
 	seed     maphash.Seed
@@ -147,71 +167,4 @@ func (r retriedJobs) add(job Job) {
 func (r retriedJobs) isBack(job Job) bool {
 	fromDead, retried := r.fromDead[maphash.String(r.seed, job.ID)]
 	return retried && (!fromDead || job.State != format.Dead)
-}
-
-// Bounds on the moves of one call. Each move in a list costs Redis a walk from the nearer end.
-const (
-	maxMoves, minMoves = 100, 4
-	maxListWalk        = 200_000
-)
-
-// move acts on jobs of one collection, of the given size, and returns those that were still there.
-func (i *Inspector) move(ctx context.Context, action Action, jobs []Job, size int) (done []Job, err error) {
-	if len(jobs) == 0 {
-		return nil, nil
-	}
-	from, part := jobs[0].from, jobs[0].At.part
-	now, err := i.queue.Now(ctx)
-	if err != nil {
-		return nil, err
-	}
-	perCall := maxMoves
-	if from.Kind == format.List {
-		// Far ones go first, so that no removal shifts a job that is still to go.
-		jobs = slices.SortedFunc(slices.Values(jobs), func(a, b Job) int { return cmp.Compare(b.At.Offset, a.At.Offset) })
-		depth := min(jobs[0].At.Offset, size-jobs[0].At.Offset)
-		perCall = max(minMoves, min(maxMoves, maxListWalk/max(1, depth)))
-	}
-	for chunk := range slices.Chunk(jobs, perCall) {
-		moves := make([]store.Move, len(chunk))
-		for n := range chunk {
-			moves[n] = i.plan(action, &chunk[n], size-len(done), now)
-		}
-		results, refusal, err := i.queue.Move(ctx, from, moves)
-		for n, result := range results {
-			if result == store.Done {
-				done = append(done, chunk[n])
-			}
-		}
-		if slices.Contains(results, store.Blocked) {
-			err = refusal
-		}
-		if err != nil {
-			return done, err
-		}
-	}
-	if inBucket(&jobs[0]) {
-		return done, i.queue.RetireBucket(ctx, part)
-	}
-	return done, nil
-}
-
-func inBucket(job *Job) bool { return job.State == format.Scheduled && job.from.Kind == format.List }
-
-func (i *Inspector) plan(action Action, job *Job, size int, now time.Time) store.Move {
-	move := store.Move{Members: []string{job.Member}}
-	if job.from.Kind == format.List {
-		move.Indexes = []int{i.queue.Index(job.from, job.At.Offset, size)}
-	}
-	switch {
-	case action == Delete:
-	case job.State == format.Scheduled:
-		move.Writes = i.keys.Push(job.List, i.queue.Format.Stamp(job.Payload, now))
-	default:
-		move.Writes = i.keys.Push(job.List, i.queue.Format.Revive(job.Entry, now))
-	}
-	if inBucket(job) {
-		move.Writes = append(move.Writes, i.keys.Unindex(job.At.part, job.Member)...)
-	}
-	return move
 }

@@ -143,3 +143,16 @@ func TestRunningDelayedJobsLeavesNoIndexBehind(t *testing.T) {
 	assert.ElementsMatch(t, []string{"resque:queues", "resque:queue:mail"}, r.redis.Keys(t.Context(), "*").Val())
 	assert.NotEmpty(t, r.list(in(format.Waiting))[0].ID, "php-resque's worker needs an id")
 }
+
+func TestBulkSparesJobsThatCameAfterTheQuestion(t *testing.T) {
+	eachFormat(t, func(r *rig) {
+		future := int(time.Since(epoch).Seconds()) + 3600
+		for _, state := range []format.State{format.Waiting, format.Retrying, format.Dead} {
+			r.write(slices.Concat(
+				r.put(state, ours, "Asked", "[]", 1), r.put(state, ours, "New", "[]", 3), r.put(state, ours, "WrongClock", "[]", future),
+			)...)
+			assert.Equal(r, 2, r.applyAll(inspect.Bulk{Action: inspect.Delete, Filter: in(state), AsOf: at(2)}).Done)
+			assert.Equal(r, "New", r.list(in(state))[0].Class)
+		}
+	})
+}

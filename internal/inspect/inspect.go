@@ -25,9 +25,6 @@ type Inspector struct {
 // New returns an Inspector. It does no I/O.
 func New(queue *store.Queue) *Inspector { return &Inspector{queue: queue, keys: queue.Format.Keys()} }
 
-// Workers returns the Queue's workers, each with the jobs that it ran at its last heartbeat.
-func (i *Inspector) Workers(ctx context.Context) ([]store.Worker, error) { return i.queue.Workers(ctx) }
-
 // Now returns Redis's time, against which the times of jobs should be read.
 func (i *Inspector) Now(ctx context.Context) (time.Time, error) { return i.queue.Now(ctx) }
 

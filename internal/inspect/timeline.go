@@ -56,7 +56,7 @@ func (j *Job) Timeline(now time.Time) Timeline {
 	timeline := Timeline{Crashes: trail.Crashes}
 	var last format.Attempt
 	add := func(step Step) {
-		if step.Omitted = max(0, step.Number-last.Number-1); step.Omitted > 0 || step.Stock {
+		if step.Omitted = max(0, step.Number-last.Number-1); step.Omitted > 0 {
 			last = format.Attempt{}
 		}
 		step.Gap = gapAfter(last, step.Due, step.Started)
@@ -65,7 +65,7 @@ func (j *Job) Timeline(now time.Time) Timeline {
 	for _, attempt := range trail.History {
 		add(Step{Attempt: attempt})
 	}
-	if failed := j.Failure.Class+j.Failure.Message != ""; failed && (last.Failed.IsZero() || j.FailedAt.Sub(last.Failed) > stockClockSlack) {
+	if j.failedAfter(last) {
 		add(Step{Attempt: j.stockAttempt(last.Number), Stock: true})
 	}
 	if j.State == format.Dead {
@@ -79,6 +79,12 @@ func (j *Job) Timeline(now time.Time) Timeline {
 	}
 	timeline.Next = gapAfter(last, timeline.Due, cmp.Or(j.Started, now))
 	return timeline
+}
+
+// failedAfter reports whether the job's latest failure is missing from its history, as a stock worker's is.
+func (j *Job) failedAfter(last format.Attempt) bool {
+	return j.Failure.Class+j.Failure.Message != "" &&
+		(last.Failed.IsZero() || j.Sweepable || j.Failures > last.Number || j.FailedAt.Sub(last.Failed) > stockClockSlack)
 }
 
 func (j *Job) stockAttempt(previous int) format.Attempt {

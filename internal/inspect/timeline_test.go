@@ -82,3 +82,12 @@ func TestTimelineOfAStockFailure(t *testing.T) {
 	assert.Equal(t, []any{true, 3, 2, "Boom"}, []any{step.Stock, step.Number, step.Omitted, step.ErrorClass})
 	assert.Equal(t, inspect.Gap{Backoff: 30 * second}, timeline.Next)
 }
+
+func TestTimelineKeepsAStockFailureThatFollowsAtOnce(t *testing.T) {
+	r := newRig(t, config.Resque)
+	payload, _ := r.attempt(`{"class":"Job"}`, at(0), at(0), retry.Decision{Action: config.Retry, Backoff: second / 2})
+	r.write(format.Write{"RPUSH", r.keys.Dead.Key, `{"queue":"mail","exception":"Again","failed_at":"2026-01-01T00:00:01+00:00","payload":` + payload + `}`})
+	steps := r.list(in(format.Dead))[0].Timeline(at(9)).Steps
+	require.Len(t, steps, 2)
+	assert.Equal(t, []any{2, "Again", config.Dead, second / 2}, []any{steps[1].Number, steps[1].ErrorClass, steps[1].Action, steps[1].Gap.Backoff})
+}

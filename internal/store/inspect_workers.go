@@ -63,12 +63,12 @@ func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
 	return workers, nil
 }
 
-// HeldJobs returns a worker's jobs in flight, in the order in which it took them.
-func (k *Keyspace) HeldJobs(ctx context.Context, workerID string) ([]Taken, error) {
+// HeldJobs returns up to limit of a worker's jobs in flight, in the order in which it took them.
+func (k *Keyspace) HeldJobs(ctx context.Context, workerID string, limit int) ([]Taken, error) {
 	tags, err := k.client.HKeys(ctx, k.Held(workerID).Key).Result()
 	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(tags, CompareTags)
-	return k.readHeld(ctx, workerID, tags)
+	return k.readHeld(ctx, workerID, tags[:min(limit, len(tags))])
 }
