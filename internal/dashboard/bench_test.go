@@ -94,7 +94,8 @@ func BenchmarkMillionRetries(b *testing.B) {
 	measure("whole/search", fetch(http.MethodGet, queue+"/jobs?q="+last, frames, "id="+last))
 	measure("whole/find", fetch(http.MethodGet, queue+"/job?id="+last, frames, "Attempt 1 failed"))
 	measure("whole/failures", fetch(http.MethodGet, queue+"/failures?state=retrying", frames, "35,71"))
-	measure("whole/retry", fetch(http.MethodPost, queue+"/jobs/retry?state=retrying", frames, "Retried"))
+	// This one uses the jobs up, so it can run only once.
+	measure("whole/retry", fetch(http.MethodPost, queue+"/jobs/retry?state=retrying", frames, "Retried 750,000"))
 }
 
 func (r *rig) resetRedisTimes() {

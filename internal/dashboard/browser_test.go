@@ -4,8 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/http"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -30,6 +33,7 @@ func TestInChromium(t *testing.T) {
 		"the overview is live, and pauses the Queue":          watchAndPause,
 		"a job's HTML stays text, and fits a phone":           markupStaysText,
 		"the keyboard searches, pages and opens":              useKeyboard,
+		"long answers arrive after the page":                  followLongAnswers,
 		"trouble is shown, and clears":                        seeTrouble,
 	} {
 		t.Run(name, func(t *testing.T) { scenario(newTab(browser, newRig(t))) })
@@ -215,6 +219,45 @@ func useKeyboard(user *tab) {
 	user.press("0")
 	user.see("h1", "Queues")
 	user.until(dark)
+}
+
+// distantConn stands for a Redis at the end of a port-forward.
+type distantConn struct{ net.Conn }
+
+func (c distantConn) Write(p []byte) (int, error) {
+	time.Sleep(20 * time.Millisecond)
+	return c.Conn.Write(p)
+}
+
+func followLongAnswers(user *tab) {
+	mail := user.addQueue("mail", config.Sidekiq)
+	id := user.enqueue(mail, 1, "Needle", "[]")[0]
+	user.enqueue(mail, 4000, "Hay", "[]")
+	distant, err := store.Dial(user.redis.Config(), store.Options{Dialer: func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		return distantConn{conn}, err
+	}})
+	require.NoError(user, err)
+	user.Cleanup(func() { _ = distant.Close() })
+	user.queues[0].Store = distant.Queue(mail.Config)
+	user.serve()
+
+	for _, page := range [][3]string{
+		{"/jobs?q=needle", "a.row", "Needle"},
+		{"/job?id=" + id, ".timeline", "Waiting for a worker"},
+		{"/job?id=nobody", ".empty", "no longer here"},
+		{"/jobs/delete?state=waiting&class=Hay", "h2", "Delete 4,000 waiting jobs?"},
+	} {
+		_, _, first := user.request(http.MethodGet, "/queues/shop/mail"+page[0])
+		assert.NotContains(user, first, page[2], "the first screen does not wait")
+		user.open("/queues/shop/mail" + page[0])
+		user.see(page[1], page[2])
+	}
+	user.enqueue(mail, 1, "Hay", "[]")
+	user.click("#confirm", "Delete 4,000 jobs")
+	user.see(".confirm a", "Back to the jobs")
+	user.see("h2", "Deleted 4,000 waiting jobs")
+	assert.Equal(user, 2, user.overview(mail).Backlog, "the needle stays, and the job that came after the question")
 }
 
 func seeTrouble(user *tab) {

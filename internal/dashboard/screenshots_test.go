@@ -83,9 +83,9 @@ func TestScreenshots(t *testing.T) {
 	}
 }
 
-// traffic comes in waves around a mean number of jobs a second.
+// traffic grows slowly around a mean number of jobs a second, with one rush.
 func traffic(ctx context.Context, queue *store.Queue, mean float64, classes ...string) error {
-	for start := time.Now(); ctx.Err() == nil; {
+	for start, next := time.Now(), time.Now(); ctx.Err() == nil; {
 		spec := format.Spec{
 			List: queue.Config.Lists[0].Name, Class: classes[rand.IntN(len(classes))],
 			Args: fmt.Sprintf(`[%d,{"locale":"en","template":"receipt"}]`, 48000+rand.IntN(9000)),
@@ -97,8 +97,9 @@ func traffic(ctx context.Context, queue *store.Queue, mean float64, classes ...s
 			return err
 		}
 		age := time.Since(start).Seconds()
-		rate := mean * (0.4 + age/70) * (1 + 0.6*math.Sin(age/6))
-		time.Sleep(time.Duration(rand.ExpFloat64() / rate * float64(time.Second)))
+		rate := mean * (0.4 + age/150 + 4.5*math.Exp(-math.Pow((age-45)/6, 2)) + 0.2*math.Sin(age/4))
+		next = next.Add(time.Duration(rand.ExpFloat64() / rate * float64(time.Second)))
+		time.Sleep(time.Until(next))
 	}
 	return nil
 }
