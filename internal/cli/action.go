@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/drover-queue/drover/internal/engine"
 	"github.com/drover-queue/drover/internal/format"
 	"github.com/drover-queue/drover/internal/inspect"
+	"github.com/drover-queue/drover/internal/resolve"
 )
 
 // actionCommand is what retry and delete share.
@@ -24,6 +26,8 @@ type actionCommand struct {
 	all       bool
 	dryRun    bool
 	confirmed bool
+	// counted has Redis's time when each Queue's jobs were counted. A job that arrives later is spared.
+	counted map[string]time.Time
 }
 
 func (c *actionCommand) command(cmd *cobra.Command) *cobra.Command {
@@ -110,7 +114,11 @@ func (c *actionCommand) onJobs(ctx context.Context, conns *connections, ids []st
 func (c *actionCommand) onStates(ctx context.Context, conns *connections) error {
 	if !c.confirmed && !c.dryRun {
 		matching := 0
-		err := c.eachQueue(ctx, conns, func(t target) error {
+		c.counted = map[string]time.Time{}
+		err := c.eachQueue(ctx, conns, func(t target) (err error) {
+			if c.counted[resolve.Name(t.queue)], err = t.Now(ctx); err != nil {
+				return inPlainWords(err)
+			}
 			tally, err := c.apply(ctx, t, "counting", true)
 			if matching += tally.Done; tally.Done > 0 {
 				c.warnf("%s: %s", c.queueName(t.queue), counted(tally.Done, "job"))
@@ -124,7 +132,7 @@ func (c *actionCommand) onStates(ctx context.Context, conns *connections) error 
 			c.warnf("No jobs found in %s.", conns)
 			return nil
 		}
-		if err := c.confirm(counted(matching, "job") + ", and any more that match by then"); err != nil {
+		if err := c.confirm(counted(matching, "job")); err != nil {
 			return err
 		}
 	}
@@ -132,6 +140,9 @@ func (c *actionCommand) onStates(ctx context.Context, conns *connections) error 
 	ctx, stop := engine.UntilStopped(ctx)
 	defer stop()
 	return c.eachQueue(ctx, conns, func(t target) error {
+		if _, asked := c.counted[resolve.Name(t.queue)]; c.counted != nil && !asked {
+			return nil
+		}
 		tally, err := c.apply(ctx, t, string(c.action), c.dryRun)
 		summary := counted(tally.Done, "job") + " " + c.outcome()
 		if tally.Gone > 0 {
@@ -149,7 +160,7 @@ func (c *actionCommand) apply(ctx context.Context, t target, doing string, dryRu
 	progress := c.newProgress(doing + " " + t.queue.Name)
 	defer progress.clear()
 	tally, err := t.ApplyAll(ctx, inspect.Bulk{
-		Action: c.action, Filter: c.filter, DryRun: dryRun,
+		Action: c.action, Filter: c.filter, DryRun: dryRun, AsOf: c.counted[resolve.Name(t.queue)],
 		Report: func(tally inspect.Tally) { progress.show(tally.Progress) },
 	})
 	return tally, inPlainWords(err)

@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -120,6 +121,29 @@ func TestBulkActionsTouchOnlyWhatWasAskedFor(t *testing.T) {
 	assert.Equal(t, "job p deleted\n", u.typing("Y\r\n", "delete", "p", "p").out)
 	assert.Equal(t, "mail: 125 jobs deleted\npay: 0 jobs deleted\n", u.typing("yes\n", "delete", "dead", "--all").out)
 	assert.EqualValues(t, 1, dead(), "the job of another Queue is left")
+}
+
+// slowAnswer says yes, after something has happened meanwhile.
+type slowAnswer func()
+
+func (meanwhile slowAnswer) Read(p []byte) (int, error) {
+	meanwhile()
+	return copy(p, "y\n"), nil
+}
+
+func TestDeleteSparesAJobThatArrivesAfterTheQuestion(t *testing.T) {
+	t.Parallel()
+	u, server := withFiles(t, queueWith("mail", "true"))
+	bury(t, server, "old", "mail", "Send", "timed out")
+	var late string
+	answer := slowAnswer(func() {
+		asked := time.Now()
+		u.await("the clock to move on", func() bool { return time.Since(asked) > 10*time.Millisecond })
+		late = strings.TrimSpace(u.ok("enqueue", "Send"))
+	})
+	args := append([]string{"drover", "delete", "dead", "waiting", "--all"}, u.flags...)
+	require.Zero(t, Run(t.Context(), args, Streams{answer, io.Discard, io.Discard}))
+	assert.Equal(t, []string{late}, u.ids())
 }
 
 func TestJobTextStaysText(t *testing.T) {

@@ -39,7 +39,7 @@ func TestPauseHoldsAWorkerUntilResume(t *testing.T) {
 	t.Parallel()
 	u, _ := withFiles(t, queueWith("mail", "true", "limits: {concurrency: 3}"))
 	assert.Contains(t, u.fails("pause"), "no worker has run this Queue")
-	u.start("work")
+	u.prints(u.start("work"), "settings applied")
 	u.await("the worker", func() bool { return u.status().Workers == 1 })
 
 	assert.Equal(t, "mail paused\n", u.ok("pause"))
