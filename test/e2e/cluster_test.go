@@ -7,6 +7,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -58,8 +59,7 @@ func connect(t *testing.T) *cluster {
 	c.WithWatch, err = client.NewWithWatch(config, client.Options{})
 	require.NoError(t, err)
 
-	require.NotContains(t, c.kubectl(t, "get", "crds", "--output=name"), "drover.dev",
-		"this cluster already has Drover, which these tests would remove")
+	require.False(t, c.hasDrover(t), "this cluster already has Drover, which these tests would remove")
 	return c
 }
 
@@ -126,9 +126,27 @@ func (c *cluster) install(t *testing.T) {
 func (c *cluster) removeEverything(t *testing.T) {
 	t.Helper()
 	timeout := "--timeout=" + patience.String()
-	c.kubectl(t, "delete", "--kustomize", repo+"/config/crd", "--ignore-not-found", timeout)
+	c.removeQueues(t)
 	output(t, c.command("helm", "uninstall", "drover", "--namespace", home, "--ignore-not-found"))
+	c.kubectl(t, "delete", "--kustomize", repo+"/config/crd", "--ignore-not-found", timeout)
 	c.kubectl(t, "delete", "namespaces", "--selector=drover.dev/e2e", timeout)
+}
+
+func (c *cluster) removeQueues(t *testing.T) {
+	t.Helper()
+	if c.hasDrover(t) {
+		c.kubectl(t, "delete", "queues.drover.dev", "--all", "--all-namespaces")
+	}
+	eventually(t, "the workers to go", func(check *assert.CollectT) {
+		var pods corev1.PodList
+		require.NoError(check, c.List(context.Background(), &pods, client.HasLabels{v1alpha1.QueueLabel}))
+		assert.Zero(check, len(pods.Items))
+	})
+}
+
+func (c *cluster) hasDrover(t *testing.T) bool {
+	t.Helper()
+	return strings.Contains(c.kubectl(t, "get", "crds", "--output=name"), "drover.dev")
 }
 
 func (c *cluster) readPassword(t *testing.T) string {

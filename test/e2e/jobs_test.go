@@ -16,6 +16,9 @@ const (
   worker: {image: APP, concurrency: 10, handler: {ruby: {require: ./jobs.rb}}}`
 	fromZero = `
   scaling: {minReplicas: 0, maxReplicas: 4}`
+	// Only the Ruby and PHP handlers point an app at the Queue's Redis by themselves.
+	redisEnv = `
+    env: [{name: REDIS_URL, valueFrom: {secretKeyRef: {name: drover-redis, key: url}}}]`
 	onePod = `
   scaling: {minReplicas: 1, maxReplicas: 1}`
 )
@@ -37,7 +40,9 @@ func scalesFromZeroAndBack(t *testing.T, c *cluster) {
 func runsJobScheduledAtZero(t *testing.T, c *cluster) {
 	tn := c.tenant(t, "scheduled")
 	tn.applyQueue(fromZero + `
-  worker: {image: APP, handler: {exec: {command: [ruby, run.rb]}}}`)
+  worker:
+    image: APP
+    handler: {exec: {command: [ruby, run.rb]}}` + redisEnv)
 	tn.scheduleAtZero(15)
 }
 
@@ -100,7 +105,7 @@ func drainsIntoAnHTTPSidecar(t *testing.T, c *cluster) {
     handler: {http: {url: "http://127.0.0.1:8000/jobs"}}
     template:
       spec:
-        initContainers: [{name: app, command: [ruby, server.rb]}]`)
+        initContainers: [{name: app, command: [ruby, server.rb]}]` + redisEnv)
 	tn.push(3, "Hold", "")
 	tn.awaitLedger("started", 3)
 
@@ -111,6 +116,18 @@ func drainsIntoAnHTTPSidecar(t *testing.T, c *cluster) {
 	tn.release()
 	tn.awaitEachRanOnce(3)
 	tn.kubectl("wait", "--for=delete", "pod/"+draining, "--timeout="+patience.String())
+}
+
+func runsAnImageThatNeedsRoot(t *testing.T, c *cluster) {
+	tn := c.tenant(t, "root")
+	c.kubectl(t, "label", "namespace", tn.namespace, "--overwrite", "pod-security.kubernetes.io/enforce=baseline")
+	tn.applyQueue(fromZero + `
+  worker: {image: "docker.io/library/redis:7", handler: {exec: {command: [touch, /only-root-can]}}}`)
+
+	tn.push(1, "Nap", "")
+	tn.awaitReply("1", "GET", "stat:processed")
+	assert.Equal(t, "0", tn.ruby(`p Sidekiq::Stats.new.failed`))
+	assert.Contains(t, tn.kubectl("events"), "RootImage")
 }
 
 func number(t *testing.T, text string) float64 {

@@ -36,6 +36,7 @@ func TestCluster(t *testing.T) {
 			"loses nothing with a killed pod":    losesNothingWithAKilledPod,
 			"retries into the dead set and back": retriesIntoTheDeadSetAndBack,
 			"drains into an http sidecar":        drainsIntoAnHTTPSidecar,
+			"runs an image that needs root":      runsAnImageThatNeedsRoot,
 			"Sidekiq example":                    sidekiqExample("queue"),
 			"native Sidekiq example":             sidekiqExample("native"),
 			"ActiveJob example":                  activeJobExample,
@@ -117,8 +118,8 @@ images:
 	c.kubectl(t, "apply", "--kustomize", overlay)
 	t.Cleanup(func() {
 		c.reportIfFailed(t, "drover-system")
+		c.removeQueues(t)
 		c.kubectl(t, "delete", "--kustomize", overlay, "--timeout="+patience.String())
-		tn.awaitNoPods()
 	})
 
 	tn.kubectl("patch", "queue", "default", "--type=merge", `--patch={"spec": {"paused": false}}`)

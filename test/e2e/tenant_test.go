@@ -46,8 +46,9 @@ func (c *cluster) tenantIn(t *testing.T, namespace string, database int) tenant 
 	}
 	t.Cleanup(func() {
 		c.reportIfFailed(t, namespace)
-		// It fails if the test has removed the CRDs, and so the Queues.
-		_ = c.command("kubectl", "delete", "queues", "--all", "--namespace", namespace).Run()
+		if c.hasDrover(t) {
+			tn.kubectl("delete", "queues", "--all")
+		}
 	})
 	return tn
 }
