@@ -4,7 +4,10 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
+
+	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/config"
 	"github.com/drover-queue/drover/internal/testredis"
@@ -48,8 +51,8 @@ func (r *rig) startSentinel() {
 	r.queue = r.dial(cfg).Queue(r.cfg.Queue)
 }
 
-// failOver kills the master after its replica has heard nothing for a while.
-func (r *rig) failOver(pair replicated, lag time.Duration) {
+// failOver kills or freezes the master, after its replica has heard nothing for a while.
+func (r *rig) failOver(pair replicated, lag time.Duration, signal syscall.Signal) {
 	r.note("failover")
 	r.record.unreplicated.from = time.Now()
 	for _, w := range r.fleet {
@@ -60,7 +63,7 @@ func (r *rig) failOver(pair replicated, lag time.Duration) {
 		defer pair.link.partition()()
 		time.Sleep(lag)
 	}
-	r.master.Load().Kill()
+	require.NoError(r, r.master.Load().Signal(signal))
 	killed := time.Now()
 	r.until("the replica is promoted", func() bool {
 		return slices.Contains(strings.Fields(pair.replica.Client.Info(r.Context(), "replication").Val()), "role:master")
@@ -74,11 +77,13 @@ func (r *rig) failOver(pair replicated, lag time.Duration) {
 	r.Logf("at work again %.1f s after the master died", time.Since(killed).Seconds())
 }
 
-func sentinelFailover(r *rig) {
-	pair := r.startReplicated()
-	r.startSentinel()
-	r.startUnderLoad()
-	r.failOver(pair, 500*time.Millisecond)
+func sentinelFailover(signal syscall.Signal) scenario {
+	return func(r *rig) {
+		pair := r.startReplicated()
+		r.startSentinel()
+		r.startUnderLoad()
+		r.failOver(pair, 500*time.Millisecond, signal)
+	}
 }
 
 // demotedMaster is a hosted Redis's failover: the address leads to the new

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/drover-queue/drover/internal/config"
@@ -84,7 +85,8 @@ func TestFaults(t *testing.T) {
 		"wrong type at exit": wrongTypeAtExit,
 		"clock ahead":        clockAhead,
 		"clock steps back":   clockStepsBack,
-		"sentinel":           sentinelFailover,
+		"master killed":      sentinelFailover(syscall.SIGKILL),
+		"master frozen":      sentinelFailover(syscall.SIGSTOP),
 		"demoted master":     demotedMaster,
 		"rotated password":   rotatedPassword,
 		"tls":                overTLS,

@@ -4,6 +4,7 @@ package chaos_test
 
 import (
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -59,7 +60,7 @@ func TestFailoverLoss(t *testing.T) {
 			r.startFleet(3)
 			r.startLoad(traffic{perSecond: 1000, slowPercent: 5})
 			r.until("the load is steady", func() bool { return r.load.confirmed.Load() > 5000 })
-			r.failOver(pair, lag)
+			r.failOver(pair, lag, syscall.SIGKILL)
 		}})
 	}
 }

@@ -30,7 +30,7 @@ const (
 	Vanish
 	// Poison kills the worker.
 	Poison
-	// Stick waits to be interrupted on the first worker, and succeeds on any other.
+	// Stick waits to be interrupted in its first run on the first worker, and otherwise succeeds.
 	Stick
 )
 

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"log"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
@@ -24,11 +25,14 @@ func main() {
 	}
 
 	var w worker.Worker
+	var stuck sync.Map
 	worker.Handle(&w, ledger.EmptyClass, func(context.Context, *worker.Job, struct{}) error { return nil })
 	worker.Handle(&w, ledger.PlannedClass, func(ctx context.Context, job *worker.Job, plan ledger.Plan) error {
 		book.Record(plan.ID, job.Attempt, ledger.Started)
 		if plan.Ending == ledger.Stick && *number == 0 {
-			plan.Millis = int(time.Hour.Milliseconds())
+			if _, again := stuck.LoadOrStore(plan.ID, nil); !again {
+				plan.Millis = int(time.Hour.Milliseconds())
+			}
 		}
 		select {
 		case <-time.After(time.Duration(plan.Millis) * time.Millisecond):
