@@ -39,7 +39,7 @@ type watched struct {
 type figures struct {
 	vitals  latest[vitals]
 	counts  latest[inspect.Counts]
-	held    latest[heldJobs]
+	table   latest[workerTable]
 	history history
 }
 

@@ -30,7 +30,7 @@ import (
 
 var (
 	shotsDir  = flag.String("shots", os.TempDir(), "directory for the screenshots")
-	shotsWarm = flag.Duration("warm", 90*time.Second, "how long the Queues run first")
+	shotsWarm = flag.Duration("warm", 75*time.Second, "how long the Queues run first")
 )
 
 // TestScreenshots photographs every page, light, dark and on a phone, while real workers and the autoscaler run.
@@ -97,7 +97,7 @@ func traffic(ctx context.Context, queue *store.Queue, mean float64, classes ...s
 			return err
 		}
 		age := time.Since(start).Seconds()
-		rate := mean * (0.4 + age/150 + 4.5*math.Exp(-math.Pow((age-45)/6, 2)) + 0.2*math.Sin(age/4))
+		rate := mean * (0.4 + age/150 + 4.5*math.Exp(-(age-45)*(age-45)/36) + 0.2*math.Sin(age/4))
 		next = next.Add(time.Duration(rand.ExpFloat64() / rate * float64(time.Second)))
 		time.Sleep(time.Until(next))
 	}

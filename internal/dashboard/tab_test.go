@@ -95,17 +95,34 @@ func (t *tab) see(selector, text string) {
 }
 
 // click uses the mouse on the first element that shows the text, so an element that is covered fails the test.
+// A live page can move under the mouse, so a click that misses is cancelled and made again.
 func (t *tab) click(selector, text string) {
 	t.Helper()
 	t.see(selector, text)
-	at, err := chromedp.Run(t.ctx, chromedp.Evaluate[[2]float64](fmt.Sprintf(`{
-		const element = [...document.querySelectorAll(%q)].find((e) => e.checkVisibility() && e.innerText.includes(%q));
-		element.scrollIntoView({block: "center"});
-		const box = element.getClientRects()[0];
-		[box.x + box.width / 2, box.y + box.height / 2];
-	}`, selector, text)))
-	require.NoError(t, err)
-	t.do(chromedp.MouseClickXY(at[0], at[1]))
+	for range 5 {
+		at, err := chromedp.Run(t.ctx, chromedp.Evaluate[[2]float64](fmt.Sprintf(`{
+			const element = [...document.querySelectorAll(%q)].find((e) => e.checkVisibility() && e.innerText.includes(%q));
+			sessionStorage.removeItem("hit");
+			addEventListener("click", (event) => {
+				sessionStorage.hit = element.contains(event.target);
+				if (sessionStorage.hit === "false") event.preventDefault();
+			}, {capture: true, once: true});
+			element.scrollIntoView({block: "center"});
+			const box = element.getClientRects()[0];
+			[box.x + box.width / 2, box.y + box.height / 2];
+		}`, selector, text)))
+		require.NoError(t, err)
+		t.do(chromedp.MouseClickXY(at[0], at[1]))
+		var hit bool
+		require.Eventually(t, func() bool {
+			hit, err = chromedp.Run(t.ctx, chromedp.Evaluate[bool](`sessionStorage.hit === "true"`))
+			return err == nil
+		}, patience, glance)
+		if hit {
+			return
+		}
+	}
+	t.Fatalf("%s with %q cannot be clicked", selector, text)
 }
 
 func (t *tab) press(keys string) {

@@ -3,6 +3,7 @@ package dashboard
 import (
 	"context"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -28,10 +29,11 @@ type runningJob struct {
 	Started time.Time
 }
 
-// heldJobs are read from the in-flight records, since a heartbeat also lists jobs that have ended since.
-type heldJobs struct {
-	byWorker map[string][]runningJob
-	bytes    int
+// workerTable takes its jobs from the in-flight records, since a heartbeat also lists those that have ended since.
+type workerTable struct {
+	rows []workerRow
+	// bytes is the size of the payloads that were read for it.
+	bytes int
 }
 
 type workerRow struct {
@@ -46,40 +48,45 @@ func (r workerRow) Slots() int { return min(r.Held, r.Concurrency) }
 func (r workerRow) More() int { return max(0, r.Slots()-len(r.Jobs)) }
 
 func (w watched) workerRows(ctx context.Context) []workerRow {
-	workers := w.vitals.get().Value.Workers
-	maxAge := sampleEvery/2 + heldPace*time.Duration(w.held.get().Value.bytes)
-	await(ctx, pagePatience, w.held.refresh(ctx, maxAge, func(ctx context.Context) (heldJobs, error) { return w.readHeld(ctx, workers) }))
-	held := w.held.get().Value.byWorker
+	maxAge := sampleEvery/2 + heldPace*time.Duration(w.table.get().Value.bytes)
+	await(ctx, pagePatience, w.table.refresh(ctx, maxAge, w.readTable))
+	if table := w.table.get(); table.Known() && time.Since(table.At) < maxAge+pageAge {
+		return table.Value.rows
+	}
+	return bareRows(w.vitals.get().Value.Workers)
+}
+
+func bareRows(workers []store.Worker) []workerRow {
 	rows := make([]workerRow, len(workers))
 	for i, worker := range workers {
-		jobs := held[worker.ID]
-		rows[i] = workerRow{worker, jobs[:min(len(jobs), worker.Held)]}
+		rows[i].Worker = worker
 	}
 	return rows
 }
 
-func (w watched) readHeld(ctx context.Context, workers []store.Worker) (heldJobs, error) {
+func (w watched) readTable(ctx context.Context) (workerTable, error) {
 	inspector, err := w.inspector()
 	if err != nil {
-		return heldJobs{}, err
+		return workerTable{}, err
+	}
+	workers, err := inspector.Workers(ctx)
+	if err != nil {
+		return workerTable{}, err
 	}
 	var group errgroup.Group
 	group.SetLimit(heldReaders)
-	found := make([][]inspect.Job, len(workers))
+	var bytes atomic.Int64
+	rows := bareRows(workers)
 	for i, worker := range workers {
-		group.Go(func() (err error) {
-			found[i], err = inspector.HeldBy(ctx, worker, min(jobsPerWorker, worker.Concurrency))
+		group.Go(func() error {
+			jobs, err := inspector.HeldBy(ctx, worker, min(jobsPerWorker, rows[i].Slots()))
+			for _, job := range jobs {
+				bytes.Add(int64(len(job.Member)))
+				rows[i].Jobs = append(rows[i].Jobs, runningJob{strings.Clone(job.Handle()), strings.Clone(job.Class), job.At, job.Started})
+			}
 			return err
 		})
 	}
 	err = group.Wait()
-	held := heldJobs{byWorker: map[string][]runningJob{}}
-	for i, worker := range workers {
-		for _, job := range found[i] {
-			held.bytes += len(job.Member)
-			held.byWorker[worker.ID] = append(held.byWorker[worker.ID],
-				runningJob{strings.Clone(job.Handle()), strings.Clone(job.Class), job.At, job.Started})
-		}
-	}
-	return held, err
+	return workerTable{rows, int(bytes.Load())}, err
 }

@@ -163,9 +163,9 @@ func TestFindsAJobByItsHandleOrTheStartOfIt(t *testing.T) {
 	r.write(r.keys.Push(theirs, `{"class":"E","id":"9"}`)...)
 	jobs := r.list(in(format.Waiting))
 	anonymous := jobs[3].Handle()
-	for handle, class := range map[string]string{"12": "A", "123": "B", " 124\n": "C", anonymous: "D", anonymous[:8]: "D"} {
+	for handle, class := range map[string]string{"12": "A", "123": "B", "124": "C", anonymous: "D", anonymous[:8]: "D"} {
 		for _, near := range []inspect.Cursor{{}, jobs[1].At} {
-			job, err := r.Find(t.Context(), handle, near)
+			job, err := r.Find(t.Context(), handle+"\n", near)
 			require.NoError(t, err, handle)
 			assert.Equal(t, class, job.Class, handle)
 		}

@@ -15,7 +15,7 @@ import (
 
 const second = time.Second
 
-func at(seconds time.Duration) time.Time { return epoch.Add(seconds * second) }
+func at(seconds int) time.Time { return epoch.Add(time.Duration(seconds) * second) }
 
 // attempt enters a payload in its list, and fails it a second after it starts.
 func (r *rig) attempt(payload string, entered, started time.Time, decision retry.Decision) (string, []format.Write) {
@@ -61,7 +61,7 @@ func TestTimelineSaysWhatTheHistoryHasDropped(t *testing.T) {
 	eachFormat(t, func(r *rig) {
 		payload := `{"class":"Job"}`
 		var writes []format.Write
-		for n := range time.Duration(format.MaxHistory + 5) {
+		for n := range format.MaxHistory + 5 {
 			payload, writes = r.attempt(payload, at(2*n), at(2*n), retry.Decision{Action: config.Retry, Backoff: second})
 		}
 		r.write(writes...)

@@ -2,6 +2,7 @@
 
 const SHORTEST_SPAN_S = 60;
 const HEIGHT = 124;
+const HALF_A_LABEL = 20;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const exact = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 
@@ -62,7 +63,13 @@ function create(element) {
       y: { range: (_plot, _low, high) => [0, 1.15 * Math.max(high ?? 0, target(), 1)] },
     },
     axes: [
-      { ...axis, size: 22, space: 84, grid: { show: false }, values: (_plot, ticks, _axis, _space, step) => ticks.map((tick) => clock(tick, step < 60)) },
+      {
+        ...axis, size: 22, space: 84, grid: { show: false },
+        values: (plot, ticks, _axis, _space, step) => ticks.map((tick) => {
+          const cutOff = plot.bbox.width / devicePixelRatio - plot.valToPos(tick, "x") < HALF_A_LABEL;
+          return cutOff ? "" : clock(tick, step < 60);
+        }),
+      },
       {
         ...axis, size: 42, space: 26, grid: { stroke: () => style.borderTopColor, width: 1 },
         values: (_plot, ticks) => ticks.map((tick) => (whole && tick % 1 ? "" : (name === "wait" ? duration : compact.format)(tick))),
