@@ -43,7 +43,7 @@ var replies = []struct {
 }{
 	{[]string{"WRONGPASS", "without any password configured"}, &Problem{AuthFailed, "Redis refused the user name or password"}},
 	{[]string{"NOAUTH"}, &Problem{AuthFailed, "Redis needs a password, and none is set"}},
-	{[]string{"NOPERM", "can't run this command", "can't access"}, &Problem{PermissionDenied, "the Redis user may not run a command, or use a key, that Drover needs"}},
+	{[]string{"NOPERM", "ACL failure", "can't run this command", "can't access"}, &Problem{PermissionDenied, "the Redis user may not run a command, or use a key, that Drover needs"}},
 	{[]string{"MOVED ", "CROSSSLOT", "CLUSTERDOWN", "in cluster mode"}, errCluster},
 	{[]string{"WRONGTYPE"}, &Problem{Refused, "a key that Drover uses holds a value of another type"}},
 	{[]string{"OOM "}, &Problem{Refused, "Redis has reached maxmemory"}},

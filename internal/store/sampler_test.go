@@ -228,12 +228,13 @@ func TestSamplerPublishesSettings(t *testing.T) {
 func TestSamplerReadsARedisThatRefusesWrites(t *testing.T) {
 	r := newSamplerRig(t)
 	r.do("LPUSH", "queue:a", "{}")
-	r.do("CONFIG", "SET", "min-replicas-to-write", 1)
+	r.do("ACL", "SETUSER", "default", "-@write")
 	probe := probeOf(config.Sidekiq, "a")
 	probe.Learned.JobTime = time.Second
 	reading := r.read(probe)
 	assert.Equal(t, 1, reading.Sample.Backlog)
-	assert.ErrorContains(t, reading.SettingsErr, "NOREPLICAS")
+	require.Error(t, reading.SettingsErr)
+	assert.Equal(t, store.PermissionDenied, store.Diagnose(reading.SettingsErr).Reason)
 }
 
 func TestSamplerKeepsWhatIsLearned(t *testing.T) {
