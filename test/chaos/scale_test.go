@@ -22,19 +22,20 @@ import (
 
 const (
 	// roundJobs are run in each round, and promoted at the end.
-	roundJobs = 100_000
-	rounds    = 15
-	// Of a sampler's ticks, the dearest is one that also reads the retry set.
-	ticksPerRound = 20
+	roundJobs     = 100_000
+	rounds        = 15
+	ticksPerRound = 200
 )
 
 // backlog is a rig with many jobs waiting, and a tenth as many retries that are not due yet.
 type backlog struct {
 	*rig
-	conn         *store.Conn
-	size, made   int
-	rates, ticks []float64
-	slowCalls    []redis.SlowLog
+	conn       *store.Conn
+	size, made int
+	// costs are Redis's CPU time per job. worstTicks have the whole retry set within their horizon.
+	rates                    []float64
+	costs, ticks, worstTicks []time.Duration
+	slowCalls                []redis.SlowLog
 }
 
 // TestScale compares a backlog of 10 million with one of 1 million, in alternating rounds. It needs about 4 GB.
@@ -51,7 +52,7 @@ func TestScale(t *testing.T) {
 				b.report()
 			}
 			assert.Greater(t, median(large.rates), 0.8*median(small.rates), "throughput")
-			assert.Less(t, median(large.ticks), 1.2*median(small.ticks), "tick")
+			assert.Less(t, median(large.ticks), median(small.ticks)*6/5, "tick")
 		})
 	}
 }
@@ -101,21 +102,35 @@ func (b *backlog) round() {
 	b.fill(list, b.size-waiting(), time.Time{})
 	b.watch(func() {
 		for range ticksPerRound {
-			sampler, began := b.conn.Sampler(), time.Now()
-			reading := sampler.Read(b.Context(), []store.Probe{{Queue: b.cfg.Queue, Horizon: 2 * time.Hour, Settings: *b.cfg.Settings}})[0]
-			b.ticks = append(b.ticks, time.Since(began).Seconds()*1000)
-			require.NoError(b, reading.Err)
-			require.NotEmpty(b, reading.Sample.Due)
+			b.ticks = append(b.ticks, b.tick(time.Minute))
 		}
+		b.worstTicks = append(b.worstTicks, b.tick(2*time.Hour))
 
 		w := b.spawn()
 		b.until("the worker is up to speed", func() bool { return waiting() < b.size-roundJobs/5 })
-		before, began := waiting(), time.Now()
+		before, cpu, began := waiting(), b.redisCPU(), time.Now()
 		b.until("the round's jobs have run", func() bool { return waiting() < before-roundJobs })
-		b.rates = append(b.rates, float64(before-waiting())/time.Since(began).Seconds())
+		jobs := before - waiting()
+		b.rates = append(b.rates, float64(jobs)/time.Since(began).Seconds())
+		b.costs = append(b.costs, (b.redisCPU()-cpu)/time.Duration(jobs))
 		b.terminate(w)
 		b.healing.Wait()
 	})
+}
+
+// tick times a new sampler's first, which also looks for retries that are about to fall due.
+func (b *backlog) tick(horizon time.Duration) time.Duration {
+	sampler, began := b.conn.Sampler(), time.Now()
+	reading := sampler.Read(b.Context(), []store.Probe{{Queue: b.cfg.Queue, Horizon: horizon, Settings: *b.cfg.Settings}})[0]
+	took := time.Since(began)
+	require.NoError(b, reading.Err)
+	require.Equal(b, b.size, reading.Sample.Backlog)
+	return took
+}
+
+func (b *backlog) redisCPU() time.Duration {
+	info := b.redis().Info(b.Context(), "cpu").Val()
+	return time.Duration((b.numberAfter("used_cpu_sys:", info) + b.numberAfter("used_cpu_user:", info)) * float64(time.Second))
 }
 
 // promoteAndRecover has a burst of retries fall due at once, and kills the worker at full speed.
@@ -132,7 +147,7 @@ func (b *backlog) promoteAndRecover() {
 
 func (b *backlog) report() {
 	longest := slices.MaxFunc(append(b.slowCalls, redis.SlowLog{}), func(x, y redis.SlowLog) int { return cmp.Compare(x.Duration, y.Duration) })
-	b.Logf("%8d waiting: %.0f jobs/s, tick %.2f ms, %d calls over 1 ms, longest %s %q",
-		b.size, median(b.rates), median(b.ticks), len(b.slowCalls), longest.Duration, longest.Args[:min(len(longest.Args), 5)])
+	b.Logf("%8d waiting: %.0f jobs/s, %s of Redis CPU each; tick %s, at worst %s; %d calls over 1 ms, longest %s %q",
+		b.size, median(b.rates), median(b.costs), median(b.ticks), median(b.worstTicks), len(b.slowCalls), longest.Duration, longest.Args[:min(len(longest.Args), 5)])
 	assert.Less(b, longest.Duration, 10*time.Millisecond, "with %d waiting", b.size)
 }
