@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -51,6 +54,19 @@ func decoderFor[A any]() func(array string, args *A) error {
 }
 
 func decodeValue(text string, target any, name string) error {
+	// Most arguments are ids and plain strings, which need no decoder.
+	switch plain := target.(type) {
+	case *int:
+		if number, err := strconv.Atoi(text); err == nil {
+			*plain = number
+			return nil
+		}
+	case *string:
+		if text[0] == '"' && !strings.Contains(text, `\`) && utf8.ValidString(text) {
+			*plain = strings.Clone(text[1 : len(text)-1])
+			return nil
+		}
+	}
 	if err := json.Unmarshal([]byte(text), target); err != nil {
 		return &retry.Failure{Class: argumentClass, Message: name + ": " + err.Error()}
 	}

@@ -84,6 +84,7 @@ func FuzzPayloads(f *testing.F) {
 		for _, fmt := range []format.Format{sidekiq, resque} {
 			judge := format.Judge{Format: fmt, Policy: &config.Policy{}, Stock: fmt.Stock()}
 			_, _ = fmt.Open(fmt.Keys().Dead, payload, "args.0")
+			_ = format.ReadWork(fmt, payload, "")
 			job := &format.Job{Payload: payload, List: "q"}
 			if err := fmt.Parse(job, ""); err != nil {
 				require.NotEmpty(t, judge.SetAside(job, err, noon))

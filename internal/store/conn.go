@@ -120,7 +120,11 @@ func StockURL(cfg config.Redis) (string, error) {
 		clean.User = url.UserPassword(cmp.Or(cfg.Username, u.User.Username()), password)
 	}
 	// The Ruby and PHP clients read a plus sign in a password as a space.
-	return strings.ReplaceAll(clean.String(), "+", "%2B"), nil
+	address := strings.ReplaceAll(clean.String(), "+", "%2B")
+	if _, err := redis.ParseURL(address); err != nil {
+		return "", &Problem{InvalidURL, "the host in the Redis URL is not a host name or address"}
+	}
+	return address, nil
 }
 
 // trimLine drops the line ending of a Secret that was made with echo or an editor.

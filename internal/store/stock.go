@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/redis/go-redis/v9"
 
@@ -29,11 +30,8 @@ func (k *Keyspace) Apply(ctx context.Context, writes []format.Write) error {
 
 // StockWorkers lists the ids in a stock registry that belong to a host.
 func (k *Keyspace) StockWorkers(ctx context.Context, roster, host string) ([]string, error) {
-	var ids []string
 	members := k.client.SScan(ctx, roster, 0, host+":*", rosterPage).Iterator()
-	for members.Next(ctx) {
-		ids = append(ids, members.Val())
-	}
+	ids := slices.Collect(members.Vals(ctx))
 	return ids, members.Err()
 }
 

@@ -3,6 +3,7 @@ package ruby
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -20,10 +21,11 @@ var outcomes = map[string]handler.Outcome{
 	"succeeded": handler.Succeeded, "failed": handler.Failed, "returned": handler.Returned, "yielded": handler.Yielded,
 }
 
-// readJournal acts on the runner's new events. Each is a line: a verb, a task's id, and perhaps more.
-func (s *supervisor) readJournal() {
-	now := time.Now()
-	for line := range bytes.Lines(s.runner.journal.read()) {
+func (s *supervisor) readJournal() { s.onJournal(s.runner.journal.read(), time.Now()) }
+
+// onJournal acts on the runner's new events. Each is a line: a verb, a task's id, and perhaps more.
+func (s *supervisor) onJournal(lines []byte, now time.Time) {
+	for line := range bytes.Lines(lines) {
 		verb, rest, _ := bytes.Cut(line[:len(line)-1], []byte{' '})
 		number, detail, _ := bytes.Cut(rest, []byte{' '})
 		id, _ := strconv.ParseUint(string(number), 10, 64) // No task has the id zero.
@@ -53,6 +55,9 @@ func (s *supervisor) onEvent(verb []byte, t *task, detail []byte, now time.Time)
 		micros, err := strconv.ParseInt(string(detail), 10, 64)
 		if !known || err != nil {
 			return fmt.Errorf("unknown event %.20q", verb)
+		}
+		if outcome == handler.Failed && t.doom == nil && t.job.Verdict == nil {
+			return errors.New("a job failed with no error")
 		}
 		s.onEnd(t, outcome, time.Duration(micros)*time.Microsecond, now)
 	}
