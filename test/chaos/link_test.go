@@ -130,7 +130,7 @@ func (l *link) pump(from io.Reader, to io.Writer, pass func([]byte) bool) {
 	for {
 		n, err := from.Read(buffer)
 		l.flowing.RLock()
-		l.flowing.RUnlock() //nolint:gocritic,staticcheck // It only waits for a partition to heal.
+		l.flowing.RUnlock() //nolint:staticcheck // It only waits for a partition to heal.
 		if err != nil || !pass(buffer[:n]) {
 			return
 		}
