@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 	"time"
@@ -24,7 +25,9 @@ func TestMeasure(t *testing.T) {
 	c := connect(t)
 	c.install(t)
 
-	t.Run("burst", func(t *testing.T) { measureBursts(t, c) })
+	for _, name := range []string{"burst-1", "burst-2", "burst-3"} {
+		t.Run(name, func(t *testing.T) { measureBurst(t, c, name) })
+	}
 	t.Run("scheduled job", func(t *testing.T) { measureScheduledJob(t, c) })
 	t.Run("slow", func(t *testing.T) {
 		inParallel(t, c, map[string]scenario{
@@ -35,33 +38,30 @@ func TestMeasure(t *testing.T) {
 	})
 }
 
-// The first burst meets a Queue that has measured nothing yet.
-func measureBursts(t *testing.T, c *cluster) {
+// Each burst gets a new Queue. One that came back within seconds would rightly keep its pods for the next.
+func measureBurst(t *testing.T, c *cluster, name string) {
 	const jobs = 2000
-	tn := c.tenant(t, "burst")
+	tn := c.tenant(t, name)
 	tn.applyQueue(rubyWorker + upTo20)
 	tn.awaitNoPods()
 
-	for run := 1; run <= 3; run++ {
-		require.NoError(t, tn.redis.Del(t.Context(), "started", "started_at", "done").Err())
-		resized, podSeconds := tn.watchFirstResize(), tn.countPodSeconds()
-		pushed := number(t, tn.ruby(`Sidekiq.redis(&:ping); puts Time.now.to_f
-			Sidekiq::Client.push_bulk("class" => Nap, "args" => Array.new(2000) { |id| [id, 1] })`))
-		tn.awaitEachRanOnce(jobs)
-		tn.awaitNoPods()
+	resized, podSeconds := tn.watchFirstResize(), tn.countPodSeconds()
+	pushed := number(t, tn.ruby(fmt.Sprintf(`Sidekiq.redis(&:ping); puts Time.now.to_f
+		Sidekiq::Client.push_bulk("class" => Nap, "args" => Array.new(%d) { |id| [id, 1] })`, jobs)))
+	tn.awaitEachRanOnce(jobs)
+	tn.awaitNoPods()
 
-		var waits []float64
-		for _, at := range tn.awaitLedger("started_at", jobs) {
-			waits = append(waits, number(t, at)-pushed)
-		}
-		slices.Sort(waits)
-		p95, cost, reaction := waits[jobs*95/100], podSeconds(), float64((<-resized).UnixMicro())/1e6-pushed
-		t.Logf("run %d: replicas changed after %.0f ms, first job after %.1f s, p95 wait %.1f s, %.0f pod-seconds",
-			run, reaction*1000, waits[0], p95, cost)
-		assert.Less(t, reaction, 0.5)
-		assert.Less(t, p95, 17.0)
-		assert.Less(t, cost, 500.0)
+	var waits []float64
+	for _, at := range tn.awaitLedger("started_at", jobs) {
+		waits = append(waits, number(t, at)-pushed)
 	}
+	slices.Sort(waits)
+	p95, cost, reaction := waits[jobs*95/100], podSeconds(), float64((<-resized).UnixMicro())/1e6-pushed
+	t.Logf("replicas changed after %.0f ms, first job after %.1f s, p95 wait %.1f s, %.0f pod-seconds",
+		reaction*1000, waits[0], p95, cost)
+	assert.Less(t, reaction, 0.5)
+	assert.Less(t, p95, 17.0)
+	assert.Less(t, cost, 500.0)
 }
 
 func (t tenant) watchFirstResize() <-chan time.Time {
