@@ -201,8 +201,8 @@ func (f *fetcher) receive(ctx context.Context, result result) {
 		f.executor.Submit([]*handler.Job{suspect})
 	}
 
-	// With a large batch in hand, Redis can work on the next while this one is read.
-	if len(reply.Jobs) > f.cfg.Concurrency {
+	// Redis can work on the next batch while this one is read.
+	if reply.Role == store.Work {
 		f.tend(now)
 		f.exchangeIfDue(ctx, now)
 	}
