@@ -124,7 +124,8 @@ func shapes(l *lab) []figure {
 		}
 		drover := l.drainDrover(cfg, shape.jobs, shape.spec)
 		figures = append(figures, compare(shape.name, drover.perSecond, l.drainSidekiq(cfg, shape.peerJobs, shape.spec).perSecond)...)
-		figures = append(figures, figure{shape.name + ": peak memory", drover.peakMB, "MB"})
+		figures = append(figures,
+			figure{shape.name + ": Redis CPU", drover.redisMicros, "µs a job"}, figure{shape.name + ": peak memory", drover.peakMB, "MB"})
 	}
 	return figures
 }

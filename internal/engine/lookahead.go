@@ -68,5 +68,7 @@ func (l *lookAhead) size(slots int) int {
 	}
 	jobTime := float64(l.current.took+l.previous.took+1) / float64(count)
 	needed := float64(slots) * roundTripsAhead * float64(l.roundTrip) / jobTime
+	// Jobs of equal length end in clumps, which empty more slots at once than the mean suggests.
+	needed = max(needed, float64(slots/2))
 	return min(int(min(needed, maxLookAhead-1))+1, count, maxLookAheadBytes/(l.payloadBytes+1))
 }

@@ -12,8 +12,8 @@ local keys = {
   gate = KEYS[10], successes = KEYS[11], failing = KEYS[12],
 }
 local FIRST_LIST = 13
--- A payload's size is unknown until it is read, so lists are read in growing chunks.
-local FIRST_CHUNK, MAX_CHUNK, MAX_BYTES = 4, 256, 1048576
+-- A payload's size is unknown until it is read, so the first one read sizes the next chunk.
+local MAX_CHUNK, MAX_BYTES = 256, 1048576
 local WATCH_MS = 2500
 
 local id, lease, lease_ms, number = read_text(), read_text(), read_number(), read_text()
@@ -60,7 +60,7 @@ local function settle()
   return blocked
 end
 
-local batches, taken, bytes, chunk = {}, 0, 0, FIRST_CHUNK
+local batches, taken, bytes, chunk = {}, 0, 0, 1
 
 -- Moves up to `count` jobs from a list to the in-flight record. Returns false once the list is empty.
 local function take(index, name, count)
