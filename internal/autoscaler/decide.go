@@ -92,7 +92,7 @@ func decideSighted(in Input, memory Memory) (Decision, Memory) {
 	decision := work.restrict(work.need())
 	decision.ArrivalRate = work.arrivalRate
 
-	patience := patienceFor(work.startTime, in.Native)
+	patience := patienceFor(work.startTime, in)
 	if first {
 		memory.holds = holdAll(min(in.Fleet.Desired, in.Scaling.MaxReplicas), in.Now)
 	}

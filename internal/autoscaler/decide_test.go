@@ -169,15 +169,26 @@ func TestOneBurstIsGivenUpQuickly(t *testing.T) {
 }
 
 func TestFluctuatingLoadDoesNotFlap(t *testing.T) {
-	r := newRig().knowing(time.Second, 0)
-	for range 20 {
-		r.Sample.Backlog = 2000
-		r.run(2 * time.Second)
-		r.Sample.Backlog = 0
-		r.run(20 * time.Second)
+	for name, c := range map[string]struct {
+		running int
+		lull    time.Duration
+		sizes   []int
+	}{
+		"one shrink teaches a fleet at work that wants its pods back at once": {1, 7 * time.Second, []int{50, 1, 50}},
+		"separate bursts may be chance, and take three":                       {0, 20 * time.Second, []int{50, 0, 50, 0, 50, 0, 50}},
+	} {
+		r := newRig().knowing(time.Second, 0)
+		r.hold(c.running)
+		for range 20 {
+			r.Sample.Backlog = 2000
+			r.run(2*time.Second, func() { r.finish(c.running, time.Second) })
+			r.Sample.Backlog = 0
+			r.run(c.lull, func() { r.finish(c.running, time.Second) })
+		}
+		assert.Equal(t, c.sizes, r.sizes, name)
+		r.hold()
+		assert.Zero(t, r.run(40*time.Second).Replicas, name)
 	}
-	assert.Equal(t, []int{50, 0, 50}, r.sizes, "one needless shrink should teach it")
-	assert.Zero(t, r.run(20*time.Second).Replicas)
 }
 
 func TestARunningJobKeepsItsPod(t *testing.T) {

@@ -14,17 +14,25 @@ const (
 	forgetAfter = 15 * time.Minute
 	// Each lull moves a hold's score this share of the way to 1 if it was short, or to 0.
 	lullWeight = 0.35
-	// A hold with at least this score waits out its lulls.
-	patientScore = 0.3
+	// A hold with at least this score waits out its lulls. From nothing, that takes three short ones.
+	patientScore = 0.6
 )
 
 // patience is how long a pod is kept after it was last needed.
-type patience struct{ short, long time.Duration }
+type patience struct {
+	short, long time.Duration
+	// flap is how soon after its removal a pod has to be needed again for that to have been a plain mistake.
+	flap time.Duration
+}
 
-func patienceFor(startTime float64, native bool) patience {
+func patienceFor(startTime float64, in Input) patience {
 	start := time.Duration(startTime * float64(time.Second))
 	p := patience{short: max(start/2, 3*time.Second), long: start + 30*time.Second}
-	if native {
+	// Work that finds the fleet at rest is a new burst, however soon it comes.
+	if in.Fleet.Desired > in.Scaling.MinReplicas {
+		p.flap = start
+	}
+	if in.Native {
 		p.short, p.long = p.short+nativeLag, p.long+nativeLag
 	}
 	return p
@@ -61,8 +69,10 @@ func (h holds) advance(need int, now time.Time, p patience) holds {
 		switch lull := now.Sub(place.needed); {
 		case lull > p.long:
 			place.score -= lullWeight * place.score
-		case lull > p.short:
+		case lull > p.short+p.flap:
 			place.score += lullWeight * (1 - place.score)
+		case lull > p.short:
+			place.score = max(place.score+lullWeight*(1-place.score), patientScore)
 		}
 		place.needed, place.unproven = now, false
 	}

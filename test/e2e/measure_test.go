@@ -25,9 +25,14 @@ func TestMeasure(t *testing.T) {
 	c := connect(t)
 	c.install(t)
 
-	for _, name := range []string{"burst-1", "burst-2", "burst-3"} {
-		t.Run(name, func(t *testing.T) { measureBurst(t, c, name) })
-	}
+	t.Run("burst", func(t *testing.T) {
+		// The first meets a Queue that has measured nothing. Each of the others follows as soon as the pods have gone.
+		tn := c.tenant(t, "burst")
+		tn.applyQueue(rubyWorker + upTo20)
+		for range 3 {
+			measureBurst(t, tn)
+		}
+	})
 	t.Run("scheduled job", func(t *testing.T) { measureScheduledJob(t, c) })
 	t.Run("slow", func(t *testing.T) {
 		inParallel(t, c, map[string]scenario{
@@ -38,11 +43,9 @@ func TestMeasure(t *testing.T) {
 	})
 }
 
-// Each burst gets a new Queue. One that came back within seconds would rightly keep its pods for the next.
-func measureBurst(t *testing.T, c *cluster, name string) {
+func measureBurst(t *testing.T, tn tenant) {
 	const jobs = 2000
-	tn := c.tenant(t, name)
-	tn.applyQueue(rubyWorker + upTo20)
+	require.NoError(t, tn.redis.Del(t.Context(), "started", "started_at", "done").Err())
 	tn.awaitNoPods()
 
 	resized, podSeconds := tn.watchFirstResize(), tn.countPodSeconds()
