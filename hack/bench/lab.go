@@ -130,10 +130,11 @@ func (l *lab) sidekiq(cfg config.Worker, env ...string) *child {
 }
 
 // acknowledged is how many attempts Redis knows that Drover has finished.
-func (l *lab) acknowledged(cfg config.Worker) int {
-	key := keysOf(cfg).Own + "queue:" + cfg.Queue.Name + ":counters"
-	finished, _ := l.redis.HGet(ctx, key, "finished").Int() // It is missing before the first.
-	return finished
+func (l *lab) acknowledged(cfg config.Worker) int { return l.counter(cfg, "finished") }
+
+func (l *lab) counter(cfg config.Worker, name string) int {
+	count, _ := l.redis.HGet(ctx, keysOf(cfg).Own+"queue:"+cfg.Queue.Name+":counters", name).Int() // It is missing while zero.
+	return count
 }
 
 // await polls, and returns when the condition first held.

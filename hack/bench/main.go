@@ -42,6 +42,7 @@ var scenarios = []scenario{
 	{name: "pickup", run: pickup, long: true},
 	{name: "slots", run: slotUse, long: true},
 	{name: "limits", run: limits, long: true},
+	{name: "breaker", run: breaker, long: true},
 }
 
 func main() {

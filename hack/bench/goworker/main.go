@@ -31,6 +31,13 @@ func main() {
 		return nil
 	})
 	worker.Handle(&w, "Fail", func(context.Context, *worker.Job, struct{}) error { return errFirst })
+	worker.Handle(&w, "DownUntil", func(_ context.Context, _ *worker.Job, back int64) error {
+		time.Sleep(50 * time.Millisecond)
+		if time.Now().Unix() < back {
+			return errors.New("the dependency is down")
+		}
+		return nil
+	})
 	// Sleep prints the nanoseconds at which it started and ended, and the time that it was given.
 	worker.Handle(&w, "Sleep", func(ctx context.Context, _ *worker.Job, args struct{ Nanoseconds, Due int64 }) error {
 		start := time.Now()
