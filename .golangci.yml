@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [chaos, e2e]
+  build-tags: [chaos, e2e, screenshots]
 
 linters:
   default: standard
@@ -52,7 +52,7 @@ linters:
             - "**/client/**"
             - "**/worker/**"
             - "**/cmd/drover-worker/**"
-            - "**/internal/{autoscaler,config,engine,format,handler,inspect,metrics,retry,store,upkeep,version}/**"
+            - "**/internal/{autoscaler,config,engine,format,handler,inspect,launch,logging,metrics,recurring,retry,store,upkeep,version}/**"
           deny:
             - {pkg: k8s.io/, desc: settings arrive as internal/config}
             - {pkg: sigs.k8s.io/, desc: settings arrive as internal/config}

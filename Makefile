@@ -51,7 +51,8 @@ system-deps kubernetes-deps:
 	@hack/test-deps $(@:-deps=)
 
 .PHONY: lint
-lint: ## Run golangci-lint, which includes go vet and the import rules
+lint: ## Run go vet, and golangci-lint with the import rules
+	go vet $(PKG)
 	$(TOOL) golangci-lint run $(PKG)
 
 .PHONY: vulncheck

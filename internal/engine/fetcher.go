@@ -70,7 +70,8 @@ func (f *fetcher) run(ctx context.Context) error {
 
 	for stop := ctx.Done(); ; {
 		now := time.Now()
-		f.tend(now)
+		f.recallOverdue(now)
+		f.gather(now)
 		if f.drained(now) {
 			return f.leave(wireCtx, hangUp)
 		}
@@ -92,12 +93,17 @@ func (f *fetcher) run(ctx context.Context) error {
 	}
 }
 
-// tend takes back the jobs that have waited too long, and gathers those that have finished.
-func (f *fetcher) tend(now time.Time) {
-	if f.held > 0 {
+// recallOverdue takes back the jobs that have waited too long. It lets jobs that
+// are on their way arrive first, or those would later go back in front of these.
+func (f *fetcher) recallOverdue(now time.Time) {
+	if arriving := f.wire.busy() && f.wire.pending.Want > 0; f.held > 0 && !arriving {
 		f.executor.Recall(now.Add(-recallAfter))
 		f.suspects.release(now.Add(-suspectPatience))
 	}
+}
+
+// gather settles the jobs that have finished.
+func (f *fetcher) gather(now time.Time) {
 	finished := f.host.takeFinished(f.spare[:0])
 	f.lookAhead.advance(now)
 	for _, job := range finished {
@@ -156,13 +162,15 @@ func (f *fetcher) room(ahead int) int {
 	if f.drain.quiet || f.supervisor != nil || f.host.unavailable.Load() || f.host.settings.Load() == nil || f.suspects.needsSolitude() {
 		return 0
 	}
-	return f.cfg.Concurrency + ahead - f.held
+	return f.cfg.Concurrency + ahead - f.held - f.outbox.overflow()
 }
 
 func (f *fetcher) request(room int, now time.Time) *store.Request {
 	request := f.outbox.next()
-	// Taking more while outcomes queue up would let them pile up without end.
-	request.Want = max(0, min(room-f.outbox.backlog(), store.MaxTake))
+	// Taking more while outcomes queue up would let them pile up without end, and returns lose their order.
+	if f.outbox.size() == 0 {
+		request.Want = max(0, min(room, store.MaxTake))
+	}
 	request.Suspect = f.suspects.mark()
 	request.Beat = f.beat(now)
 	if f.supervisor != nil {
@@ -203,7 +211,7 @@ func (f *fetcher) receive(ctx context.Context, result result) {
 
 	// Redis can work on the next batch while this one is read.
 	if reply.Role == store.Work {
-		f.tend(now)
+		f.gather(now)
 		f.exchangeIfDue(ctx, now)
 	}
 	// A worker that was frozen may find that its jobs have been recovered.

@@ -46,8 +46,8 @@ func (o *outbox) block(outcomes []store.Outcome, now time.Time) {
 // size counts the jobs that are ready to be sent.
 func (o *outbox) size() int { return len(o.acks) + len(o.outcomes) + len(o.returns) }
 
-// backlog counts the finished jobs that should keep new ones out.
-func (o *outbox) backlog() int { return o.size() + max(0, len(o.blocked)-maxBlocked) }
+// overflow counts the blocked jobs that take up a slot.
+func (o *outbox) overflow() int { return max(0, len(o.blocked)-maxBlocked) }
 
 // next removes as much as one request can carry.
 func (o *outbox) next() *store.Request {

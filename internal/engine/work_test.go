@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -156,8 +157,7 @@ func TestLookAheadGoesBackInOrderWhenTheSlotsTurnSlow(t *testing.T) {
 		})
 		<-h.started
 		<-h.started
-		r.await(func() bool { return len(r.waiting()) == len(after) })
-		assert.Equal(t, after, r.waiting())
+		r.await(func() bool { return slices.Equal(after, r.waiting()) })
 		close(h.release)
 	})
 }
