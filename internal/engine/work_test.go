@@ -157,7 +157,7 @@ func TestLookAheadGoesBackInOrderWhenTheSlotsTurnSlow(t *testing.T) {
 		})
 		<-h.started
 		<-h.started
-		r.await(func() bool { return slices.Equal(after, r.waiting()) })
+		require.Eventually(t, func() bool { return slices.Equal(after, r.waiting()) }, time.Minute, time.Millisecond)
 		close(h.release)
 	})
 }
