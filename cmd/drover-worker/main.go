@@ -7,10 +7,7 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/drover-queue/drover/internal/config"
-	"github.com/drover-queue/drover/internal/engine"
 	"github.com/drover-queue/drover/internal/launch"
-	"github.com/drover-queue/drover/internal/logging"
 	"github.com/drover-queue/drover/internal/version"
 )
 
@@ -21,7 +18,7 @@ func main() {
 	case len(args) == 0 && os.Getpid() == 1:
 		code, err = launch.Init()
 	case len(args) == 0:
-		err = work()
+		err = launch.RunFromEnv(context.Background())
 	case len(args) == 2 && args[0] == "install":
 		err = launch.Install(args[1])
 	case args[0] == "version" || args[0] == "--version":
@@ -34,18 +31,4 @@ func main() {
 		code = 1
 	}
 	os.Exit(code)
-}
-
-func work() error {
-	cfg, err := config.FromEnv()
-	if err != nil {
-		return err
-	}
-	log, err := logging.FromEnv()
-	if err != nil {
-		return err
-	}
-	ctx, stop := engine.UntilStopped(context.Background())
-	defer stop()
-	return launch.Run(ctx, cfg, log)
 }

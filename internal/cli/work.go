@@ -11,9 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-queue/drover/internal/config"
-	"github.com/drover-queue/drover/internal/engine"
 	"github.com/drover-queue/drover/internal/launch"
-	"github.com/drover-queue/drover/internal/logging"
 	"github.com/drover-queue/drover/internal/resolve"
 	"github.com/drover-queue/drover/internal/store"
 )
@@ -41,7 +39,7 @@ SIGTERM or Ctrl-C stops it fetching, and it exits when its running jobs have end
 			if program := workerBeside(); program != "" {
 				return launch.Become([]string{program}, worker)
 			}
-			return runWorker(cmd.Context(), worker)
+			return launch.Run(cmd.Context(), worker)
 		},
 	}
 	cmd.Flags().StringVar(&listen, "listen", "", "address for /healthz, /readyz and /metrics, such as :9090")
@@ -87,24 +85,8 @@ func newRunWorker() *cobra.Command {
 		Use:    runWorkerName,
 		Hidden: true,
 		Args:   cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			worker, err := config.FromEnv()
-			if err != nil {
-				return err
-			}
-			return runWorker(cmd.Context(), worker)
-		},
+		RunE:   func(cmd *cobra.Command, _ []string) error { return launch.RunFromEnv(cmd.Context()) },
 	}
-}
-
-func runWorker(ctx context.Context, worker config.Worker) error {
-	log, err := logging.FromEnv()
-	if err != nil {
-		return err
-	}
-	ctx, stop := engine.UntilStopped(ctx)
-	defer stop()
-	return launch.Run(ctx, worker, log)
 }
 
 // workerBeside returns the drover-worker that was built with this program, or "".

@@ -16,19 +16,35 @@ import (
 	"github.com/drover-queue/drover/internal/handler/exec"
 	"github.com/drover-queue/drover/internal/handler/http"
 	"github.com/drover-queue/drover/internal/handler/ruby"
+	"github.com/drover-queue/drover/internal/logging"
 )
 
-// Run works until ctx ends, and then drains. For the `go` handler, whose
-// program is a worker in itself, it replaces this process.
-func Run(ctx context.Context, cfg config.Worker, log *slog.Logger) error {
+// Run works until ctx ends or the process is told to stop, and then drains. For
+// the `go` handler, whose program is a worker in itself, it replaces this process.
+func Run(ctx context.Context, cfg config.Worker) error {
 	if cfg.Handler.Go != nil {
 		return Become(cfg.Handler.Go.Command, cfg)
+	}
+	log, err := logging.FromEnv()
+	if err != nil {
+		return err
 	}
 	executor, err := newExecutor(cfg, log)
 	if err != nil {
 		return err
 	}
+	ctx, stop := engine.UntilStopped(ctx)
+	defer stop()
 	return engine.Run(ctx, cfg, executor, log)
+}
+
+// RunFromEnv is Run with the configuration in this process's environment.
+func RunFromEnv(ctx context.Context) error {
+	cfg, err := config.FromEnv()
+	if err != nil {
+		return err
+	}
+	return Run(ctx, cfg)
 }
 
 // Become replaces this process with a program that reads cfg from its environment.

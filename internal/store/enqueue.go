@@ -37,10 +37,7 @@ func (k *Keyspace) Enqueue(ctx context.Context, specs ...format.Spec) ([]string,
 		batch, writes := k.nextBatch(specs[len(ids):], time.Now())
 		_, err := k.client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 			for _, write := range writes {
-				var args argv
-				args.addAll(write[1:])
-				args[0] = write[0] // In place of the count.
-				pipe.Do(ctx, args...)
+				pipe.Do(ctx, asCommand(write)...)
 			}
 			return nil
 		})

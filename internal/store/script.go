@@ -53,6 +53,15 @@ func (a *argv) addEach(writes []format.Write) {
 	}
 }
 
+// asCommand turns a write into the arguments of go-redis's Do.
+func asCommand(words []string) []any {
+	args := make([]any, len(words))
+	for i, word := range words {
+		args[i] = word
+	}
+	return args
+}
+
 // The scripts' replies have fixed shapes, so these need no error.
 
 func asText(reply any) string {

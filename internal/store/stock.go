@@ -61,11 +61,3 @@ func (k *Keyspace) StockWork(ctx context.Context, stock format.StockWorker, ids 
 	}
 	return work, nil
 }
-
-func asCommand(words []string) []any {
-	args := make([]any, len(words))
-	for i, word := range words {
-		args[i] = word
-	}
-	return args
-}

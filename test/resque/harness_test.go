@@ -4,7 +4,6 @@ package resque_test
 import (
 	"context"
 	"encoding/json"
-	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,7 +45,7 @@ func (s *site) run(cfg config.Worker) (stop func()) {
 	cfg.Redis = s.redis.Config()
 	ctx, cancel := context.WithCancel(context.Background())
 	result := make(chan error, 1)
-	go func() { result <- launch.Run(ctx, cfg, slog.New(slog.NewTextHandler(s.t.Output(), nil))) }()
+	go func() { result <- launch.Run(ctx, cfg) }()
 	stop = sync.OnceFunc(func() {
 		cancel()
 		require.NoError(s.t, <-result)
