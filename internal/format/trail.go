@@ -59,6 +59,15 @@ type Attempt struct {
 // NextDue is when the retry after this attempt was to run.
 func (a Attempt) NextDue() time.Time { return a.Failed.Add(a.Backoff + a.Jitter) }
 
+// DueAfter is when the run after this attempt fell due, given when it entered its
+// list. That is later than planned if promotion was late, and earlier if it was retried by hand.
+func (a Attempt) DueAfter(enqueued time.Time) time.Time {
+	if planned := a.NextDue(); a.Action == config.Retry && (enqueued.IsZero() || planned.Before(enqueued)) {
+		return planned
+	}
+	return enqueued
+}
+
 // Report is a failed attempt and the decision on it.
 type Report struct {
 	Failure         retry.Failure
@@ -117,9 +126,8 @@ func (j *Job) record(r Report) field {
 	trail.SuspectCrashes = 0
 
 	due := j.EnqueuedAt
-	// It entered its list later than planned if promotion was late, and earlier if retried by hand.
-	if planned, ok := trail.RetryDue(); ok && (due.IsZero() || planned.Before(due)) {
-		due = planned
+	if n := len(trail.History); n > 0 {
+		due = trail.History[n-1].DueAfter(due)
 	}
 	if excess := len(trail.History) + 1 - MaxHistory; excess > 0 {
 		trail.History = slices.Delete(trail.History, 1, 1+excess)

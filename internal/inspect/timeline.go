@@ -72,11 +72,7 @@ func (j *Job) Timeline(now time.Time) Timeline {
 		return timeline
 	}
 
-	timeline.Due = cmp.Or(j.Due, j.EnqueuedAt)
-	// A job enters its list a little after it is due, unless it is retried by hand.
-	if planned := last.NextDue(); last.Action == config.Retry && j.Due.IsZero() && (timeline.Due.IsZero() || planned.Before(timeline.Due)) {
-		timeline.Due = planned
-	}
+	timeline.Due = cmp.Or(j.Due, last.DueAfter(j.EnqueuedAt))
 	timeline.Next = gapAfter(last, timeline.Due, cmp.Or(j.Started, now))
 	return timeline
 }
