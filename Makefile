@@ -87,7 +87,7 @@ simulate: ## Compare the autoscaler with a model of KEDA
 
 .PHONY: bench-operator
 bench-operator: test-deps ## Measure the operator with 1,000 Queues
-	go test ./controllers -run '^$$' -bench ThousandQueues -timeout 20m
+	go test ./internal/operator/controllers -run '^$$' -bench ThousandQueues -timeout 20m
 
 .PHONY: e2e-measure
 e2e-measure: build kubernetes-deps ## Time a burst, and try long, late and poisonous jobs, on real pods
@@ -100,7 +100,7 @@ GENERATED := api config/crd/bases config/rbac/role.yaml charts/drover/generated 
 .PHONY: generate
 generate: ## Write deep copies, CRDs, RBAC, the chart's copies of them and the API reference
 	$(TOOL) controller-gen object crd:allowDangerousTypes=true rbac:roleName=drover-operator \
-		paths=./api/... paths=./controllers/... output:crd:dir=config/crd/bases output:rbac:dir=config/rbac
+		paths=./api/... paths=./internal/operator/... output:crd:dir=config/crd/bases output:rbac:dir=config/rbac
 	$(TOOL) crd-ref-docs --source-path=api --config=tools/api-docs.yaml --renderer=markdown \
 		--output-path=docs/api.md --log-level=error
 	rm -rf charts/drover/generated

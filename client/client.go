@@ -9,8 +9,8 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/drover-queue/drover/internal/config"
-	"github.com/drover-queue/drover/internal/store"
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 // Format is a wire format.

@@ -13,9 +13,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/drover-queue/drover/client"
-	"github.com/drover-queue/drover/internal/format"
-	"github.com/drover-queue/drover/internal/testredis"
-	"github.com/drover-queue/drover/internal/testruby"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/testing/testredis"
+	"github.com/drover-queue/drover/internal/testing/testruby"
 )
 
 func connect(t *testing.T, opts client.Options) (*client.Client, *testredis.Server) {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/client"
-	"github.com/drover-queue/drover/internal/testredis"
+	"github.com/drover-queue/drover/internal/testing/testredis"
 )
 
 func Example() {

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/drover-queue/drover/internal/format"
+	"github.com/drover-queue/drover/internal/core/format"
 )
 
 // Job is a job to enqueue.

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover-queue/drover/internal/testredis"
+	"github.com/drover-queue/drover/internal/testing/testredis"
 )
 
 const patience = 2 * time.Minute

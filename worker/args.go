@@ -10,7 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/drover-queue/drover/internal/retry"
+	"github.com/drover-queue/drover/internal/core/retry"
 )
 
 const argumentClass = "Drover::ArgumentError"

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/drover-queue/drover/client"
-	"github.com/drover-queue/drover/internal/config"
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/worker"
 )
 

@@ -7,8 +7,8 @@ import (
 	"runtime/debug"
 	"strings"
 
-	"github.com/drover-queue/drover/internal/handler"
-	"github.com/drover-queue/drover/internal/retry"
+	"github.com/drover-queue/drover/internal/core/retry"
+	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
 // runner adapts a Handler to the engine.

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/client"
-	"github.com/drover-queue/drover/internal/config"
-	"github.com/drover-queue/drover/internal/testredis"
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/testing/testredis"
 )
 
 var server *testredis.Server

@@ -11,10 +11,10 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/drover-queue/drover/internal/config"
-	"github.com/drover-queue/drover/internal/engine"
-	"github.com/drover-queue/drover/internal/handler"
-	"github.com/drover-queue/drover/internal/logging"
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/worker/engine"
+	"github.com/drover-queue/drover/internal/worker/handler"
+	"github.com/drover-queue/drover/internal/worker/logging"
 )
 
 // Handler runs one job. It should return soon after ctx ends, which happens at

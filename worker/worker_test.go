@@ -14,7 +14,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/drover-queue/drover/client"
-	"github.com/drover-queue/drover/internal/config"
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/worker"
 )
 

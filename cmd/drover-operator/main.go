@@ -17,7 +17,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
-	"github.com/drover-queue/drover/controllers"
+	"github.com/drover-queue/drover/internal/operator/controllers"
 	"github.com/drover-queue/drover/internal/version"
 )
 

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/drover-queue/drover/internal/launch"
 	"github.com/drover-queue/drover/internal/version"
+	"github.com/drover-queue/drover/internal/worker/launch"
 )
 
 func main() {

@@ -5,7 +5,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/drover-queue/drover/internal/cli"
+	"github.com/drover-queue/drover/internal/tools/cli"
 )
 
 func main() {

@@ -15,11 +15,11 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/drover-queue/drover/internal/config"
-	"github.com/drover-queue/drover/internal/format"
-	"github.com/drover-queue/drover/internal/store"
-	"github.com/drover-queue/drover/internal/testredis"
-	"github.com/drover-queue/drover/internal/testruby"
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/testing/testredis"
+	"github.com/drover-queue/drover/internal/testing/testruby"
 )
 
 const (

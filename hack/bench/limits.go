@@ -10,10 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drover-queue/drover/internal/autoscaler"
-	"github.com/drover-queue/drover/internal/config"
-	"github.com/drover-queue/drover/internal/dev"
-	"github.com/drover-queue/drover/internal/format"
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/fleet/autoscaler"
+	"github.com/drover-queue/drover/internal/tools/dev"
 )
 
 func limits(l *lab) []figure {

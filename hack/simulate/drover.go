@@ -3,9 +3,9 @@ package main
 import (
 	"time"
 
-	"github.com/drover-queue/drover/internal/autoscaler"
-	"github.com/drover-queue/drover/internal/config"
-	"github.com/drover-queue/drover/internal/store"
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/fleet/autoscaler"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 // heartbeat is how often a stock worker publishes its running jobs.

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover-queue/drover/internal/autoscaler"
+	"github.com/drover-queue/drover/internal/fleet/autoscaler"
 )
 
 var variants = map[string]drover{"sidekiq": {}, "resque": {untimed: true}, "native": {untimed: true, native: true}}

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover-queue/drover/internal/format"
-	"github.com/drover-queue/drover/internal/retry"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/test/chaos/ledger"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover-queue/drover/internal/config"
-	"github.com/drover-queue/drover/internal/testredis"
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/testing/testredis"
 )
 
 const masterName = "jobs"

@@ -13,9 +13,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover-queue/drover/internal/config"
-	"github.com/drover-queue/drover/internal/format"
-	"github.com/drover-queue/drover/internal/handler/process"
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/worker/handler/process"
 )
 
 // worker is a process, and its own link to Redis.

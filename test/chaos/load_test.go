@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover-queue/drover/internal/format"
+	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/test/chaos/ledger"
 )
 

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/drover-queue/drover/internal/config"
+	"github.com/drover-queue/drover/internal/core/config"
 )
 
 var (

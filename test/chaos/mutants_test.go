@@ -61,7 +61,7 @@ func TestMutants(t *testing.T) {
 }
 
 func (m mutant) overlay(t *testing.T) string {
-	original, err := filepath.Abs("../../internal/store/lua/" + m.script)
+	original, err := filepath.Abs("../../internal/redis/store/lua/" + m.script)
 	require.NoError(t, err)
 	source, err := os.ReadFile(original)
 	require.NoError(t, err)

@@ -16,7 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover-queue/drover/internal/testredis"
+	"github.com/drover-queue/drover/internal/testing/testredis"
 )
 
 var soakFor = flag.Duration("soak", 20*time.Minute, "how long TestSoak runs")

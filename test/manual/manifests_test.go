@@ -15,7 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
-	"github.com/drover-queue/drover/internal/manifest"
+	"github.com/drover-queue/drover/internal/kube/manifest"
 )
 
 const repo = "../.."

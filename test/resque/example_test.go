@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/drover-queue/drover/internal/manifest"
-	"github.com/drover-queue/drover/internal/resolve"
+	"github.com/drover-queue/drover/internal/kube/manifest"
+	"github.com/drover-queue/drover/internal/kube/resolve"
 )
 
 func TestExample(t *testing.T) {

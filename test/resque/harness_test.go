@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/drover-queue/drover/internal/config"
-	"github.com/drover-queue/drover/internal/launch"
-	"github.com/drover-queue/drover/internal/testredis"
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/testing/testredis"
+	"github.com/drover-queue/drover/internal/worker/launch"
 )
 
 const patience, tick = time.Minute, 20 * time.Millisecond

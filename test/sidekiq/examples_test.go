@@ -8,10 +8,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover-queue/drover/internal/handler/process"
-	"github.com/drover-queue/drover/internal/manifest"
-	"github.com/drover-queue/drover/internal/resolve"
-	"github.com/drover-queue/drover/internal/testredis"
+	"github.com/drover-queue/drover/internal/kube/manifest"
+	"github.com/drover-queue/drover/internal/kube/resolve"
+	"github.com/drover-queue/drover/internal/testing/testredis"
+	"github.com/drover-queue/drover/internal/worker/handler/process"
 )
 
 // example runs a manifest of examples/ with the system's Ruby, as its image does.

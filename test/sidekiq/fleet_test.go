@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/drover-queue/drover/internal/config"
+	"github.com/drover-queue/drover/internal/core/config"
 )
 
 func TestAStockServerSharesAQueue(t *testing.T) {

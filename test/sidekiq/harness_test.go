@@ -17,10 +17,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover-queue/drover/internal/config"
-	"github.com/drover-queue/drover/internal/handler/process"
-	"github.com/drover-queue/drover/internal/testredis"
-	"github.com/drover-queue/drover/internal/testruby"
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/testing/testredis"
+	"github.com/drover-queue/drover/internal/testing/testruby"
+	"github.com/drover-queue/drover/internal/worker/handler/process"
 )
 
 const (

@@ -15,15 +15,15 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover-queue/drover/internal/config"
-	"github.com/drover-queue/drover/internal/engine"
-	"github.com/drover-queue/drover/internal/format"
-	"github.com/drover-queue/drover/internal/handler"
-	"github.com/drover-queue/drover/internal/inspect"
-	"github.com/drover-queue/drover/internal/manifest"
-	"github.com/drover-queue/drover/internal/resolve"
-	"github.com/drover-queue/drover/internal/store"
-	"github.com/drover-queue/drover/internal/testredis"
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/kube/manifest"
+	"github.com/drover-queue/drover/internal/kube/resolve"
+	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/testing/testredis"
+	"github.com/drover-queue/drover/internal/tools/inspect"
+	"github.com/drover-queue/drover/internal/worker/engine"
+	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
 // Every sample has one job in each state, with these arguments.

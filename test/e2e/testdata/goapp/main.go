@@ -11,7 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/drover-queue/drover/internal/config"
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/worker"
 )
 

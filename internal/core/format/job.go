@@ -1,0 +1,68 @@
+package format
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"math/rand/v2"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/retry"
+)
+
+// DefaultList is where a job goes when its payload names no list.
+const DefaultList = "default"
+
+// Job is a payload and the few facts read from it.
+type Job struct {
+	Payload string
+	List    string
+
+	// ID is empty for the many Resque payloads that have none.
+	ID string
+	// Class is the real class, behind any wrapper.
+	Class string
+	// Args is the JSON array of arguments, byte for byte.
+	Args string
+	// EnqueuedAt is when the job last entered a list, or zero if the payload does not say.
+	EnqueuedAt time.Time
+	// Failures counts the attempts that have failed.
+	Failures int
+	// trail is the JSON of Trail, and empty for a job to which nothing has happened.
+	trail string
+}
+
+// Spec describes a job to enqueue.
+type Spec struct {
+	List  string
+	Class string
+	// Args is a valid JSON array.
+	Args string
+	// MaxRetries, if set, is the job's own limit.
+	MaxRetries *int
+	// At is when the job is due. Zero, or a time that has passed, means now.
+	At time.Time
+}
+
+// Entry is a job as found in a collection.
+type Entry struct {
+	Job
+	// Member is the stored text: the payload, or a failure record around it.
+	Member string
+	// Failure and FailedAt describe the latest failed attempt, if there was one.
+	Failure  retry.Failure
+	FailedAt time.Time
+	// Worker is who reported the failure, where a failure record says.
+	Worker string
+	// Sweepable means that a stock worker left the failure, and nobody has dealt with it.
+	Sweepable bool
+}
+
+// NewID returns 24 random hex digits, which is the shape of a Sidekiq job id.
+func NewID() string {
+	var random [16]byte
+	binary.LittleEndian.PutUint64(random[:], rand.Uint64())
+	binary.LittleEndian.PutUint64(random[8:], rand.Uint64())
+	var text [24]byte
+	hex.Encode(text[:], random[:12])
+	return string(text[:])
+}

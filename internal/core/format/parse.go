@@ -1,0 +1,160 @@
+package format
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/drover-queue/drover/internal/core/retry"
+)
+
+// A payload past one of these limits is set aside unrun.
+const (
+	MaxPayloadBytes = 32 << 20
+	// MaxNesting is PHP's limit. Ruby's is 100.
+	MaxNesting = 512
+)
+
+// maxFailures keeps arithmetic on a corrupt count in range.
+const maxFailures = 1 << 30
+
+// fields names what the formats call the same facts.
+type fields struct {
+	id, enqueuedAt, failures string
+	// failuresOffset is added to the stored count: Sidekiq's is 0 after the first failure.
+	failuresOffset int
+}
+
+// Parse implements Format in one pass over the payload.
+func (f *fields) Parse(job *Job, classPath string) error {
+	if err := Check(job.Payload); err != nil {
+		return err
+	}
+	var wrapped string
+	job.Args = "[]"
+	gjson.Parse(job.Payload).ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "class":
+			job.Class = value.Str
+		case "wrapped":
+			wrapped = value.Str
+		case "args":
+			if value.Type != gjson.Null {
+				job.Args = value.Raw
+			}
+		case trailField:
+			job.trail = value.Raw
+		case f.id:
+			job.ID = value.String()
+		case f.enqueuedAt:
+			job.EnqueuedAt = readTime(value)
+		case f.failures:
+			if value.Type != gjson.Null {
+				job.Failures = int(max(0, min(value.Int(), maxFailures)+int64(f.failuresOffset)))
+			}
+		}
+		return true
+	})
+	if job.Class == "" {
+		return errors.New(`the payload is not an object with a "class"`)
+	}
+	if job.Args[0] != '[' {
+		return errors.New(`the payload's "args" is not an array`)
+	}
+	job.Class = realClass(job, wrapped, classPath)
+	return nil
+}
+
+func realClass(job *Job, wrapped, classPath string) string {
+	if classPath != "" {
+		if class := gjson.Get(job.Payload, classPath).Str; class != "" {
+			return class
+		}
+	}
+	if wrapped == "" && strings.HasSuffix(job.Class, "Wrapper") && strings.Contains(job.Class, "ActiveJob::") {
+		wrapped = gjson.Get(job.Args, "0.job_class").Str
+	}
+	if wrapped != "" {
+		return wrapped
+	}
+	return job.Class
+}
+
+// Check reports whether text is JSON within the limits.
+func Check(text string) error {
+	switch {
+	case len(text) > MaxPayloadBytes:
+		return fmt.Errorf("the payload has %d bytes, and the limit is %d", len(text), MaxPayloadBytes)
+	case tooDeep(text):
+		return fmt.Errorf("the payload is nested more than %d deep", MaxNesting)
+	case !gjson.Valid(text):
+		return errors.New("the payload is not valid JSON")
+	}
+	return nil
+}
+
+func tooDeep(text string) bool {
+	if len(text) <= MaxNesting || strings.Count(text, "[")+strings.Count(text, "{") <= MaxNesting {
+		return false
+	}
+	depth, quoted := 0, false
+	for i := 0; i < len(text) && depth <= MaxNesting; i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		}
+	}
+	return depth > MaxNesting
+}
+
+// readTime accepts epoch seconds or milliseconds, as a number or as text. Anything else is zero.
+func readTime(value gjson.Result) time.Time {
+	seconds := value.Float()
+	if !(seconds > 1) {
+		return time.Time{}
+	}
+	if seconds > 1e11 {
+		seconds /= 1000
+	}
+	return ScoreTime(seconds)
+}
+
+// ownLimit reads a payload's `retry` field where it is a count.
+func ownLimit(value gjson.Result) *int {
+	if value.Type != gjson.Number {
+		return nil
+	}
+	return new(int(max(0, min(value.Int(), maxFailures))))
+}
+
+// open reads a payload that is stored outside any list, and so names its own.
+func (f *fields) open(payload, classPath string) (Entry, error) {
+	entry := Entry{Member: payload, Job: Job{Payload: payload}}
+	if err := f.Parse(&entry.Job, classPath); err != nil {
+		entry.Failure = Unreadable(err)
+		return entry, err
+	}
+	entry.List = ListOf(payload)
+	return entry, nil
+}
+
+// ListOf returns the list in which a scheduled or retrying payload belongs.
+func ListOf(payload string) string {
+	return cmp.Or(gjson.Get(payload, "queue").String(), DefaultList)
+}
+
+// Unreadable returns the failure of a payload that Parse refused.
+func Unreadable(err error) retry.Failure {
+	return retry.Failure{Class: retry.ClassUnreadable, Message: err.Error(), Unrun: true}
+}

@@ -1,0 +1,108 @@
+package format_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/retry"
+)
+
+var (
+	sidekiq = format.For(config.Keyspace{Format: config.Sidekiq})
+	resque  = format.For(config.Keyspace{Format: config.Resque})
+	noon    = time.Date(2026, 3, 5, 7, 4, 0, 0, time.UTC)
+)
+
+func parse(t testing.TB, f format.Format, payload string) *format.Job {
+	t.Helper()
+	job := &format.Job{Payload: payload, List: "mail"}
+	require.NoError(t, f.Parse(job, ""))
+	return job
+}
+
+func TestTimestampsAreReadInEveryUnit(t *testing.T) {
+	for _, stamp := range []string{`1700000000.5`, `1700000000500`, `"1700000000.5"`} {
+		job := parse(t, sidekiq, `{"class":"A","enqueued_at":`+stamp+`}`)
+		assert.Equal(t, int64(1700000000500), job.EnqueuedAt.UnixMilli(), stamp)
+	}
+	assert.Zero(t, parse(t, sidekiq, `{"class":"A","enqueued_at":"2023-11-14 22:13:20 UTC"}`).EnqueuedAt)
+	assert.Equal(t, "1772694240.000000", format.Score(noon), "Sidekiq 8 reads a whole number as milliseconds")
+}
+
+func TestTheClassIsTheOneBehindAWrapper(t *testing.T) {
+	assert.Equal(t, "Real", parse(t, sidekiq, `{"class":"Sidekiq::ActiveJob::Wrapper","wrapped":"Real","args":[{}]}`).Class)
+	assert.Equal(t, "Real", parse(t, resque, `{"class":"ActiveJob::QueueAdapters::ResqueAdapter::JobWrapper","args":[{"job_class":"Real"}]}`).Class)
+	assert.Equal(t, "Plain", parse(t, resque, `{"class":"Plain","args":[{"job_class":"Data"}]}`).Class)
+
+	job := &format.Job{Payload: `{"class":"Runner","args":[{"task":"App\\Real"}]}`}
+	require.NoError(t, resque.Parse(job, "args.0.task"))
+	assert.Equal(t, `App\Real`, job.Class)
+}
+
+func TestFailuresAreCountedAsEachFormatDoes(t *testing.T) {
+	for payload, want := range map[string]int{`{"class":"A"}`: 0, `{"class":"A","retry_count":-1}`: 0, `{"class":"A","retry_count":0}`: 1, `{"class":"A","retry_count":null}`: 0} {
+		assert.Equal(t, want, parse(t, sidekiq, payload).Failures, payload)
+	}
+	assert.Equal(t, 2, parse(t, resque, `{"class":"A","attempts":2}`).Failures)
+}
+
+func TestUnusablePayloadsSayWhy(t *testing.T) {
+	nested := func(depth int) string {
+		return `{"class":"A","args":` + strings.Repeat("[", depth) + strings.Repeat("]", depth) + `}`
+	}
+	for payload, want := range map[string]string{
+		``: "not valid JSON", `{"class":"A"`: "not valid JSON", `{"class":"A"} x`: "not valid JSON",
+		`[]`: `"class"`, `"class"`: `"class"`, `{"class":7}`: `"class"`, `{"class":"A","args":{}}`: "not an array",
+		nested(format.MaxNesting): "nested",
+		`{"class":"A","args":["` + strings.Repeat("x", format.MaxPayloadBytes) + `"]}`: "limit",
+	} {
+		assert.ErrorContains(t, sidekiq.Parse(&format.Job{Payload: payload}, ""), want, format.Clip(payload, 40))
+	}
+	parse(t, sidekiq, nested(format.MaxNesting-1))
+	parse(t, sidekiq, `{"class":"A","args":["\"`+strings.Repeat("[", 2*format.MaxNesting)+`"]}`)
+}
+
+// Whatever can be parsed survives every edit with its arguments intact; whatever cannot can be set aside.
+func FuzzPayloads(f *testing.F) {
+	for _, seed := range []string{
+		`{"class":"A","args":[130775545883395173,1.0,{},"\/\u00e9"],"jid":"x","retry":3,"backtrace":true}`,
+		` { "class" : "A", "args" : [ ] , "drover" : 7, "attempts":"2", "retry_count":1e99 } `,
+		`{"class":"A","args":[1],"args":[2],"drover":{"history":[{"failed":"9999-12-31T23:59:59Z","action":"Retry","backoff_ns":1e18}]}}`,
+		`{"payload":{"class":"A"},"queue":"q","backtrace":"eJw="}`, `{"class":"A","enqueued_at":1e308}`, "\xff", `[{"class":"A"}]`,
+	} {
+		f.Add(seed, "boom\xff")
+	}
+	f.Fuzz(func(t *testing.T, payload, message string) {
+		for _, fmt := range []format.Format{sidekiq, resque} {
+			judge := format.Judge{Format: fmt, Policy: &config.Policy{}, Stock: fmt.Stock()}
+			_, _ = fmt.Open(fmt.Keys().Dead, payload, "args.0")
+			_ = format.ReadWork(fmt, payload, "")
+			job := &format.Job{Payload: payload, List: "q"}
+			if err := fmt.Parse(job, ""); err != nil {
+				require.NotEmpty(t, judge.SetAside(job, err, noon))
+				continue
+			}
+			verdict := judge.Verdict(job, retry.Failure{Class: message, Message: message, Backtrace: []string{message}}, noon, noon)
+			for _, edited := range []string{verdict.Payload, job.Crashed(true), fmt.Stamp(payload, noon), fmt.Revive(format.Entry{Job: *job}, noon)} {
+				require.True(t, json.Valid([]byte(edited)), edited)
+				require.Equal(t, utf8.ValidString(payload) || utf8.ValidString(edited), utf8.ValidString(edited))
+				require.Equal(t, job.Args, parse(t, fmt, edited).Args)
+			}
+		}
+	})
+}
+
+func BenchmarkParse(b *testing.B) {
+	payload := sidekiq.New(format.Spec{List: "default", Class: "Noop", Args: `["text",12,{"key":"value"}]`}, noon).Payload
+	for b.Loop() {
+		_ = sidekiq.Parse(&format.Job{Payload: payload}, "")
+	}
+}

@@ -1,0 +1,148 @@
+package format
+
+import (
+	"sort"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/config"
+)
+
+// Process describes a worker. It is stored in the worker's record, so that
+// whoever recovers the worker can also unregister it.
+type Process struct {
+	// ID is "name:pid:nonce", and new at every registration.
+	ID string `json:"id"`
+	// Name is the pod's.
+	Name        string       `json:"name"`
+	PID         int          `json:"pid"`
+	Queue       config.Queue `json:"queue"`
+	Concurrency int          `json:"concurrency"`
+	StartedAt   time.Time    `json:"startedAt"`
+	Version     string       `json:"version"`
+
+	Quiet     bool          `json:"quiet,omitempty"`
+	RSSBytes  int           `json:"rssBytes,omitempty"`
+	RoundTrip time.Duration `json:"roundTrip,omitempty"`
+}
+
+// NewWorkerID returns a fresh Process.ID.
+func NewWorkerID(name string, pid int) string {
+	return strings.ReplaceAll(name, ":", "-") + ":" + strconv.Itoa(pid) + ":" + NewID()[:12]
+}
+
+// WorkerName returns the name inside a Process.ID.
+func WorkerName(id string) string {
+	name, _, _ := strings.Cut(id, ":")
+	return name
+}
+
+func (p Process) listNames() []string {
+	names := make([]string, len(p.Queue.Lists))
+	for i, list := range p.Queue.Lists {
+		names[i] = list.Name
+	}
+	return names
+}
+
+// Busy is a running job.
+type Busy struct {
+	Job     Job
+	Started time.Time
+}
+
+// These keep a heartbeat small: it shows this many slots, and this many bytes of their payloads.
+const (
+	maxShownSlots = 1000
+	maxShownBytes = 512 << 10
+)
+
+// shownPayload is the payload of one of `among` running jobs.
+func (b Busy) shownPayload(among int) string {
+	if len(b.Job.Payload) <= maxShownBytes/max(among, 16) {
+		return b.Job.Payload
+	}
+	return edit(b.Job.Payload, field{"args", `["(too large to show)"]`}, field{key: trailField})
+}
+
+// Signal is a command from a stock tool.
+type Signal int
+
+// What a stock tool can ask of a worker.
+const (
+	NoSignal Signal = iota
+	Quiet
+	Stop
+	DumpStacks
+)
+
+// ParseSignal reads an entry of Keys.Signals.
+func ParseSignal(name string) Signal {
+	return map[string]Signal{"TSTP": Quiet, "USR1": Quiet, "TERM": Stop, "TTIN": DumpStacks}[name]
+}
+
+// maxTallyClasses bounds the writes of one heartbeat. Further classes count only in the totals.
+const maxTallyClasses = 100
+
+// Tally counts finished attempts between two heartbeats.
+type Tally struct {
+	Attempts, Failures int
+	classes            map[string]*classTally
+}
+
+type classTally struct {
+	attempts, failures int
+	// The rest counts successes only.
+	took      time.Duration
+	histogram [len(histogramBounds) + 1]int
+}
+
+// histogramBounds are those of Sidekiq's Metrics page, in milliseconds.
+var histogramBounds = [...]int{
+	20, 30, 45, 65, 100, 150, 225, 335, 500, 750, 1100, 1700, 2500,
+	3800, 5750, 8500, 13000, 20000, 30000, 45000, 65000, 100000, 150000, 225000, 335000,
+}
+
+// Add counts one attempt.
+func (t *Tally) Add(class string, took time.Duration, failed bool) {
+	t.Attempts++
+	c := t.class(class)
+	c.attempts++
+	if failed {
+		t.Failures++
+		c.failures++
+		return
+	}
+	c.took += took
+	c.histogram[sort.SearchInts(histogramBounds[:], int(took.Milliseconds())+1)]++
+}
+
+func (t *Tally) class(name string) *classTally {
+	if c := t.classes[name]; c != nil {
+		return c
+	}
+	c := &classTally{}
+	if t.classes == nil {
+		t.classes = map[string]*classTally{}
+	}
+	if len(t.classes) < maxTallyClasses && name != "" && len(name) <= maxClass {
+		t.classes[strings.Clone(name)] = c
+	}
+	return c
+}
+
+// increments returns a write for each key, unless there is nothing to add.
+func increments(by int, keys ...string) []Write {
+	var writes []Write
+	for _, key := range keys {
+		if by > 0 {
+			writes = append(writes, Write{"INCRBY", key, strconv.Itoa(by)})
+		}
+	}
+	return writes
+}
+
+func expire(key string, after time.Duration) Write {
+	return Write{"EXPIRE", key, strconv.Itoa(int(after.Seconds()))}
+}

@@ -1,0 +1,157 @@
+package format
+
+import (
+	"encoding/base64"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/retry"
+)
+
+// resque writes what the PHP, Ruby and Node libraries can all read. Its
+// scheduled and retrying jobs wait in sets of Drover's own, because the stock
+// schedulers count in whole seconds and drop a payload's `attempts`.
+type resque struct {
+	*layout
+	*fields
+}
+
+// finalField marks a failure record as Drover's own last word, which no sweep reopens.
+const finalField = "final"
+
+// resqueTimeLayouts are how PHP, old PHP, Ruby and Node write `failed_at`.
+var resqueTimeLayouts = []string{
+	time.RFC3339, "Mon Jan 02 15:04:05 MST 2006", "2006/01/02 15:04:05 MST", "Mon Jan 02 2006 15:04:05 GMT-0700",
+}
+
+func newResque(prefix string) resque {
+	keys := newKeys(prefix, "resque")
+	keys.Scheduled = Collection{Key: keys.Own + "schedule", Kind: SortedSet, State: Scheduled}
+	keys.Retrying = Collection{Key: keys.Own + "retry", Kind: SortedSet, State: Retrying}
+	keys.Dead = Collection{Key: prefix + "failed", Kind: List, State: Dead, Stock: true}
+	keys.Buckets = prefix + "delayed_queue_schedule"
+	return resque{&keys, &fields{id: "id", enqueuedAt: "queue_time", failures: "attempts"}}
+}
+
+func (resque) Stock() Stock { return Stock{Concurrency: 1} }
+
+func (r resque) New(spec Spec, now time.Time) Job {
+	job := Job{List: spec.List, ID: NewID(), Class: spec.Class, Args: spec.Args}
+	limit := ""
+	if spec.MaxRetries != nil {
+		limit = strconv.Itoa(*spec.MaxRetries)
+	}
+	job.Payload = object(
+		field{"class", quote(spec.Class)}, field{"args", spec.Args}, field{"queue", quote(spec.List)},
+		field{r.id, quote(job.ID)}, field{r.enqueuedAt, queueTime(now)}, field{"retry", limit},
+	)
+	return job
+}
+
+// Stamp also gives a delayed item the id that php-resque's worker expects.
+func (r resque) Stamp(payload string, now time.Time) string {
+	return edit(payload, r.identity(payload, ""), field{r.enqueuedAt, queueTime(now)})
+}
+
+func (resque) RetryFacts(job *Job) retry.Job {
+	own := gjson.Get(job.Payload, "retry")
+	facts := retry.Job{Class: job.Class, Failures: job.Failures, NoRetry: own.Type == gjson.False, MaxRetries: ownLimit(own)}
+	if history := job.Trail().History; len(history) > 0 {
+		facts.FirstFailure = history[0].Failed
+	}
+	return facts
+}
+
+func (r resque) Fail(job *Job, report Report) (string, []Write) {
+	attempts := job.Failures
+	if report.Decision.Action == config.Retry {
+		attempts++
+	}
+	payload := edit(job.Payload, r.identity(job.Payload, job.ID),
+		field{"queue", quote(job.List)}, field{r.failures, strconv.Itoa(attempts)}, job.record(report))
+
+	switch report.Decision.Action {
+	case config.Retry:
+		return payload, []Write{r.Retrying.Add(report.Due(), payload)}
+	case config.Dead:
+		return payload, r.bury(payload, job.List, report)
+	default:
+		return payload, nil
+	}
+}
+
+// SetAside wraps the bytes in a record, since one unreadable entry breaks the stock failure pages.
+func (r resque) SetAside(job *Job, report Report) []Write {
+	content := field{"args", "[" + quote(job.Payload) + "]"}
+	if !utf8.ValidString(job.Payload) {
+		content.json = "[" + object(field{"base64", quote(base64.StdEncoding.EncodeToString([]byte(job.Payload)))}) + "]"
+	}
+	return r.bury(object(field{"class", quote(retry.ClassUnreadable)}, content), job.List, report)
+}
+
+func (r resque) bury(payload, list string, report Report) []Write {
+	return []Write{{"RPUSH", r.Dead.Key, object(
+		field{"failed_at", quote(resqueTime(report.Failed))},
+		field{"payload", payload},
+		field{"exception", quote(Clip(report.Failure.Class, maxClass))},
+		field{"error", quote(Clip(report.Failure.Message, maxMessage))},
+		field{"backtrace", encode(report.backtrace(maxBacktrace))},
+		field{"worker", quote(resqueWorker(report.Worker, 0))},
+		field{"queue", quote(list)},
+		field{finalField, "true"},
+	)}}
+}
+
+func (r resque) Open(from Collection, member, classPath string) (Entry, error) {
+	if from.State == Dead {
+		return r.openRecord(member, classPath)
+	}
+	entry, err := r.open(member, classPath)
+	if history := entry.Trail().History; err == nil && len(history) > 0 {
+		last := history[len(history)-1]
+		entry.Failure, entry.FailedAt = retry.Failure{Class: last.ErrorClass, Message: last.Message}, last.Failed
+	}
+	return entry, err
+}
+
+func (r resque) openRecord(member, classPath string) (Entry, error) {
+	if !strings.HasPrefix(member, "{") || tooDeep(member) || !gjson.Valid(member) {
+		err := errors.New("the failure record is not a JSON object")
+		return Entry{Member: member, Job: Job{Payload: member}, Failure: Unreadable(err)}, err
+	}
+	record := gjson.Parse(member).Map()
+	entry, err := r.open(record["payload"].Raw, classPath)
+	entry.Member, entry.List, entry.Worker = member, record["queue"].String(), record["worker"].Str
+	entry.Failure = retry.Failure{
+		Class: record["exception"].Str, Message: record["error"].Str, Backtrace: readBacktrace(record["backtrace"]),
+	}
+	entry.FailedAt = readResqueTime(record["failed_at"].Str)
+	// Ruby's Retry button keeps the record and adds `retried_at`.
+	entry.Sweepable = err == nil && !record[finalField].Bool() && !record["retried_at"].Exists()
+	return entry, err
+}
+
+func (r resque) Revive(entry Entry, now time.Time) string {
+	return edit(entry.Payload, entry.pardon(), field{r.enqueuedAt, queueTime(now)})
+}
+
+// queueTime has no trailing zeros, because node-resque removes a failure record by encoding it again.
+func queueTime(t time.Time) string { return strings.TrimSuffix(strings.TrimRight(Score(t), "0"), ".") }
+
+func resqueTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05-07:00") }
+
+func readResqueTime(text string) time.Time {
+	text, _, _ = strings.Cut(text, " (") // Node adds the zone's name.
+	for _, layout := range resqueTimeLayouts {
+		if at, err := time.Parse(layout, text); err == nil {
+			return at
+		}
+	}
+	return time.Time{}
+}

@@ -1,0 +1,67 @@
+package format_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+)
+
+func TestResqueEnvironNamesTheRedisAsPHPReadsIt(t *testing.T) {
+	queue := config.Queue{Keyspace: config.Keyspace{Format: config.Resque, Prefix: "shop:"}, Lists: []config.List{{Name: "a"}, {Name: "b"}}}
+	stock := format.StockWorkerFor(queue.Keyspace)
+	for url, backend := range map[string]string{
+		"redis://db:6380/2":          "db:6380",
+		"redis://:secret@db:6380/2":  "redis://:secret@db:6380/2",
+		"redis://:a+b@db:6380/2":     "redis://:a+b@db:6380/2",
+		"redis://:a+b%2Fc@db:6380/2": "redis://:a%2Bb%2Fc@db:6380/2?password-encoding=u",
+	} {
+		assert.ElementsMatch(t, []string{
+			"QUEUE=a,b", "QUEUES=a,b", "PREFIX=shop", "COUNT=1",
+			"REDIS_URL=" + url, "REDIS_BACKEND=" + backend, "REDIS_BACKEND_DB=2",
+		}, stock.Environ(queue, url, nil))
+	}
+	assert.NotContains(t, stock.Environ(queue, "redis://db:1/0", []string{"REDIS_URL=redis://cache"}), "REDIS_URL=redis://db:1/0")
+	assert.NotContains(t, strings.Join(stock.Environ(queue, "", nil), " "), "REDIS")
+}
+
+func TestSidekiqLaunchAddsTheQueuesOptions(t *testing.T) {
+	launch := func(command ...string) (format.Launch, error) {
+		return format.StockWorkerFor(config.Keyspace{}).Launch(config.Worker{
+			Queue:       config.Queue{Lists: []config.List{{Name: "critical", Weight: 3}, {Name: "default"}}},
+			Handler:     config.Handler{Native: &config.Command{Command: command}},
+			Concurrency: 7, DrainTimeout: 90500 * time.Millisecond,
+		}, []string{"DYNO=worker.1"}, "pod")
+	}
+	got, err := launch("bundle", "exec", "sidekiq", "-C", "config/sidekiq.yml")
+	require.NoError(t, err)
+	assert.Equal(t, "bundle exec sidekiq -C config/sidekiq.yml -c 7 -t 91 -q critical,3 -q default,1", strings.Join(got.Command, " "))
+	assert.Equal(t, "worker.1", got.Host)
+
+	_, err = launch("sh", "-c", `exec bundle exec sidekiq "$@"`, "sh")
+	require.NoError(t, err)
+	_, err = launch("bin/sidekiq", "--queue=mail")
+	require.ErrorContains(t, err, "remove --queue=mail")
+	for _, script := range []string{"bundle exec sidekiq", "bin/sidekiq -e production"} {
+		_, err = launch("sh", "-c", script)
+		require.ErrorContains(t, err, "a shell would drop the options")
+	}
+}
+
+func TestStockPID(t *testing.T) {
+	for id, pid := range map[string]int{"pod:12:a,b": 12, "pod:12+3:*": 12, "pod:7:0f3c": 7, "pod:x:a": 0, "pod": 0} {
+		assert.Equal(t, pid, format.StockPID(id), id)
+	}
+}
+
+func TestResqueTimesSurviveNodesEncoding(t *testing.T) {
+	resque := format.For(config.Keyspace{Format: config.Resque})
+	for micros, text := range map[int64]string{1700000000123450: "1700000000.12345", 1700000000000000: "1700000000"} {
+		assert.Equal(t, `{"id":"a","queue_time":`+text+`}`, resque.Stamp(`{"id":"a"}`, time.UnixMicro(micros)))
+	}
+}

@@ -1,0 +1,58 @@
+// Package retry decides what becomes of a failed job. It is pure: the caller
+// supplies the time and the randomness.
+package retry
+
+import (
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/config"
+)
+
+// Classes of the failures that Drover itself reports.
+const (
+	ClassTimeout      = "Drover::Timeout"
+	ClassCrashed      = "Drover::Crashed"
+	ClassExpired      = "Drover::Expired"
+	ClassPanic        = "Drover::Panic"
+	ClassUnreadable   = "Drover::Unreadable"
+	ClassUnknownClass = "Drover::UnknownClass"
+)
+
+// Failure describes one failed attempt.
+type Failure struct {
+	Class string
+	// Ancestors are further class names that a rule may match.
+	Ancestors []string
+	Message   string
+	Backtrace []string
+
+	// Permanent means that a retry cannot help, whatever the policy allows.
+	Permanent bool
+	// Unrun means that the job was never started. It is always kept in the dead set.
+	Unrun bool
+
+	// Action and Delay are the job's own wishes, such as sidekiq_retry_in's
+	// answer or a Retry-After header. A matching rule outranks them.
+	Action config.Action
+	Delay  *time.Duration
+	// MaxRetries is the class's own limit, for a payload that states none.
+	MaxRetries *int
+	// SkipDead keeps an exhausted job out of the dead set, as its exhaustion hook may ask.
+	SkipDead bool
+}
+
+func (f *Failure) Error() string { return f.Class + ": " + f.Message }
+
+// Job is what a payload says about its own retries.
+type Job struct {
+	Class string
+	// Failures counts the attempts that failed before this one.
+	Failures int
+	// FirstFailure is zero when this is the first.
+	FirstFailure time.Time
+
+	NoRetry    bool
+	SkipDead   bool
+	MaxRetries *int
+	RetryFor   time.Duration
+}

@@ -1,0 +1,55 @@
+package retry
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/config"
+)
+
+// matchingRule returns the first rule that matches and its name, or zero values.
+func (c Case) matchingRule() (config.Rule, string) {
+	errorClasses := append([]string{c.Failure.Class}, c.Failure.Ancestors...)
+	for i, rule := range c.Policy.Rules {
+		if matchesAny(rule.Classes, c.Job.Class) && matchesAny(rule.Errors, errorClasses...) {
+			return rule, "rule " + strconv.Itoa(i+1)
+		}
+	}
+	return config.Rule{}, ""
+}
+
+// ExpireAfter is how long a job of this class may wait and still be run. Zero means for ever.
+func ExpireAfter(policy *config.Policy, class string) time.Duration {
+	for i := range policy.Rules {
+		// A job that has not run has no error for a rule to match.
+		if rule := &policy.Rules[i]; rule.ExpireAfter != 0 && len(rule.Errors) == 0 && matchesAny(rule.Classes, class) {
+			return rule.ExpireAfter
+		}
+	}
+	return policy.ExpireAfter
+}
+
+func matchesAny(patterns []string, names ...string) bool {
+	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return Matches(pattern, name) })
+	})
+}
+
+// Matches reports whether name fits pattern, in which only `*` is special.
+// Glob libraries read the backslashes of PHP class names as escapes.
+func Matches(pattern, name string) bool {
+	part, pattern, starred := strings.Cut(pattern, "*")
+	if !starred {
+		return part == name
+	}
+	name, found := strings.CutPrefix(name, part)
+	for found {
+		if part, pattern, starred = strings.Cut(pattern, "*"); !starred {
+			return strings.HasSuffix(name, part)
+		}
+		_, name, found = strings.Cut(name, part)
+	}
+	return false
+}

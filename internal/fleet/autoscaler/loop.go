@@ -1,0 +1,115 @@
+package autoscaler
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/drover-queue/drover/internal/redis/store"
+)
+
+// readTimeout is how long a Redis may take over one tick before it counts as unreadable.
+const readTimeout = 3 * time.Second
+
+// Loop scales the Queues of one Redis. Its methods are safe for concurrent use.
+type Loop struct {
+	sampler *store.Sampler
+	log     *slog.Logger
+
+	mu     sync.Mutex
+	queues map[string]*scaler
+	// leaving has the removed Queues whose last call to a Fleet may still be under way.
+	leaving map[string]*scaler
+}
+
+// NewLoop returns a Loop with no Queues. The sampler becomes the Loop's own.
+func NewLoop(sampler *store.Sampler, log *slog.Logger) *Loop {
+	return &Loop{sampler: sampler, log: log, queues: map[string]*scaler{}, leaving: map[string]*scaler{}}
+}
+
+// Set adds a Queue, or updates it and keeps what has been learned. It never blocks, and may precede Run.
+func (l *Loop) Set(target Target) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	name := target.Queue.Name
+	if l.queues[name] == nil {
+		l.queues[name] = newScaler(l.log.With("queue", name))
+	}
+	l.queues[name].retarget(target)
+}
+
+// Remove stops scaling a Queue, and cancels any call to its Fleet. It never blocks.
+func (l *Loop) Remove(name string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if s := l.queues[name]; s != nil && s.cancel != nil {
+		s.cancel()
+		l.leaving[name] = s
+	}
+	delete(l.queues, name)
+}
+
+// Run scales until ctx ends, and returns once every call to a Fleet has. Call it once.
+func (l *Loop) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	defer running.Wait()
+	ticker := time.NewTicker(Tick)
+	defer ticker.Stop()
+	for {
+		l.sample(ctx, l.active(ctx, &running))
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+	}
+}
+
+// active returns the Queues to sample. Each has a goroutine of its own, so that a slow Fleet delays no other.
+func (l *Loop) active(ctx context.Context, running *sync.WaitGroup) []*scaler {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	active := make([]*scaler, 0, len(l.queues))
+	for name, s := range l.queues {
+		if l.leaving[name] != nil {
+			continue
+		}
+		if s.cancel == nil {
+			l.start(ctx, running, name, s)
+		}
+		active = append(active, s)
+	}
+	return active
+}
+
+func (l *Loop) start(ctx context.Context, running *sync.WaitGroup, name string, s *scaler) {
+	ctx, s.cancel = context.WithCancel(ctx)
+	running.Go(func() {
+		s.run(ctx)
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		delete(l.leaving, name)
+	})
+}
+
+func (l *Loop) sample(ctx context.Context, scalers []*scaler) {
+	now := time.Now()
+	probes := make([]store.Probe, len(scalers))
+	for i, s := range scalers {
+		probes[i] = s.probe(now)
+	}
+	readCtx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	readings := l.sampler.Read(readCtx, probes)
+	if ctx.Err() != nil {
+		return
+	}
+	now = time.Now()
+	for i, reading := range readings {
+		// A resting Queue learns of a failure when its rest is over.
+		if !probes[i].Glance || reading.Sample != nil {
+			scalers[i].offer(look{reading, now})
+		}
+	}
+}

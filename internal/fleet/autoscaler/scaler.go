@@ -1,0 +1,163 @@
+package autoscaler
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/drover-queue/drover/internal/redis/store"
+)
+
+const (
+	// fleetTimeout bounds the calls to a Fleet for one decision.
+	fleetTimeout = 30 * time.Second
+	// observeLag is how long a Fleet may go on reporting its old size.
+	observeLag = 5 * time.Second
+	// resizeRetry is the pause after a failed resize.
+	resizeRetry = time.Second
+)
+
+// look is a reading and when it was taken.
+type look struct {
+	store.Reading
+	at time.Time
+}
+
+// scaler decides for one Queue.
+type scaler struct {
+	log *slog.Logger
+	// looks holds only the newest.
+	looks chan look
+	// cancel is guarded by the Loop's lock.
+	cancel context.CancelFunc
+
+	mu        sync.Mutex
+	target    Target
+	learned   store.Learned
+	restUntil time.Time
+
+	// The rest belongs to the scaler's goroutine.
+	memory Memory
+	// asked is the last resize, until the Fleet shows it or it has failed long enough ago to try again.
+	asked struct {
+		replicas int
+		err      error
+		until    time.Time
+	}
+}
+
+func newScaler(log *slog.Logger) *scaler { return &scaler{log: log, looks: make(chan look, 1)} }
+
+func (s *scaler) retarget(target Target) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !reflect.DeepEqual(s.target.Spec, target.Spec) {
+		s.restUntil = time.Time{}
+	}
+	s.target = target
+}
+
+func (s *scaler) probe(now time.Time) store.Probe {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return store.Probe{
+		Queue:      s.target.Queue,
+		Glance:     now.Before(s.restUntil),
+		Horizon:    Lead(s.learned.StartTime),
+		Settings:   s.target.Settings,
+		KeepStored: s.target.KeepStoredSettings,
+		Learned:    s.learned,
+	}
+}
+
+// offer replaces any look that has not been acted on. It has one caller at a time.
+func (s *scaler) offer(next look) {
+	select {
+	case <-s.looks:
+	default:
+	}
+	s.looks <- next
+}
+
+func (s *scaler) run(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case next := <-s.looks:
+			s.mu.Lock()
+			target := s.target
+			s.mu.Unlock()
+			if report := s.act(ctx, target, next); target.Report != nil && ctx.Err() == nil {
+				target.Report(report)
+			}
+		}
+	}
+}
+
+func (s *scaler) act(ctx context.Context, target Target, seen look) Report {
+	ctx, cancel := context.WithTimeout(ctx, fleetTimeout)
+	defer cancel()
+	report := Report{RedisErr: seen.Err, SettingsErr: seen.SettingsErr}
+	if seen.Sample != nil {
+		report.Sample = *seen.Sample
+	}
+	if report.Fleet, report.FleetErr = s.observe(ctx, target.Fleet); report.FleetErr != nil {
+		s.settle(seen.at.Add(resizeRetry))
+		return report
+	}
+
+	in := Input{Spec: target.Spec, Now: seen.at, Sample: seen.Sample, Fleet: report.Fleet}
+	if seen.Sample != nil {
+		in.Settings = seen.Settings
+	}
+	known := &s.memory.Learned
+	known.JobTime, known.StartTime = cmp.Or(known.JobTime, seen.Learned.JobTime), cmp.Or(known.StartTime, seen.Learned.StartTime)
+	report.Decision, s.memory = Decide(in, s.memory)
+	s.settle(seen.at.Add(Rest(in, report.Decision)))
+
+	if to := report.Decision; to.Replicas != in.Fleet.Desired {
+		report.FleetErr = s.resize(ctx, target.Fleet, Resize{From: in.Fleet.Desired, To: to.Replicas, Reason: to.Reason, Costs: RemovalCosts(in, to)})
+	}
+	return report
+}
+
+// settle hands the sampler what it needs from a decision.
+func (s *scaler) settle(restUntil time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.learned, s.restUntil = s.memory.Learned, restUntil
+}
+
+func (s *scaler) observe(ctx context.Context, fleet Fleet) (FleetState, error) {
+	state, err := fleet.Observe(ctx)
+	if err != nil {
+		return FleetState{}, fmt.Errorf("observing the fleet: %w", err)
+	}
+	switch {
+	case s.asked.err != nil:
+	case state.Desired == s.asked.replicas:
+		s.asked.until = time.Time{}
+	case time.Now().Before(s.asked.until):
+		state.Desired = s.asked.replicas
+	}
+	return state, nil
+}
+
+func (s *scaler) resize(ctx context.Context, fleet Fleet, to Resize) error {
+	if s.asked.err != nil && time.Now().Before(s.asked.until) {
+		return s.asked.err
+	}
+	s.asked.replicas, s.asked.err = to.To, nil
+	if err := fleet.Resize(ctx, to); err != nil {
+		s.asked.err, s.asked.until = fmt.Errorf("resizing the fleet to %d: %w", to.To, err), time.Now().Add(resizeRetry)
+		return s.asked.err
+	}
+	s.asked.until = time.Now().Add(observeLag)
+	s.log.Debug("resized", "from", to.From, "to", to.To, "reason", to.Reason)
+	return nil
+}

@@ -1,0 +1,105 @@
+package resolve
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/core/config"
+)
+
+// Settings returns what q's workers read from Redis. policy is nil if q names none.
+func Settings(q *v1alpha1.Queue, policy *v1alpha1.RetryPolicy) config.Settings {
+	settings := config.Settings{Paused: q.Spec.Paused}
+	if limits := q.Spec.Limits; limits != nil {
+		settings.Limits.Concurrency = int(limits.Concurrency)
+		if limits.Rate != nil {
+			settings.Limits.Rate = config.Rate{Jobs: int(limits.Rate.Jobs), Per: limits.Rate.Per.Value()}
+		}
+	}
+	if policy != nil {
+		settings.Policy = Policy(policy)
+	}
+	return settings
+}
+
+// Policy returns p as plain settings.
+func Policy(p *v1alpha1.RetryPolicy) config.Policy {
+	spec := p.Spec
+	policy := config.Policy{Retries: retries(spec.Retries), SweepFailed: spec.SweepFailed}
+	for _, rule := range spec.Rules {
+		policy.Rules = append(policy.Rules, config.Rule{
+			Retries: retries(rule.Retries),
+			Classes: rule.Classes,
+			Errors:  rule.Errors,
+			Action:  config.Action(rule.Action),
+		})
+	}
+	if on := spec.OnExhausted; on != nil {
+		policy.OnExhausted = &config.Enqueue{Class: on.Enqueue.Class, List: string(on.Enqueue.Queue)}
+	}
+	if b := spec.CircuitBreaker; b != nil {
+		policy.Breaker = config.Breaker{
+			FailurePercent: int(b.FailurePercent),
+			MinJobs:        int(b.MinJobs),
+			Window:         b.Window.Value(),
+			OpenFor:        b.OpenFor.Value(),
+		}
+	}
+	return policy
+}
+
+// CheckPolicy reports a setting of p that cannot apply to q.
+func CheckPolicy(q *v1alpha1.Queue, p *v1alpha1.RetryPolicy) error {
+	spec := p.Spec
+	expires := spec.ExpireAfter != "" || slices.ContainsFunc(spec.Rules, func(r v1alpha1.RetryRule) bool { return r.ExpireAfter != "" })
+	switch {
+	case spec.SweepFailed && config.Format(q.Spec.Format) != config.Resque:
+		return errors.New("sweepFailed applies only to the Resque format")
+	case q.Spec.Worker.Handler.Native == nil:
+		return nil
+	case !spec.SweepFailed:
+		return errors.New("the native handler gets retries only with sweepFailed: true")
+	case spec.CircuitBreaker != nil:
+		return errors.New("circuitBreaker cannot apply to the native handler, whose stock process does the fetching")
+	case expires:
+		return errors.New("expireAfter cannot apply to the native handler, whose stock process does the fetching")
+	}
+	return nil
+}
+
+func retries(r v1alpha1.Retries) config.Retries {
+	return config.Retries{
+		MaxRetries:  optionalInt(r.MaxRetries),
+		RetryFor:    r.RetryFor.Value(),
+		Backoff:     backoff(r.Backoff),
+		ExpireAfter: r.ExpireAfter.Value(),
+	}
+}
+
+func backoff(b *v1alpha1.Backoff) *config.Backoff {
+	if b == nil {
+		return nil
+	}
+	resolved := &config.Backoff{Max: b.Max.Value(), JitterPercent: optionalInt(b.JitterPercent)}
+	if b.Constant != nil {
+		resolved.Constant = new(b.Constant.Delay.Value())
+	}
+	if b.Linear != nil {
+		resolved.Linear = new(b.Linear.Step.Value())
+	}
+	if b.Exponential != nil {
+		resolved.Exponential = &config.Exponential{Initial: b.Exponential.Initial.Value(), Factor: b.Exponential.Factor}
+	}
+	for _, step := range b.Steps {
+		resolved.Steps = append(resolved.Steps, step.Value())
+	}
+	return resolved
+}
+
+func optionalInt(n *int32) *int {
+	if n == nil {
+		return nil
+	}
+	return new(int(*n))
+}

@@ -1,0 +1,189 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/redis/store"
+)
+
+// The reasons that conditions give. Those for Redis come from store.Diagnose.
+const (
+	reasonReady               = "Ready"
+	reasonConnected           = "Connected"
+	reasonResolved            = "Resolved"
+	reasonHealthy             = "Healthy"
+	reasonPaused              = "Paused"
+	reasonFetching            = "Fetching"
+	reasonCircuitOpen         = "CircuitOpen"
+	reasonCircuitClosed       = "CircuitClosed"
+	reasonNoEviction          = "NoEviction"
+	reasonMayEvict            = "MayEvict"
+	reasonInvalidSpec         = "InvalidSpec"
+	reasonSecretNotFound      = "SecretNotFound"
+	reasonHostNotAllowed      = "HostNotAllowed"
+	reasonPolicyNotFound      = "PolicyNotFound"
+	reasonPolicyNotApplicable = "PolicyNotApplicable"
+	reasonDeploymentConflict  = "DeploymentConflict"
+	reasonDeploymentRefused   = "DeploymentRefused"
+	reasonWorkersStarting     = "WorkersStarting"
+	reasonCrashLooping        = "CrashLooping"
+	reasonImagePullFailed     = "ImagePullFailed"
+	reasonCannotStart         = "CannotStart"
+	reasonUnschedulable       = "Unschedulable"
+	reasonNeverReady          = "NeverReady"
+	reasonPodsRefused         = "PodsRefused"
+	reasonScheduled           = "Scheduled"
+	reasonSuspended           = "Suspended"
+	reasonInvalidSchedule     = "InvalidSchedule"
+	reasonQueueNotFound       = "QueueNotFound"
+	reasonQueueNotReady       = "QueueNotReady"
+)
+
+// maxMessage keeps a message within the 1,024 bytes that an event may carry.
+const maxMessage = 1000
+
+// problem is a failure that the user can act on. Its message is safe to publish.
+type problem struct {
+	reason, message string
+}
+
+func (p *problem) Error() string { return p.message }
+
+// orNil is for a problem that is held by value, so that it can be compared.
+func (p problem) orNil() *problem {
+	if p == (problem{}) {
+		return nil
+	}
+	return &p
+}
+
+func problemf(reason, format string, args ...any) *problem {
+	return &problem{reason: reason, message: fmt.Sprintf(format, args...)}
+}
+
+// splitProblem separates what goes in a condition from an error that calls for a retry.
+func splitProblem(err error) (*problem, error) {
+	if p, ok := errors.AsType[*problem](err); ok {
+		return p, nil
+	}
+	return nil, err
+}
+
+// redisProblem describes a Redis failure without quoting the server or the URL.
+func redisProblem(err error) *problem {
+	if err == nil {
+		return nil
+	}
+	if p, ok := errors.AsType[*problem](err); ok {
+		return p
+	}
+	if errors.Is(err, errHostNotAllowed) {
+		return problemf(reasonHostNotAllowed, "The Redis host is not among the operator's --allowed-redis-hosts.")
+	}
+	found := store.Diagnose(err)
+	return problemf(string(found.Reason), "%s%s.", strings.ToUpper(found.Message[:1]), found.Message[1:])
+}
+
+func condition(kind string, holds bool, reason, message string) metav1.Condition {
+	status := metav1.ConditionFalse
+	if holds {
+		status = metav1.ConditionTrue
+	}
+	return metav1.Condition{Type: kind, Status: status, Reason: reason, Message: clip(message)}
+}
+
+// trueUnless returns a condition that is false if there is a problem.
+func trueUnless(p *problem, kind, reason, message string) metav1.Condition {
+	if p != nil {
+		return condition(kind, false, p.reason, p.message)
+	}
+	return condition(kind, true, reason, message)
+}
+
+func clip(message string) string {
+	if len(message) <= maxMessage {
+		return message
+	}
+	return strings.ToValidUTF8(message[:maxMessage], "") + "..."
+}
+
+// setConditions applies conditions, and returns those worth an event: any that
+// changed, unless it is the first sight of a healthy one.
+func setConditions(list *[]metav1.Condition, generation int64, conditions ...metav1.Condition) (news []metav1.Condition) {
+	for _, c := range conditions {
+		old := meta.FindStatusCondition(*list, c.Type)
+		if old == nil && isAbnormal(c) || old != nil && (old.Status != c.Status || old.Reason != c.Reason) {
+			news = append(news, c)
+		}
+		c.ObservedGeneration = generation
+		meta.SetStatusCondition(list, c)
+	}
+	return news
+}
+
+func isAbnormal(c metav1.Condition) bool {
+	if c.Type == v1alpha1.ConditionPaused || c.Type == v1alpha1.ConditionCircuitOpen {
+		return c.Status == metav1.ConditionTrue
+	}
+	return c.Status == metav1.ConditionFalse
+}
+
+// writer publishes statuses and events.
+type writer struct {
+	client client.Client
+	events events.EventRecorder
+}
+
+// updateStatus writes after's status if it differs from before's, and only then announces the news.
+func (w writer) updateStatus(ctx context.Context, before, after client.Object, news []metav1.Condition) error {
+	if equality.Semantic.DeepEqual(before, after) {
+		return nil
+	}
+	if err := w.client.Status().Update(ctx, after); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	announced := map[string]bool{}
+	for _, c := range news {
+		// Ready repeats the reason of the condition that it depends on.
+		if announced[c.Reason] {
+			continue
+		}
+		announced[c.Reason] = true
+		kind := corev1.EventTypeNormal
+		if isAbnormal(c) && c.Reason != reasonPaused && c.Reason != reasonWorkersStarting {
+			kind = corev1.EventTypeWarning
+		}
+		w.event(after, kind, c.Reason, "Set"+c.Type, c.Message)
+	}
+	return nil
+}
+
+// event records an event. Those with the same reason and action may be merged, keeping the first message.
+func (w writer) event(object client.Object, kind, reason, action, message string) {
+	w.events.Eventf(object, nil, kind, reason, action, "%s", clip(message))
+}
+
+// finish retries quietly after a conflict, which only means that the cache was behind.
+func finish(result reconcile.Result, err error) (reconcile.Result, error) {
+	if apierrors.IsConflict(err) {
+		return reconcile.Result{RequeueAfter: 100 * time.Millisecond}, nil
+	}
+	if err != nil {
+		return reconcile.Result{}, err
+	}
+	return result, nil
+}

@@ -1,0 +1,114 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/drover-queue/drover/internal/core/format"
+)
+
+// Bounds on one call, so that none holds Redis for long.
+const (
+	maxBatchJobs  = 1000
+	maxBatchBytes = 1 << 20
+)
+
+// tickMemory outlasts the gap between the ticks of a yearly schedule.
+const tickMemory = 400 * 24 * time.Hour
+
+var onceScript = script("once")
+
+// Enqueue pushes jobs in order and returns their ids. It pushes none if a spec is
+// invalid. Many jobs go in several batches; after an error, the ids are
+// those of the batches known to be stored.
+func (k *Keyspace) Enqueue(ctx context.Context, specs ...format.Spec) ([]string, error) {
+	for _, spec := range specs {
+		if err := validate(spec); err != nil {
+			return nil, err
+		}
+	}
+	ids := make([]string, 0, len(specs))
+	for len(ids) < len(specs) {
+		batch, writes := k.nextBatch(specs[len(ids):], time.Now())
+		_, err := k.client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+			for _, write := range writes {
+				pipe.Do(ctx, asCommand(write)...)
+			}
+			return nil
+		})
+		if err != nil {
+			return ids, err
+		}
+		ids = append(ids, batch...)
+	}
+	return ids, nil
+}
+
+// nextBatch builds as many of the jobs as fit in one call, with one push for each list.
+func (k *Keyspace) nextBatch(specs []format.Spec, now time.Time) (ids []string, writes []format.Write) {
+	byList := map[string][]string{}
+	for size := 0; len(ids) < min(len(specs), maxBatchJobs) && size < maxBatchBytes; {
+		spec := specs[len(ids)]
+		job := k.Format.New(spec, now)
+		ids, size = append(ids, job.ID), size+len(job.Payload)
+		if spec.At.After(now) {
+			writes = append(writes, k.keys.Scheduled.Add(spec.At, job.Payload))
+		} else {
+			byList[spec.List] = append(byList[spec.List], job.Payload)
+		}
+	}
+	for list, payloads := range byList {
+		writes = append(writes, k.keys.Push(list, payloads...)...)
+	}
+	return ids, writes
+}
+
+// envelopeBytes is room for the fields around a job's arguments.
+const envelopeBytes = 1 << 10
+
+func validate(spec format.Spec) error {
+	switch size := len(spec.Args) + len(spec.Class) + len(spec.List) + envelopeBytes; {
+	case spec.Class == "":
+		return errors.New("a job needs a class")
+	case spec.List == "":
+		return errors.New("a job needs a queue")
+	case size > format.MaxPayloadBytes:
+		return fmt.Errorf("a %s job has about %d bytes, and the limit is %d", spec.Class, size, format.MaxPayloadBytes)
+	case !strings.HasPrefix(strings.TrimSpace(spec.Args), "["):
+		return fmt.Errorf("the arguments of a %s job must be a JSON array", spec.Class)
+	}
+	if err := format.Check(spec.Args); err != nil {
+		return fmt.Errorf("the arguments of a %s job: %w", spec.Class, err)
+	}
+	return nil
+}
+
+// EnqueueUnique pushes a job unless one was pushed with the same key within
+// the period. It returns the job's id, or "" for a duplicate.
+func (k *Keyspace) EnqueueUnique(ctx context.Context, key string, period time.Duration, spec format.Spec) (string, error) {
+	return k.enqueueOnce(ctx, "unique:"+key, 0, period, spec)
+}
+
+// EnqueueTick pushes a recurring job, unless that tick or a later one has been pushed.
+func (k *Keyspace) EnqueueTick(ctx context.Context, name string, tick time.Time, spec format.Spec) error {
+	_, err := k.enqueueOnce(ctx, "tick:"+name, tick.UnixMilli(), tickMemory, spec)
+	return err
+}
+
+func (k *Keyspace) enqueueOnce(ctx context.Context, marker string, number int64, life time.Duration, spec format.Spec) (string, error) {
+	if err := validate(spec); err != nil {
+		return "", err
+	}
+	ids, writes := k.nextBatch([]format.Spec{spec}, time.Now())
+	args := argv{number, max(life.Milliseconds(), 1)}
+	args.addWrites(writes)
+	if pushed, err := onceScript.Run(ctx, k.client, []string{k.keys.Own + marker}, args...).Bool(); !pushed {
+		return "", err
+	}
+	return ids[0], nil
+}

@@ -1,0 +1,40 @@
+package store
+
+import (
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover-queue/drover/internal/core/config"
+)
+
+// Dial trusts that go-redis reads whatever StockURL accepts, and as a TCP address.
+func FuzzAnAcceptedURLKeepsItsPassword(f *testing.F) {
+	for _, seed := range []string{"redis://redis", "rediss://u:p@[::1]:1/2?db=3", "unix:///tmp/s", "redis://+0", "redis://[fe80::1%25eth0]"} {
+		f.Add(seed, "p+a/s@s")
+	}
+	f.Fuzz(func(t *testing.T, url, password string) {
+		address, err := StockURL(config.Redis{URL: url, Password: password})
+		if err != nil {
+			return
+		}
+		options, err := redis.ParseURL(address)
+		require.NoError(t, err)
+		require.Equal(t, "tcp", options.Network)
+		if trimLine(password) != "" {
+			require.Equal(t, trimLine(password), options.Password)
+		}
+	})
+}
+
+func FuzzTagsNameTheirListAndKeepTheirOrder(f *testing.F) {
+	f.Add("a list 1 2", uint32(9))
+	f.Fuzz(func(t *testing.T, list string, exchange uint32) {
+		earlier := appendTagged(nil, int64(exchange), list, make([]any, 10))
+		later := appendTagged(nil, int64(exchange)+1, list, make([]any, 1))
+		require.Equal(t, list, ListOfTag(later[0].Tag))
+		require.Negative(t, CompareTags(earlier[8].Tag, earlier[9].Tag))
+		require.Negative(t, CompareTags(earlier[9].Tag, later[0].Tag))
+	})
+}

@@ -1,0 +1,74 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/drover-queue/drover/internal/core/format"
+)
+
+// Worker is what a worker's record says of it.
+type Worker struct {
+	format.Process
+	// Held counts its jobs in flight, those taken ahead included.
+	Held int `json:"held"`
+	// Busy is as of its last heartbeat.
+	Busy []RunningJob `json:"busy"`
+	// LastSeen is the time of its last exchange, by Redis's clock.
+	LastSeen time.Time `json:"lastSeen"`
+}
+
+// Now returns Redis's time, by which every due time is set.
+func (k *Keyspace) Now(ctx context.Context) (time.Time, error) { return k.client.Time(ctx).Result() }
+
+// Workers returns the Queue's workers in the order of their ids.
+func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
+	running, err := q.client.HGetAll(ctx, q.key(runningPart)).Result()
+	if err != nil || len(running) == 0 {
+		return nil, err
+	}
+	var workers []Worker
+	var members []string
+	for id, held := range running {
+		worker := Worker{Process: format.Process{ID: id, Name: format.WorkerName(id)}}
+		worker.Held, _ = strconv.Atoi(held) // Only exchange.lua writes it.
+		workers, members = append(workers, worker), append(members, q.Config.Name+" "+id)
+	}
+	records := make([]*redis.SliceCmd, len(workers))
+	var leases *redis.FloatSliceCmd
+	if _, err := q.client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+		for i, worker := range workers {
+			records[i] = pipe.HMGet(ctx, q.recordKey(worker.ID), "process", "busy")
+		}
+		leases = pipe.ZMScore(ctx, q.leasesKey(), members...)
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	for i := range workers {
+		// A worker that is leaving, or has not yet beaten, is shown with what there is.
+		_ = json.Unmarshal([]byte(asText(records[i].Val()[0])), &workers[i].Process)
+		_ = json.Unmarshal([]byte(asText(records[i].Val()[1])), &workers[i].Busy)
+		if expiry := leases.Val()[i]; expiry > 0 {
+			workers[i].LastSeen = time.UnixMilli(int64(expiry)).Add(-Lease)
+		}
+	}
+	slices.SortFunc(workers, func(a, b Worker) int { return cmp.Compare(a.ID, b.ID) })
+	return workers, nil
+}
+
+// HeldJobs returns up to limit of a worker's jobs in flight, in the order in which it took them.
+func (k *Keyspace) HeldJobs(ctx context.Context, workerID string, limit int) ([]Taken, error) {
+	tags, err := k.client.HKeys(ctx, k.Held(workerID).Key).Result()
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(tags, CompareTags)
+	return k.readHeld(ctx, workerID, tags[:min(limit, len(tags))])
+}

@@ -1,0 +1,117 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/format"
+)
+
+var (
+	lapsedScript = script("lapsed")
+	fenceScript  = script("fence")
+)
+
+const (
+	// outageGap is the longest silence from Redis that cannot cost a live worker its lease.
+	outageGap = Lease - callTimeout - 2*time.Second
+	// maxLapsed workers are recovered in one pass.
+	maxLapsed = 100
+	// heldChunk jobs are read from an in-flight record in one call.
+	heldChunk = 100
+)
+
+// Recovery is a dead worker whose jobs are back in their lists.
+type Recovery struct {
+	Worker, Queue string
+	Jobs          int
+}
+
+// Recover returns the jobs of workers whose lease has lapsed. Any number of
+// callers may run it at once, and one of them should do so every second or so:
+// a long gap is taken for an outage, after which no lease lapses for a while.
+func (k *Keyspace) Recover(ctx context.Context) ([]Recovery, error) {
+	leases, err := lapsedScript.Run(ctx, k.client, []string{k.spareKey(), k.leasesKey(), k.keys.Own + "pulse"},
+		Lease.Milliseconds(), outageGap.Milliseconds(), maxLapsed).StringSlice()
+	var recovered []Recovery
+	for _, lease := range leases {
+		recovery, releaseErr := k.release(ctx, lease, false)
+		if recovery != nil {
+			recovered = append(recovered, *recovery)
+		}
+		err = errors.Join(err, releaseErr)
+	}
+	return recovered, err
+}
+
+// release fences a worker, returns its jobs to the head of their lists, and
+// removes it. Whoever finds it half done finishes it.
+func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Recovery, error) {
+	queue, id, _ := strings.Cut(lease, " ")
+	held := k.Held(id)
+	reply, err := fenceScript.Run(ctx, k.client, []string{k.spareKey(), k.recordKey(id), held.Key, k.leasesKey()}, lease, leaving).Slice()
+	if err != nil || len(reply) == 0 {
+		return nil, err
+	}
+	process, suspect, tags := format.Process{ID: id}, asText(reply[1]), asTexts(reply[2])
+	_ = json.Unmarshal([]byte(asText(reply[0])), &process) // The jobs come back even without it.
+
+	// The last one taken goes back first, which restores the order.
+	slices.SortFunc(tags, func(a, b string) int { return CompareTags(b, a) })
+	recovery := &Recovery{Worker: id, Queue: queue}
+	var refusal error
+	for chunk := range slices.Chunk(tags, heldChunk) {
+		jobs, err := k.readHeld(ctx, id, chunk)
+		if err != nil {
+			return nil, err
+		}
+		moves := make([]Move, len(jobs))
+		for i, taken := range jobs {
+			job := format.Job{Payload: taken.Payload}
+			if !leaving && k.Format.Parse(&job, "") == nil {
+				taken.Payload = job.Crashed(taken.Tag == suspect)
+			}
+			moves[i] = Move{Members: []string{taken.Tag}, Writes: k.keys.PushFront(taken.List, taken.Payload)}
+		}
+		results, warning, err := k.Move(ctx, held, moves)
+		if err != nil {
+			return nil, err
+		}
+		refusal = cmp.Or(warning, refusal)
+		recovery.Jobs += len(slices.DeleteFunc(results, func(result Moved) bool { return result != Done }))
+	}
+
+	retired, err := k.retire(ctx, held, append(k.Format.Unregister(process),
+		format.Write{"HDEL", k.queueKey(queue, runningPart), id},
+		format.Write{"HDEL", k.queueKey(queue, oldestPart), id},
+		format.Write{"DEL", k.recordKey(id)},
+		format.Write{"ZREM", k.leasesKey(), lease},
+	)...)
+	if err == nil && !retired {
+		return nil, fmt.Errorf("returning the jobs of worker %s: %w", id, refusal)
+	}
+	return recovery, err
+}
+
+// readHeld returns those of the tagged jobs that are still in a worker's record.
+func (k *Keyspace) readHeld(ctx context.Context, workerID string, tags []string) ([]Taken, error) {
+	var jobs []Taken
+	for chunk := range slices.Chunk(tags, heldChunk) {
+		payloads, err := k.client.HMGet(ctx, k.Held(workerID).Key, chunk...).Result()
+		if err != nil {
+			return nil, err
+		}
+		for i, payload := range payloads {
+			if payload != nil {
+				jobs = append(jobs, Taken{Tag: chunk[i], List: ListOfTag(chunk[i]), Payload: asText(payload)})
+			}
+		}
+	}
+	return jobs, nil
+}

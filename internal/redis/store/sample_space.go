@@ -1,0 +1,110 @@
+package store
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+)
+
+// upcomingEvery is the time between two reads of a keyspace's scheduled jobs and retries.
+const upcomingEvery = time.Second
+
+var upcomingScript = script("upcoming")
+
+// sampledSpace is what the Queues of one keyspace share.
+type sampledSpace struct {
+	*Keyspace
+	round    int
+	horizon  time.Duration
+	wildcard bool
+
+	// names are those of every list, sorted. They are read only for a wildcard.
+	names    []string
+	namesErr error
+	// changed means that the last pipeline was built on facts that are out of date.
+	changed bool
+
+	upcoming     []upcomingJob
+	nextUpcoming time.Time
+	scriptLoaded bool
+
+	namesCmd    *redis.StringSliceCmd
+	upcomingCmd *redis.Cmd
+}
+
+type upcomingJob struct {
+	at   time.Time
+	list string
+	// weight is the number of jobs that this one stands for.
+	weight float64
+}
+
+func (s *sampledSpace) ask(ctx context.Context, pipe redis.Pipeliner) {
+	s.namesCmd, s.upcomingCmd = nil, nil
+	if s.wildcard {
+		s.namesCmd = pipe.SMembers(ctx, s.keys.Lists)
+	}
+	if time.Now().Before(s.nextUpcoming) {
+		return
+	}
+	keys := []string{s.keys.Scheduled.Key, s.keys.Retrying.Key}
+	if s.keys.Buckets != "" {
+		keys = append(keys, s.keys.Buckets)
+	}
+	run := upcomingScript.Eval
+	if s.scriptLoaded {
+		run = upcomingScript.EvalSha
+	}
+	s.upcomingCmd = run(ctx, pipe, keys, (s.horizon + upcomingEvery).Seconds(), s.keys.Bucket("").Key)
+}
+
+func (s *sampledSpace) take() {
+	s.changed = false
+	if s.namesCmd != nil {
+		names := s.namesCmd.Val()
+		slices.Sort(names)
+		s.names, s.namesErr, s.changed = names, s.namesCmd.Err(), !slices.Equal(names, s.names)
+	}
+	if s.upcomingCmd == nil {
+		return
+	}
+	// These jobs only start pods early, so a failure to read them fails no Queue.
+	reply, err := s.upcomingCmd.Slice()
+	if s.scriptLoaded = err == nil; redis.HasErrorPrefix(err, "NOSCRIPT") {
+		s.changed = true
+		return
+	}
+	s.upcoming = s.upcoming[:0]
+	bytes := 0
+	for _, entry := range reply {
+		fields := asTexts(entry)
+		score, _ := strconv.ParseFloat(fields[0], 64) // Redis wrote both numbers.
+		weight, _ := strconv.ParseFloat(fields[2], 64)
+		s.upcoming = append(s.upcoming, upcomingJob{format.ScoreTime(score), strings.Clone(format.ListOf(fields[1])), weight})
+		bytes += len(fields[1])
+	}
+	slices.SortFunc(s.upcoming, func(a, b upcomingJob) int { return a.at.Compare(b.at) })
+	s.nextUpcoming = time.Now().Add(max(upcomingEvery, readPause(bytes)))
+}
+
+// due picks out one Queue's jobs.
+func (s *sampledSpace) due(queue config.Queue, now time.Time) []Due {
+	var due []Due
+	var total, counted float64
+	for _, job := range s.upcoming {
+		if queue.Serves(job.list) {
+			total += job.weight
+			due = append(due, Due{In: job.at.Sub(now), Jobs: int(math.Round(total) - counted)})
+			counted = math.Round(total)
+		}
+	}
+	return due
+}

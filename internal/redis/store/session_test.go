@@ -1,0 +1,206 @@
+package store
+
+import (
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+)
+
+func TestStrictOrderEmptiesEachListInTurn(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		r.fill("low", 100, 10)
+		r.fill("high", 1, 6)
+		assert.Equal(t, []int{1, 2, 3, 4, 5, 6, 100, 101}, r.numbers(r.exchange(r.worker(), Request{Want: 8}).Jobs))
+	})
+}
+
+func TestWeightsHoldAtEveryBatchSize(t *testing.T) {
+	lists := []config.List{{Name: "a", Weight: 3}, {Name: "b"}}
+	random := rand.New(rand.NewPCG(1, 2)).Float64
+	for _, want := range []int{1, 2, 1000} {
+		var jobs, first, all float64
+		for range 10_000 {
+			for i, share := range shares(lists, true, want, random) {
+				if all += float64(share.jobs); share.list == "a" {
+					jobs, first = jobs+float64(share.jobs), first+float64(1-i)
+				}
+			}
+		}
+		assert.InDelta(t, 10_000*want, all, 0)
+		assert.InDelta(t, 0.75, jobs/all, 0.02)
+		assert.InDelta(t, 0.75, first/10_000, 0.02)
+	}
+}
+
+func TestAnEmptyListLeavesItsShareToTheOthers(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		r.Config.Lists = []config.List{{Name: "high", Weight: 9}, {Name: "low"}}
+		r.fill("low", 1, 20)
+		assert.Len(t, r.exchange(r.worker(), Request{Want: 10}).Jobs, 10)
+	})
+}
+
+func TestAStarMeansEveryOtherListInNameOrder(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		r.Config.Lists = []config.List{{Name: "z"}, {Name: "*"}}
+		r.fill("b with space", 3, 1)
+		r.fill("a", 2, 1)
+		r.fill("z", 1, 1)
+		jobs := r.exchange(r.worker(), Request{Want: 5}).Jobs
+		assert.Equal(t, []int{1, 2, 3}, r.numbers(jobs))
+		assert.Equal(t, "b with space", ListOfTag(jobs[2].Tag))
+	})
+}
+
+func TestABatchIsCappedInBytes(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		for range 20 {
+			_, err := r.Enqueue(r.ctx, format.Spec{List: "high", Class: "A", Args: `["` + strings.Repeat("x", 400<<10) + `"]`})
+			require.NoError(t, err)
+		}
+		reply := r.exchange(r.worker(), Request{Want: 20})
+		assert.Len(t, reply.Jobs, 3)
+		assert.Equal(t, Work, reply.Role, "the worker should come straight back")
+	})
+}
+
+func TestALostReplyIsReplayedAndCountsOnce(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		r.fill("high", 1, 9)
+		s := r.worker()
+		first := r.exchange(s, Request{Want: 2}).Jobs
+		request := Request{
+			Want: 3, Acks: tagsOf(first[:1]), Totals: Totals{Finished: 2},
+			Outcomes: []Outcome{{first[1].Tag, r.keys.Push("low", first[1].Payload)}},
+		}
+		r.faults.loseReply = true
+		_, err := s.Exchange(r.ctx, &request)
+		require.Error(t, err)
+
+		assert.Equal(t, []int{3, 4, 5}, r.numbers(r.exchange(s, request).Jobs))
+		assert.Equal(t, []int{2}, r.waiting("low"))
+		assert.Equal(t, "2", r.redis.HGet(r.ctx, r.key(countersPart), "finished").Val())
+	})
+}
+
+func TestAFailoverThatUndoesExchangesStrandsNothing(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		r.fill("high", 1, 2)
+		s := r.worker()
+		taken, id := r.exchange(s, Request{Want: 2}).Jobs, s.Process().ID
+		r.exchange(s, Request{Acks: tagsOf(taken[:1])})
+		// The new master never saw the acknowledgement.
+		r.redis.HSet(r.ctx, r.Held(id).Key, taken[0].Tag, taken[0].Payload)
+		r.redis.HSet(r.ctx, r.recordKey(id), "exchange", 1)
+
+		assert.Equal(t, []int{1}, r.numbers(r.exchange(s, Request{}).Jobs))
+	})
+}
+
+func TestARecoveredWorkerCanWriteNothing(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		r.fill("high", 1, 4)
+		s := r.worker()
+		taken := r.exchange(s, Request{Want: 3, Beat: &Beat{}}).Jobs
+		r.exchange(s, Request{Suspect: taken[1].Tag})
+		old := s.Process().ID
+		r.lapse(s)
+		assert.Equal(t, []Recovery{{Worker: old, Queue: "shop/mail", Jobs: 3}}, r.recoverAll())
+		assert.Empty(t, r.redis.Keys(r.ctx, "*pod*").Val(), "nothing of the worker is left")
+		assert.Equal(t, []int{1, 2, 3, 4}, r.waiting("high"))
+
+		late := Request{Want: 2, Outcomes: []Outcome{{taken[0].Tag, r.keys.Push("low", taken[0].Payload)}}}
+		_, err := s.Exchange(r.ctx, &late)
+		require.ErrorIs(t, err, ErrFenced)
+		again := r.exchange(s, late).Jobs
+		assert.NotEqual(t, old, s.Process().ID)
+		assert.Empty(t, r.waiting("low"))
+		assert.Equal(t, format.Trail{Crashes: 1}, r.job(again[0].Payload).Trail())
+		assert.Equal(t, format.Trail{Crashes: 1, SuspectCrashes: 1}, r.job(again[1].Payload).Trail())
+	})
+}
+
+func TestNoLeaseLapsesJustAfterAnOutage(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		s := r.worker()
+		r.exchange(s, Request{})
+		r.lapse(s)
+		r.redis.HSet(r.ctx, r.keys.Own+"pulse", "seen", time.Now().Add(-time.Minute).UnixMilli())
+		assert.Empty(t, r.recoverAll())
+		assert.Empty(t, r.recoverAll())
+	})
+}
+
+func TestAKeyOfTheWrongTypeBlocksOnlyItsOwnJobs(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		r.fill("low", 1, 3)
+		r.redis.Set(r.ctx, r.keys.List("high").Key, "oops", 0)
+		r.redis.Set(r.ctx, r.keys.Retrying.Key, "oops", 0)
+		s := r.worker()
+		taken := r.exchange(s, Request{Want: 2}).Jobs
+		retry := Outcome{taken[0].Tag, []format.Write{r.keys.Retrying.Add(time.Now(), taken[0].Payload)}}
+		reply := r.exchange(s, Request{Acks: tagsOf(taken[1:]), Outcomes: []Outcome{retry}})
+		assert.Equal(t, []Outcome{retry}, reply.Blocked)
+		require.ErrorContains(t, reply.Warning, r.keys.Retrying.Key)
+
+		r.redis.Del(r.ctx, r.keys.Retrying.Key)
+		assert.Empty(t, r.exchange(s, Request{Outcomes: reply.Blocked}).Blocked)
+		assert.EqualValues(t, 1, r.redis.ZCard(r.ctx, r.keys.Retrying.Key).Val())
+	})
+}
+
+func TestAFullRedisStillDrains(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		r.fill("high", 1, 3)
+		require.NoError(t, r.redis.ConfigSet(r.ctx, "maxmemory", "1").Err())
+		_, err := r.Enqueue(r.ctx, format.Spec{List: "high", Class: "A", Args: "[]"})
+		require.Error(t, err)
+		assert.Contains(t, Diagnose(err).Message, "maxmemory")
+		assert.Len(t, r.exchange(r.worker(), Request{Want: 5}).Jobs, 3)
+	})
+}
+
+func TestOneIdleWorkerWatchesAndPassesTheWatchOn(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		first, second := r.worker(), r.worker()
+		waiters := []*Waiter{r.NewWaiter(), r.NewWaiter()}
+		for i, s := range []*Session{first, second} {
+			defer waiters[i].Close()
+			reply := r.exchange(s, Request{Want: 1})
+			require.Equal(t, []Role{Watch, Listen}[i], reply.Role)
+			waiters[i].Wait(reply)
+		}
+		r.fill("low", 1, 3)
+		<-waiters[0].Woken
+		assert.Empty(t, waiters[1].Woken)
+		assert.Equal(t, []int{1, 2, 3}, r.waiting("low"), "watching moves nothing")
+
+		r.exchange(first, Request{Want: 1})
+		<-waiters[1].Woken
+		assert.Equal(t, Watch, r.exchange(second, Request{Want: 5}).Role)
+	})
+}
+
+func TestSettingsArriveOnceAndComeBackWhenRedisLosesThem(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		settings := config.Settings{Limits: config.Limits{Concurrency: 7}}
+		r.set(settings)
+		s := r.worker()
+		assert.Equal(t, &settings, r.exchange(s, Request{}).Settings)
+		assert.Nil(t, r.exchange(s, Request{}).Settings)
+
+		r.fill("high", 1, 1)
+		r.redis.Del(r.ctx, r.key(settingsPart))
+		assert.Empty(t, r.exchange(s, Request{Want: 1}).Jobs, "no job is taken without its limits")
+		stored, err := r.Settings(r.ctx)
+		require.NoError(t, err)
+		assert.Equal(t, &settings, stored)
+	})
+}

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/kube/resolve"
+	"github.com/drover-queue/drover/internal/tools/dashboard"
+	"github.com/drover-queue/drover/internal/worker/engine"
+)
+
+const (
+	dashboardAddress = "127.0.0.1:7878"
+	anyPort          = "127.0.0.1:0"
+)
+
+func newDashboard(o *options) *cobra.Command {
+	var address string
+	cmd := &cobra.Command{
+		Use:   "dashboard [QUEUE...]",
+		Short: "Serve the web dashboard on this machine",
+		Example: `  drover dashboard -A
+  drover dashboard -f queue.yaml --redis redis://localhost:6379`,
+		ValidArgsFunction: o.completeQueues,
+		RunE: func(cmd *cobra.Command, names []string) error {
+			conns, err := o.connect(cmd.Context())
+			if err != nil {
+				return err
+			}
+			defer conns.close()
+			if _, err := conns.queues(cmd.Context(), names); err != nil {
+				return err
+			}
+			ctx, stop := engine.UntilStopped(cmd.Context())
+			defer stop()
+			listener, err := o.listenForDashboard(ctx, address)
+			if err != nil {
+				return err
+			}
+			return dashboard.Serve(ctx, listener, board{conns: conns, names: names, fleetOf: reportedFleet})
+		},
+	}
+	o.addAllNamespaces(cmd)
+	addListenFlag(cmd, &address)
+	return cmd
+}
+
+func addListenFlag(cmd *cobra.Command, address *string) {
+	cmd.Flags().StringVar(address, "listen", "", "loopback address of the dashboard (default: "+dashboardAddress+", or any free port if that is taken)")
+}
+
+func (o *options) listenForDashboard(ctx context.Context, address string) (net.Listener, error) {
+	listener, err := bind(address, dashboardAddress, func(address string) (net.Listener, error) { return dashboard.Listen(ctx, address) })
+	if err == nil {
+		fmt.Fprintf(o.Out, "Dashboard: http://%s\n", listener.Addr())
+	}
+	return listener, err
+}
+
+// bind listens where the user chose, or else on the usual address or any free port.
+func bind[T any](chosen, usual string, listen func(address string) (T, error)) (T, error) {
+	if chosen != "" {
+		return listen(chosen)
+	}
+	server, err := listen(usual)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return listen(anyPort)
+	}
+	return server, err
+}
+
+// board is a site as the dashboard sees it.
+type board struct {
+	conns   *connections
+	names   []string
+	fleetOf func(*v1alpha1.Queue) *dashboard.Fleet
+}
+
+func (b board) Queues(ctx context.Context) ([]dashboard.Queue, error) {
+	objects, err := b.conns.queues(ctx, b.names)
+	if err != nil {
+		return nil, err
+	}
+	queues := make([]dashboard.Queue, len(objects))
+	var group errgroup.Group
+	group.SetLimit(parallelQueues)
+	for i, q := range objects {
+		group.Go(func() error {
+			queue, err := b.conns.open(ctx, q)
+			// A file's spec.paused is only how the Queue starts: Redis has the last word.
+			paused := q.Spec.Paused && inCluster(q)
+			queues[i] = dashboard.Queue{Name: resolve.Name(q), Store: queue, Err: err, Paused: paused, Scaling: resolve.Scaling(q), Fleet: b.fleetOf(q)}
+			return nil
+		})
+	}
+	return queues, group.Wait()
+}
+
+func (b board) SetPaused(ctx context.Context, name string, paused bool) error {
+	q, err := oneQueue(ctx, b.conns, []string{name}, "")
+	if err != nil {
+		return err
+	}
+	return b.conns.setPaused(ctx, q, paused)
+}
+
+// reportedFleet is what the operator says of q's pods.
+func reportedFleet(q *v1alpha1.Queue) *dashboard.Fleet {
+	ready := meta.FindStatusCondition(q.Status.Conditions, v1alpha1.ConditionReady)
+	if ready == nil {
+		return nil
+	}
+	fleet := &dashboard.Fleet{Replicas: int(q.Status.Replicas), Ready: int(q.Status.ReadyReplicas), Reason: q.Status.ReplicasReason}
+	if ready.Status != metav1.ConditionTrue {
+		fleet.Problem = ready.Message
+	}
+	return fleet
+}

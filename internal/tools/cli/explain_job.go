@@ -1,0 +1,167 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/tools/inspect"
+)
+
+const (
+	clockLayout = "2006-01-02 15:04:05.000"
+	// shownText bounds arguments and errors. Structured output has them whole.
+	shownText   = 2000
+	shownFrames = 10
+)
+
+func (c *explainCommand) explainJob(ctx context.Context, f found) error {
+	now, err := f.Now(ctx)
+	if err != nil {
+		return inPlainWords(err)
+	}
+	job, timeline := &f.job, f.job.Timeline(now)
+	if c.output.structured() {
+		return c.output.write(c.Out, struct {
+			jobView
+			Backtrace []string         `json:"backtrace,omitempty"`
+			Timeline  inspect.Timeline `json:"timeline"`
+		}{viewOf(f.target, job), job.Failure.Backtrace, timeline})
+	}
+
+	fact := func(label, value string) {
+		if value != "" {
+			fmt.Fprintf(c.Out, "%-9s%s\n", label+":", printable(clip(value, shownText)))
+		}
+	}
+	fact("Job", job.Handle())
+	fact("Class", job.Class)
+	fact("Args", job.Args)
+	if job.Unreadable {
+		fact("Payload", job.Payload)
+	}
+	fact("Queue", f.queue.Name)
+	fact("List", job.List)
+	fact("State", describeState(job, now))
+	if timeline.Crashes > 0 {
+		fact("Crashes", counted(timeline.Crashes, "worker")+" died holding this job")
+	}
+	fact("Error", failureText(job.Failure.Class, job.Failure.Message))
+	for _, frame := range job.Failure.Backtrace[:min(len(job.Failure.Backtrace), shownFrames)] {
+		fmt.Fprintf(c.Out, "%11s%s\n", "", printable(frame))
+	}
+	fmt.Fprintf(c.Out, "\nTimeline, in %s:\n", now.Local().Format("MST"))
+	printTimeline(c.Out, job, timeline, now)
+	return nil
+}
+
+func describeState(job *inspect.Job, now time.Time) string {
+	verb := map[format.State]string{
+		format.Waiting: "enqueued", format.Running: "started", format.Scheduled: "due", format.Retrying: "due", format.Dead: "died",
+	}[job.State]
+	state := string(job.State)
+	if job.State == format.Running {
+		state += " on " + job.Worker
+	}
+	if job.Time().IsZero() {
+		return state
+	}
+	return state + ", " + verb + " " + relative(job.Time(), now)
+}
+
+func printTimeline(out io.Writer, job *inspect.Job, timeline inspect.Timeline, now time.Time) {
+	line := func(at time.Time, text string) {
+		var clock string
+		if !at.IsZero() {
+			clock = at.Local().Format(clockLayout)
+		}
+		if text != "" {
+			fmt.Fprintf(out, "  %-*s  %s\n", len(clockLayout), clock, printable(text))
+		}
+	}
+	detail := func(text string) {
+		if text != "" {
+			line(time.Time{}, "  "+text)
+		}
+	}
+	for _, step := range timeline.Steps {
+		if step.Omitted > 0 {
+			detail(counted(step.Omitted, "attempt") + " not recorded")
+		}
+		if step.Number == 1 && !step.Due.IsZero() {
+			line(step.Due, "enqueued")
+		}
+		if !step.Started.IsZero() {
+			detail(describeGap(step.Gap, "waited"))
+		} else if step.Gap.Total() != 0 {
+			detail(describeDelay(step.Gap) + ", and a wait that was not recorded")
+		}
+		line(cmp.Or(step.Started, step.Failed), describeAttempt(step))
+		detail(clip(failureText(step.ErrorClass, step.Message), shownText))
+		detail(describeDecision(step.Attempt))
+	}
+
+	next := fmt.Sprintf("attempt %d", job.Failures+1)
+	switch job.State {
+	case format.Dead:
+	case format.Running:
+		detail(describeGap(timeline.Next, "waited"))
+		line(job.Started, next+" is running on "+job.Worker)
+	case format.Waiting:
+		if len(timeline.Steps) == 0 && !timeline.Due.IsZero() {
+			line(timeline.Due, "enqueued")
+		}
+		detail(describeGap(timeline.Next, "has waited"))
+		line(now, next+" is waiting for a worker")
+	default:
+		detail(describeGap(timeline.Next, "overdue by"))
+		line(timeline.Due, next+" is due")
+	}
+}
+
+func describeAttempt(step inspect.Step) string {
+	text := fmt.Sprintf("attempt %d failed", step.Number)
+	if !step.Started.IsZero() {
+		text = fmt.Sprintf("attempt %d ran for %s and failed", step.Number, span(step.Took()))
+	}
+	if step.Worker != "" {
+		text += " on " + step.Worker
+	}
+	if step.Stock {
+		text += ", as a stock worker recorded"
+	}
+	return text
+}
+
+func describeDecision(attempt format.Attempt) string {
+	outcome := map[config.Action]string{config.Retry: "retry", config.Dead: "dead", config.Discard: "discarded"}[attempt.Action]
+	if outcome == "" || attempt.Reason == "" {
+		return outcome
+	}
+	return outcome + ": " + attempt.Reason
+}
+
+// describeGap uses waited only where the wait is all there is to say.
+func describeGap(gap inspect.Gap, waited string) string {
+	switch {
+	case gap.ByHand || gap.Backoff != 0 || gap.Jitter != 0:
+		return fmt.Sprintf("gap %s = %s + wait %s", span(gap.Total()), describeDelay(gap), span(gap.Wait))
+	case gap.Wait > 0:
+		return waited + " " + span(gap.Wait)
+	}
+	return ""
+}
+
+func describeDelay(gap inspect.Gap) string {
+	switch {
+	case gap.ByHand:
+		return span(gap.Backoff) + " until retried by hand"
+	case gap.Jitter < 0:
+		return "backoff " + span(gap.Backoff) + " - jitter " + span(-gap.Jitter)
+	}
+	return "backoff " + span(gap.Backoff) + " + jitter " + span(gap.Jitter)
+}

@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/retry"
+	"github.com/drover-queue/drover/internal/kube/resolve"
+)
+
+// shownRetries bounds the table. Structured output has every retry.
+const shownRetries = 50
+
+// course is what becomes of a job that fails at once every time.
+type course struct {
+	Classes []string      `json:"classes,omitempty"`
+	Errors  []string      `json:"errors,omitempty"`
+	Action  config.Action `json:"action"`
+	// DelaySeconds has the backoff before each retry, without jitter.
+	DelaySeconds []float64 `json:"delaySeconds"`
+	SpanSeconds  float64   `json:"spanSeconds"`
+	Truncated    bool      `json:"truncated,omitempty"`
+
+	table retry.Timetable
+}
+
+func courseOf(policy config.Policy, rule config.Rule) course {
+	c := course{Classes: rule.Classes, Errors: rule.Errors, Action: cmp.Or(rule.Action, config.Retry), DelaySeconds: []float64{}}
+	if c.Action != config.Retry {
+		return c
+	}
+	c.table = retry.Schedule(config.Policy{Retries: config.Retries{
+		MaxRetries: cmp.Or(rule.MaxRetries, policy.MaxRetries),
+		RetryFor:   cmp.Or(rule.RetryFor, policy.RetryFor),
+		Backoff:    cmp.Or(rule.Backoff, policy.Backoff),
+	}}, format.For(config.Keyspace{Format: config.Sidekiq}).Stock().Retries)
+	for _, delay := range c.table.Delays {
+		c.DelaySeconds = append(c.DelaySeconds, delay.Seconds())
+	}
+	c.SpanSeconds, c.Truncated = c.table.Span.Seconds(), c.table.Truncated
+	return c
+}
+
+func (c course) String() string {
+	switch retries := counted(len(c.table.Delays), "retry"); {
+	case c.Action == config.Discard:
+		return "is discarded"
+	case len(c.table.Delays) == 0:
+		return "goes to the dead set with no retry"
+	case c.Truncated:
+		return "gets more than " + retries + ", over more than " + span(c.table.Span)
+	default:
+		return "gets " + retries + " over " + span(c.table.Span) + ", and then goes to the dead set"
+	}
+}
+
+func (c *explainCommand) explainPolicy(object *v1alpha1.RetryPolicy) error {
+	policy := resolve.Policy(object)
+	usual := courseOf(policy, config.Rule{})
+	var rules []course
+	for _, rule := range policy.Rules {
+		rules = append(rules, courseOf(policy, rule))
+	}
+	if c.output.structured() {
+		return c.output.write(c.Out, struct {
+			Name string `json:"name"`
+			course
+			Rules []course `json:"rules,omitempty"`
+		}{object.Name, usual, rules})
+	}
+
+	say := func(format string, args ...any) { fmt.Fprintln(c.Out, printable(fmt.Sprintf(format, args...))) }
+	say("Under the RetryPolicy %s, a job that always fails %s.", object.Name, usual)
+	if policy.MaxRetries == nil && policy.RetryFor == 0 {
+		say("That is Sidekiq's limit: a Resque job is retried only if maxRetries or retryFor is set.")
+	}
+	if len(usual.table.Delays) > 0 {
+		say("%s", describeJitter(policy.Backoff))
+		fmt.Fprintln(c.Out)
+		if err := c.printSchedule(usual.table.Delays); err != nil {
+			return err
+		}
+	}
+	if len(rules) > 0 {
+		fmt.Fprintln(c.Out, "\nThe first rule that matches comes before this:")
+	}
+	for i, rule := range rules {
+		say("  %d. A job%s%s %s.", i+1, anyOf(" of class ", rule.Classes), anyOf(" that fails with ", rule.Errors), rule)
+	}
+	return nil
+}
+
+func (c *explainCommand) printSchedule(delays []time.Duration) error {
+	rows := table{out: c.Out, header: []string{"RETRY", "BACKOFF", "SINCE FIRST FAILURE"}}
+	var elapsed time.Duration
+	for i, delay := range delays {
+		if elapsed += delay; i < shownRetries || i == len(delays)-1 {
+			rows.add(strconv.Itoa(i+1), span(delay), span(elapsed))
+		} else if i == shownRetries {
+			rows.add("...", "...", "...")
+		}
+	}
+	return rows.flush()
+}
+
+func describeJitter(backoff *config.Backoff) string {
+	b := *cmp.Or(backoff, &config.Backoff{})
+	switch {
+	case b.JitterPercent != nil && *b.JitterPercent > 0:
+		return fmt.Sprintf("Jitter moves each retry by up to %d%% of its backoff.", *b.JitterPercent)
+	case b.JitterPercent == nil && b.Constant == nil && b.Linear == nil && b.Exponential == nil && len(b.Steps) == 0:
+		return "Sidekiq's jitter moves retry n by up to 10n seconds."
+	}
+	return "There is no jitter."
+}
+
+func anyOf(preface string, patterns []string) string {
+	if len(patterns) == 0 {
+		return ""
+	}
+	return preface + strings.Join(patterns, " or ")
+}

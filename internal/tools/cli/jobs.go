@@ -1,0 +1,192 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/tools/inspect"
+)
+
+const (
+	// terminalLimit keeps a million jobs from scrolling past. A pipe gets them all.
+	terminalLimit = 100
+	argsColumn    = 40
+	errorColumn   = 80
+)
+
+// jobView is a job in structured output.
+type jobView struct {
+	ID        string          `json:"id"`
+	Namespace string          `json:"namespace"`
+	Queue     string          `json:"queue"`
+	List      string          `json:"list,omitempty"`
+	State     format.State    `json:"state"`
+	Class     string          `json:"class"`
+	Args      json.RawMessage `json:"args,omitempty"`
+	Failures  int             `json:"failures"`
+
+	EnqueuedAt time.Time `json:"enqueuedAt,omitzero"`
+	StartedAt  time.Time `json:"startedAt,omitzero"`
+	DueAt      time.Time `json:"dueAt,omitzero"`
+	FailedAt   time.Time `json:"failedAt,omitzero"`
+	Worker     string    `json:"worker,omitempty"`
+
+	ErrorClass   string `json:"errorClass,omitempty"`
+	ErrorMessage string `json:"errorMessage,omitempty"`
+	// Payload is given only where it could not be read.
+	Payload string `json:"payload,omitempty"`
+}
+
+func viewOf(t target, job *inspect.Job) jobView {
+	view := jobView{
+		ID: job.Handle(), Namespace: t.queue.Namespace, Queue: t.queue.Name, List: job.List, State: job.State, Class: job.Class, Failures: failures(job),
+		EnqueuedAt: job.EnqueuedAt.UTC(), StartedAt: job.Started.UTC(), DueAt: job.Due.UTC(), FailedAt: job.FailedAt.UTC(), Worker: job.Worker,
+		ErrorClass: job.Failure.Class, ErrorMessage: job.Failure.Message,
+	}
+	// Anyone can write a time that JSON cannot hold into a payload.
+	for _, moment := range []*time.Time{&view.EnqueuedAt, &view.StartedAt, &view.DueAt, &view.FailedAt} {
+		if _, err := moment.MarshalText(); err != nil {
+			*moment = time.Time{}
+		}
+	}
+	if json.Valid([]byte(job.Args)) {
+		view.Args = json.RawMessage(job.Args)
+	}
+	if job.Unreadable || view.Args == nil {
+		view.Payload = job.Payload
+	}
+	return view
+}
+
+type jobsCommand struct {
+	selection
+	output outputFormat
+	limit  int
+
+	rows   table
+	items  array
+	listed int
+}
+
+func newJobs(o *options) *cobra.Command {
+	c := &jobsCommand{selection: selection{options: o}}
+	cmd := &cobra.Command{
+		Use:   "jobs [waiting|running|scheduled|retrying|dead]...",
+		Short: "List and search jobs",
+		Example: `  drover jobs dead --error Timeout
+  drover jobs retrying --class 'Billing::*' --queue billing
+  drover jobs --grep ada@example.com -o json`,
+		ValidArgsFunction: cobra.FixedCompletions(stateNames(inspect.States), cobra.ShellCompDirectiveNoFileComp),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if !cmd.Flags().Changed("limit") && isTerminal(c.Out) {
+				c.limit = terminalLimit
+			}
+			if c.filter.States, err = parseStates(args); err != nil {
+				return err
+			}
+			return c.run(cmd.Context())
+		},
+	}
+	c.addQueueFlags(cmd)
+	c.addFilterFlags(cmd)
+	c.output.addFlag(cmd, "wide", "name")
+	cmd.Flags().IntVar(&c.limit, "limit", 0, fmt.Sprintf("most jobs to list, or 0 for all (default: %d in a terminal, all in a pipe)", terminalLimit))
+	return cmd
+}
+
+func (c *jobsCommand) run(ctx context.Context) error {
+	if c.limit < 0 {
+		return errors.New("--limit must be at least 0")
+	}
+	conns, err := c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer conns.close()
+	c.items = array{out: c.Out, format: &c.output}
+	c.rows = table{out: c.Out, header: c.withNamespace("NAMESPACE", "ID", "QUEUE", "STATE", "WHEN", "FAILURES", "CLASS", "ARGS", "ERROR")}
+	err = c.eachQueue(ctx, conns, func(t target) error { return c.list(ctx, t) })
+	if c.output.structured() {
+		c.items.end()
+	} else if c.listed == 0 && err == nil {
+		c.warnf("No jobs found in %s.", conns)
+	}
+	return err
+}
+
+func (c *jobsCommand) list(ctx context.Context, t target) error {
+	now, err := t.Now(ctx)
+	if err != nil {
+		return inPlainWords(err)
+	}
+	progress := c.newProgress("searching " + t.queue.Name)
+	defer progress.clear()
+	for batch, err := range t.Search(ctx, c.filter, inspect.Cursor{}) {
+		if err != nil {
+			return inPlainWords(err)
+		}
+		if len(batch.Jobs) == 0 {
+			progress.show(batch.Progress)
+			continue
+		}
+		progress.clear()
+		jobs := batch.Jobs
+		if c.limit > 0 {
+			jobs = jobs[:min(len(jobs), c.limit-c.listed)]
+		}
+		if err := c.print(t, jobs, now); err != nil {
+			return err
+		}
+		if len(jobs) < len(batch.Jobs) {
+			c.warnf("There are more than these %d. Narrow the search, or use --limit 0.", c.limit)
+			return errStop
+		}
+	}
+	return nil
+}
+
+func (c *jobsCommand) print(t target, jobs []inspect.Job, now time.Time) error {
+	c.listed += len(jobs)
+	for i := range jobs {
+		switch job := &jobs[i]; c.output.name {
+		case "json", "yaml":
+			if err := c.items.add(viewOf(t, job)); err != nil {
+				return err
+			}
+		case "name":
+			fmt.Fprintln(c.Out, printable(job.Handle()))
+		default:
+			class, args, failure := job.Class, job.Args, failureText(job.Failure.Class, job.Failure.Message)
+			if c.output.name != "wide" {
+				class, args, failure = clip(class, errorColumn), clip(args, argsColumn), clip(failure, errorColumn)
+			}
+			c.rows.add(c.withNamespace(t.queue.Namespace, clip(job.Handle(), errorColumn), t.queue.Name, string(job.State),
+				relative(job.Time(), now), strconv.Itoa(failures(job)), class, args, failure)...)
+		}
+	}
+	return c.rows.flush()
+}
+
+// failures includes a dead job's last attempt, which not every payload counts.
+func failures(job *inspect.Job) int {
+	if job.State == format.Dead {
+		if steps := job.Timeline(time.Time{}).Steps; len(steps) > 0 {
+			return steps[len(steps)-1].Number
+		}
+	}
+	return job.Failures
+}
+
+func failureText(class, message string) string {
+	if class == "" || message == "" {
+		return class + message
+	}
+	return class + ": " + message
+}

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/kube/manifest"
+	"github.com/drover-queue/drover/internal/kube/resolve"
+	"github.com/drover-queue/drover/internal/redis/store"
+)
+
+// fileSite is manifests and a Redis, with no cluster.
+type fileSite struct {
+	*manifest.Set
+	paths string
+	// server, if set, takes the place of the Redis that the manifests name.
+	server *config.Redis
+}
+
+func (s *fileSite) String() string { return s.paths }
+
+func (s *fileSite) queues(_ context.Context, names []string) ([]*v1alpha1.Queue, error) {
+	return named(s.Queues, names, s)
+}
+
+func (s *fileSite) policy(_ context.Context, name string) (*v1alpha1.RetryPolicy, error) {
+	for _, policy := range s.Policies {
+		if policy.Name == name {
+			return policy, nil
+		}
+	}
+	return nil, nil
+}
+
+// redis takes what a pod would get from Secrets from the same environment variables.
+func (s *fileSite) redis(_ context.Context, q *v1alpha1.Queue) (config.Redis, store.Dialer, error) {
+	if s.server != nil {
+		return *s.server, nil, nil
+	}
+	refs := resolve.SecretRefs(q)
+	if _, secret := refs[config.EnvRedisURL]; secret {
+		return config.Redis{}, nil, fmt.Errorf("the Queue %q takes its Redis URL from a Secret: give one with --redis URL", q.Name)
+	}
+	redis, err := resolve.Redis(q, func(wanted v1alpha1.SecretKeyRef) (string, error) {
+		var missing []error
+		for name, ref := range refs {
+			if ref != wanted {
+				continue
+			}
+			if value := os.Getenv(name); value != "" {
+				return value, nil
+			}
+			missing = append(missing, fmt.Errorf("the Queue %q reads the Secret %q: set %s to its %s", q.Name, ref.Name, name, ref.Key))
+		}
+		return "", errors.Join(missing...)
+	})
+	return redis, nil, err
+}
+
+// redisAt lets the password stay off the command line, where other users can see it.
+func redisAt(url string) config.Redis {
+	return config.Redis{URL: url, Password: os.Getenv(config.EnvRedisPassword), CA: os.Getenv(config.EnvRedisCA)}
+}
+
+func (s *fileSite) settings(q *v1alpha1.Queue) (config.Settings, error) {
+	policy, err := s.PolicyOf(q)
+	return resolve.Settings(q, policy), err
+}
+
+// setPaused changes the published settings, as the operator would.
+func (s *fileSite) setPaused(ctx context.Context, q *v1alpha1.Queue, paused bool) error {
+	if q.Spec.Worker.Handler.Native != nil {
+		return errors.New("pausing cannot apply to the native handler, whose stock process does the fetching")
+	}
+	conns := newConnections(s)
+	defer conns.close()
+	queue, err := conns.open(ctx, q)
+	if err != nil {
+		return err
+	}
+	settings, err := queue.Settings(ctx)
+	if err != nil {
+		return inPlainWords(err)
+	}
+	if settings == nil {
+		return errors.New("no worker has run this Queue on this Redis; to start one paused, set spec.paused")
+	}
+	settings.Paused = paused
+	return inPlainWords(queue.Publish(ctx, *settings))
+}

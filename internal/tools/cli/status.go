@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/duration"
+
+	"github.com/drover-queue/drover/internal/tools/inspect"
+)
+
+const watchEvery = time.Second
+
+type statusCommand struct {
+	*options
+	output outputFormat
+	watch  bool
+}
+
+func newStatus(o *options) *cobra.Command {
+	c := &statusCommand{options: o}
+	cmd := &cobra.Command{
+		Use:   "status [QUEUE...]",
+		Short: "Show each Queue's health, jobs and workers",
+		Long:  "Show each Queue's health, jobs and workers. A count with ~ is estimated from a sample of a large set.",
+		Example: `  drover status -A
+  drover status mail --watch`,
+		ValidArgsFunction: o.completeQueues,
+		RunE:              func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) },
+	}
+	o.addAllNamespaces(cmd)
+	c.output.addFlag(cmd)
+	cmd.Flags().BoolVarP(&c.watch, "watch", "w", false, "go on, and print a Queue again whenever it changes")
+	return cmd
+}
+
+func (c *statusCommand) run(ctx context.Context, names []string) error {
+	conns, err := c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer conns.close()
+	statuses, err := readStatuses(ctx, conns, names)
+	if err != nil {
+		return err
+	}
+	if len(statuses) == 0 {
+		c.warnf("No Queue found in %s.", conns)
+	}
+	rows := &table{out: c.Out, header: c.withNamespace("NAMESPACE",
+		"NAME", "STATUS", "BACKLOG", "WAIT", "RUNNING", "SCHEDULED", "RETRYING", "DEAD", "WORKERS", "REASON")}
+	if c.watch {
+		return c.follow(ctx, rows, statuses, func() ([]queueStatus, error) { return readStatuses(ctx, conns, names) })
+	}
+
+	var problems []error
+	for _, s := range statuses {
+		rows.add(c.row(s)...)
+		if s.Error != "" {
+			problems = append(problems, fmt.Errorf("the Queue %q: %s", s.Name, s.Error))
+		}
+	}
+	if c.output.structured() {
+		return errors.Join(append(problems, c.output.write(c.Out, statuses))...)
+	}
+	return errors.Join(append(problems, rows.flush())...)
+}
+
+// follow outlasts failures to list the Queues, as it does failures of their Redis.
+func (c *statusCommand) follow(ctx context.Context, rows *table, statuses []queueStatus, read func() ([]queueStatus, error)) error {
+	shown := map[[2]string]string{}
+	var complaint string
+	for {
+		for _, s := range statuses {
+			key, text := [2]string{s.Namespace, s.Name}, fmt.Sprint(c.row(s), s.figures)
+			if shown[key] == text {
+				continue
+			}
+			shown[key] = text
+			if err := c.printChange(rows, s); err != nil {
+				return err
+			}
+		}
+		if err := rows.flush(); err != nil {
+			return err
+		}
+		select {
+		case <-time.After(watchEvery):
+		case <-ctx.Done():
+		}
+		var err error
+		if statuses, err = read(); ctx.Err() != nil {
+			return nil
+		}
+		if err != nil && err.Error() != complaint {
+			c.warnf("warning: %v", err)
+		}
+		complaint = fmt.Sprint(err)
+	}
+}
+
+func (c *statusCommand) printChange(rows *table, s queueStatus) error {
+	if !c.output.structured() {
+		rows.add(c.row(s)...)
+		return nil
+	}
+	if c.output.name == "yaml" {
+		fmt.Fprintln(c.Out, "---")
+	}
+	return c.output.write(c.Out, s)
+}
+
+func (c *statusCommand) row(s queueStatus) []string {
+	f := s.figures
+	if f == nil {
+		return c.withNamespace(s.Namespace, s.Name, s.Status, "", "", "", "", "", "", "", cmp.Or(s.Reason, s.Error))
+	}
+	var wait string
+	if f.OldestWaitSeconds > 0 {
+		wait = duration.HumanDuration(time.Duration(f.OldestWaitSeconds * float64(time.Second)))
+	}
+	count := func(c inspect.Count) string { return strings.ReplaceAll(c.String(), ",", "") }
+	return c.withNamespace(s.Namespace, s.Name, s.Status, strconv.Itoa(f.Backlog), wait, strconv.Itoa(f.Running),
+		count(f.Scheduled), count(f.Retrying), count(f.Dead), strconv.Itoa(f.Workers), s.Reason)
+}

@@ -1,0 +1,79 @@
+package dashboard
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/tools/inspect"
+)
+
+// anyState puts first the jobs that people look for, and last the long lists.
+var anyState = []format.State{format.Running, format.Dead, format.Retrying, format.Scheduled, format.Waiting}
+
+// selection is the filter in a page's address.
+type selection struct {
+	inspect.Filter
+	// State is empty for all.
+	State format.State
+	queue *queueView
+	query url.Values
+}
+
+func (v *visit) selection() (selection, error) {
+	s := selection{State: format.State(v.query.Get("state")), queue: v.Queue, query: url.Values{}}
+	for name, field := range map[string]*string{"q": &s.Text, "class": &s.Class, "error": &s.Error} {
+		if *field = strings.TrimSpace(v.query.Get(name)); *field != "" {
+			s.query.Set(name, *field)
+		}
+	}
+	if v.query.Has("group-class") {
+		s.Group = &inspect.GroupKey{Class: v.query.Get("group-class"), ErrorClass: v.query.Get("group-error")}
+		maps.Copy(s.query, groupQuery(*s.Group))
+	}
+	switch {
+	case s.State == "":
+		s.States = anyState
+	case slices.Contains(inspect.States, s.State):
+		s.States = []format.State{s.State}
+	default:
+		return s, badRequest(fmt.Errorf("the state of a job is one of %v", inspect.States))
+	}
+	return s, nil
+}
+
+func groupQuery(key inspect.GroupKey) url.Values {
+	return url.Values{"group-class": {key.Class}, "group-error": {key.ErrorClass}}
+}
+
+// In returns the selection with another state.
+func (s selection) In(state format.State) selection {
+	s.State = state
+	return s
+}
+
+// Of returns the selection of one group.
+func (s selection) Of(key inspect.GroupKey) selection {
+	s.query = groupQuery(key)
+	return s
+}
+
+// Link returns the address of a page with this selection, from a cursor on if one is given.
+func (s selection) Link(page string, from ...inspect.Cursor) string {
+	query := maps.Clone(s.query)
+	if s.State != "" {
+		query.Set("state", string(s.State))
+	}
+	for _, cursor := range from {
+		query.Set("from", cursor.String())
+	}
+	return s.queue.link(page, query)
+}
+
+// Allows reports whether the action applies to the selection as a whole.
+func (s selection) Allows(action inspect.Action) bool {
+	return s.State != "" && action.Refusal(s.State) == nil
+}

@@ -1,0 +1,78 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/store"
+)
+
+// Bounds on the moves of one call. Each move in a list costs Redis a walk from the nearer end.
+const (
+	maxMoves, minMoves = 100, 4
+	maxListWalk        = 200_000
+)
+
+// move acts on jobs of one collection, of the given size, and returns those that were still there.
+func (i *Inspector) move(ctx context.Context, action Action, jobs []Job, size int) (done []Job, err error) {
+	if len(jobs) == 0 {
+		return nil, nil
+	}
+	from, part := jobs[0].from, jobs[0].At.part
+	now, err := i.queue.Now(ctx)
+	if err != nil {
+		return nil, err
+	}
+	perCall := maxMoves
+	if from.Kind == format.List {
+		// Far ones go first, so that no removal shifts a job that is still to go.
+		jobs = slices.SortedFunc(slices.Values(jobs), func(a, b Job) int { return cmp.Compare(b.At.Offset, a.At.Offset) })
+		depth := min(jobs[0].At.Offset, size-jobs[0].At.Offset)
+		perCall = max(minMoves, min(maxMoves, maxListWalk/max(1, depth)))
+	}
+	for chunk := range slices.Chunk(jobs, perCall) {
+		moves := make([]store.Move, len(chunk))
+		for n := range chunk {
+			moves[n] = i.plan(action, &chunk[n], size-len(done), now)
+		}
+		results, refusal, err := i.queue.Move(ctx, from, moves)
+		for n, result := range results {
+			if result == store.Done {
+				done = append(done, chunk[n])
+			}
+		}
+		if slices.Contains(results, store.Blocked) {
+			err = refusal
+		}
+		if err != nil {
+			return done, err
+		}
+	}
+	if inBucket(&jobs[0]) {
+		return done, i.queue.RetireBucket(ctx, part)
+	}
+	return done, nil
+}
+
+func inBucket(job *Job) bool { return job.State == format.Scheduled && job.from.Kind == format.List }
+
+func (i *Inspector) plan(action Action, job *Job, size int, now time.Time) store.Move {
+	move := store.Move{Members: []string{job.Member}}
+	if job.from.Kind == format.List {
+		move.Indexes = []int{i.queue.Index(job.from, job.At.Offset, size)}
+	}
+	switch {
+	case action == Delete:
+	case job.State == format.Scheduled:
+		move.Writes = i.keys.Push(job.List, i.queue.Format.Stamp(job.Payload, now))
+	default:
+		move.Writes = i.keys.Push(job.List, i.queue.Format.Revive(job.Entry, now))
+	}
+	if inBucket(job) {
+		move.Writes = append(move.Writes, i.keys.Unindex(job.At.part, job.Member)...)
+	}
+	return move
+}

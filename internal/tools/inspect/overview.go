@@ -1,0 +1,141 @@
+package inspect
+
+import (
+	"context"
+	"math"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/store"
+)
+
+// Count is a Queue's share of a collection that all Queues use.
+type Count struct {
+	Jobs int `json:"jobs"`
+	// Estimated means that the collection is large, and Jobs comes from a sample of it.
+	Estimated bool `json:"estimated,omitempty"`
+}
+
+// String marks an estimate with a tilde.
+func (c Count) String() string {
+	if c.Estimated {
+		return "~" + humanize.Comma(int64(c.Jobs))
+	}
+	return humanize.Comma(int64(c.Jobs))
+}
+
+// Counts are the Queue's jobs in the shared collections.
+type Counts struct {
+	Scheduled, Retrying, Dead Count
+}
+
+// Pulse is the part of an Overview that is cheap enough to read every second.
+type Pulse struct {
+	// Sample has the backlog, the oldest wait, the running jobs and the counters.
+	store.Sample
+	// Paused is what the workers have been told.
+	Paused bool
+}
+
+// Overview is a Queue at a glance.
+type Overview struct {
+	Pulse
+	Counts
+}
+
+// Overview reads a Queue at a cost that does not grow with the number of its jobs.
+func (i *Inspector) Overview(ctx context.Context) (Overview, error) {
+	var overview Overview
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		overview.Pulse, err = i.Pulse(ctx)
+		return err
+	})
+	group.Go(func() (err error) {
+		overview.Counts, err = i.Counts(ctx)
+		return err
+	})
+	err := group.Wait()
+	return overview, err
+}
+
+// Pulse reads what changes from second to second.
+func (i *Inspector) Pulse(ctx context.Context) (Pulse, error) {
+	sample, err := i.queue.Sample(ctx)
+	if err != nil {
+		return Pulse{}, err
+	}
+	settings, err := i.queue.Settings(ctx)
+	return Pulse{Sample: sample, Paused: settings != nil && settings.Paused}, err
+}
+
+// Counts counts the Queue's scheduled, retrying and dead jobs.
+func (i *Inspector) Counts(ctx context.Context) (Counts, error) {
+	var counts Counts
+	group, ctx := errgroup.WithContext(ctx)
+	for state, count := range map[format.State]*Count{
+		format.Scheduled: &counts.Scheduled, format.Retrying: &counts.Retrying, format.Dead: &counts.Dead,
+	} {
+		group.Go(func() (err error) {
+			*count, err = i.count(ctx, state)
+			return err
+		})
+	}
+	err := group.Wait()
+	return counts, err
+}
+
+func (i *Inspector) count(ctx context.Context, state format.State) (Count, error) {
+	jobs, exact, err := i.share(ctx, i.shared(state))
+	if index, hasBuckets := i.bucketIndex(state); hasBuckets && err == nil {
+		var delayed float64
+		var delayedExact bool
+		delayed, delayedExact, err = i.delayed(ctx, index)
+		jobs, exact = jobs+delayed, exact && delayedExact
+	}
+	if exact {
+		return Count{Jobs: int(jobs)}, err
+	}
+	// A sample is good for two digits at best.
+	unit := math.Pow(10, max(0, math.Floor(math.Log10(jobs))-1))
+	return Count{Jobs: int(math.Round(jobs/unit) * unit), Estimated: true}, err
+}
+
+// share returns how many of the collections' members are the Queue's.
+func (i *Inspector) share(ctx context.Context, collections ...format.Collection) (jobs float64, exact bool, err error) {
+	if i.queue.Config.Wildcard() {
+		sizes, err := i.queue.Sizes(ctx, collections...)
+		for _, size := range sizes {
+			jobs += float64(size)
+		}
+		return jobs, true, err
+	}
+	survey, err := i.queue.Survey(ctx, collections...)
+	for _, member := range survey.Members {
+		if job := i.open(collections[0], member, ""); i.shows(&job) {
+			jobs++
+		}
+	}
+	if survey.Complete {
+		return jobs, true, err
+	}
+	return jobs * float64(survey.Size) / float64(max(1, len(survey.Members))), false, err
+}
+
+// delayed is share for the buckets of delayed jobs, which may themselves be too many to read.
+func (i *Inspector) delayed(ctx context.Context, index format.Collection) (jobs float64, exact bool, err error) {
+	seconds, err := i.queue.Survey(ctx, index)
+	if len(seconds.Members) == 0 {
+		return 0, true, err
+	}
+	buckets := make([]format.Collection, len(seconds.Members))
+	for n, second := range seconds.Members {
+		buckets[n] = i.keys.Bucket(second)
+	}
+	if jobs, exact, err = i.share(ctx, buckets...); seconds.Complete {
+		return jobs, exact, err
+	}
+	return jobs * float64(seconds.Size) / float64(len(buckets)), false, err
+}

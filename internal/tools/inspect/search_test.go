@@ -1,0 +1,232 @@
+package inspect_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/retry"
+	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/tools/inspect"
+)
+
+// pageThrough follows the cursors as a browser would, through their text.
+func (r *rig) pageThrough(filter inspect.Filter, size int) (jobs []inspect.Job) {
+	for from := (inspect.Cursor{}); ; {
+		var page inspect.Page
+		var err error
+		for page, err = range r.Page(r.Context(), filter, from, size) {
+			require.NoError(r, err)
+		}
+		require.True(r, page.Complete)
+		if jobs = append(jobs, page.Jobs...); page.Next.IsZero() {
+			return jobs
+		}
+		require.Len(r, page.Jobs, size)
+		from, err = inspect.ParseCursor(page.Next.String())
+		require.NoError(r, err)
+	}
+}
+
+func TestListsOnlyTheQueuesJobsInOrder(t *testing.T) {
+	eachFormat(t, func(r *rig) {
+		for _, state := range stored {
+			r.fill(state, 400, 1)
+			want := numbered(400)
+			if state == format.Dead {
+				slices.Reverse(want)
+			}
+			assert.Equal(r, want, argsOf(r.list(in(state))), state)
+		}
+		assert.Equal(r, argsOf(r.list(inspect.Filter{})), argsOf(r.pageThrough(inspect.Filter{}, 170)))
+	})
+}
+
+func TestPagesThroughEqualTimes(t *testing.T) {
+	eachFormat(t, func(r *rig) {
+		for _, state := range stored {
+			r.fill(state, 300, 130)
+			filter := inspect.Filter{States: []format.State{state}, Class: "J*"}
+			assert.ElementsMatch(r, numbered(300), argsOf(r.pageThrough(filter, 47)), state)
+		}
+	})
+}
+
+func TestFilters(t *testing.T) {
+	eachFormat(t, func(r *rig) {
+		r.write(slices.Concat(
+			r.put(format.Dead, ours, `Billing\Charge`, `["https:\/\/shop.example\/a"]`, 3),
+			r.put(format.Dead, ours, `Billing\ChargeAgain`, `["Zo\u00eb \u003cb\u003e"]`, 2),
+			r.put(format.Dead, ours, "Mail", `["ÉCOLE"]`, 1),
+			r.put(format.Waiting, ours, "Fresh", `["bad"]`, 0),
+		)...)
+		charge, again := `Billing\Charge`, `Billing\ChargeAgain`
+		for _, c := range []struct {
+			filter inspect.Filter
+			want   []string
+		}{
+			{inspect.Filter{Class: charge}, []string{charge}},
+			{inspect.Filter{Class: `Billing\*`}, []string{charge, again}},
+			{inspect.Filter{Class: "Charge"}, nil},
+			{inspect.Filter{Error: "mailerror: BAD"}, []string{"Mail"}},
+			{inspect.Filter{Error: ":"}, []string{charge, again, "Mail"}},
+			{inspect.Filter{Text: "https://SHOP.example/a"}, []string{charge}},
+			{inspect.Filter{Text: "zoë <b>"}, []string{again}},
+			{inspect.Filter{Text: "école"}, []string{"Mail"}},
+			{inspect.Filter{Text: "bad", Class: "F*"}, []string{"Fresh"}},
+			{inspect.Filter{Group: &inspect.GroupKey{Class: charge, ErrorClass: charge + "Error"}}, []string{charge}},
+		} {
+			var got []string
+			for _, job := range r.list(c.filter) {
+				got = append(got, job.Class)
+			}
+			assert.ElementsMatch(r, c.want, got, "%+v", c.filter)
+		}
+	})
+}
+
+func TestSearchMissesNothingWhileACollectionShifts(t *testing.T) {
+	eachFormat(t, func(r *rig) {
+		random := rand.New(rand.NewPCG(1, 2))
+		for _, state := range stored {
+			r.fill(state, 1500, 700)
+			filter := inspect.Filter{States: []format.State{state}, Class: "Job"}
+			untouched := r.list(filter)
+			var seen []string
+			for batch, err := range r.Search(r.Context(), filter, inspect.Cursor{}) {
+				require.NoError(r, err)
+				seen = append(seen, argsOf(batch.Jobs)...)
+				// Others remove jobs on both sides of the search, the next one to be read included, and add some.
+				victims := []int{min(len(seen), len(untouched)-1)}
+				for range 8 {
+					victims = append(victims, random.IntN(len(untouched)-9))
+				}
+				for _, n := range victims {
+					require.NoError(r, r.Apply(r.Context(), inspect.Delete, untouched[n]))
+					untouched = slices.Delete(untouched, n, n+1)
+				}
+				r.write(r.put(state, ours, "New", "[]", 0)...)
+				for range 20 {
+					r.write(r.keys.PushFront(ours, `{"class":"Returned"}`)...)
+				}
+			}
+			assert.Empty(r, slices.DeleteFunc(argsOf(untouched), func(args string) bool { return slices.Contains(seen, args) }), state)
+		}
+	})
+}
+
+func TestEachReadIsBoundedInMembersAndBytes(t *testing.T) {
+	eachFormat(t, func(r *rig) {
+		r.fill(format.Scheduled, 1000, 1)
+		for range 20 {
+			r.write(r.put(format.Waiting, ours, "Big", `["`+strings.Repeat("x", 100<<10)+`"]`, 0)...)
+		}
+		for state, most := range map[format.State]int{format.Scheduled: store.MaxScan, format.Waiting: 3} {
+			var last inspect.Progress
+			for batch, err := range r.Search(r.Context(), in(state), inspect.Cursor{}) {
+				require.NoError(r, err)
+				assert.LessOrEqual(r, batch.Read-last.Read, most)
+				last = batch.Progress
+			}
+			assert.Equal(r, last.Total, last.Read)
+			assert.Positive(r, last.Read)
+		}
+	})
+}
+
+func TestResquesDelayedJobsAreScheduled(t *testing.T) {
+	r := newRig(t, config.Resque)
+	r.write(r.put(format.Scheduled, ours, "Job", "[0]", 0)...)
+	for n := 1; n < 20; n++ {
+		r.delay(n/3, fmt.Sprintf(`{"class":"Job","args":[%d],"queue":"mail"}`, n))
+		r.delay(n/3, `{"class":"Job","args":[],"queue":"other"}`)
+	}
+	jobs := r.pageThrough(in(format.Scheduled), 2)
+	assert.Equal(t, numbered(20), argsOf(jobs))
+	assert.WithinDuration(t, epoch.Add(6*time.Second), jobs[19].Due, 0)
+	counts, err := r.Counts(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, inspect.Count{Jobs: 20}, counts.Scheduled)
+}
+
+func TestFindsAJobByItsHandleOrTheStartOfIt(t *testing.T) {
+	r := newRig(t, config.Resque)
+	r.write(r.keys.Push(ours, `{"class":"A","id":"12"}`, `{"class":"B","id":"123"}`, `{"class":"C","id":"124a"}`, `{"class":"D"}`)...)
+	r.write(r.keys.Push(theirs, `{"class":"E","id":"9"}`)...)
+	jobs := r.list(in(format.Waiting))
+	anonymous := jobs[3].Handle()
+	for handle, class := range map[string]string{"12": "A", "123": "B", "124": "C", anonymous: "D", anonymous[:8]: "D"} {
+		for _, near := range []inspect.Cursor{{}, jobs[1].At} {
+			job, err := r.Find(t.Context(), handle+"\n", near)
+			require.NoError(t, err, handle)
+			assert.Equal(t, class, job.Class, handle)
+		}
+	}
+	assert.Len(t, r.list(inspect.Filter{Text: anonymous}), 1)
+
+	var ambiguous *inspect.AmbiguousError
+	_, err := r.Find(t.Context(), "1", inspect.Cursor{})
+	require.ErrorAs(t, err, &ambiguous)
+	assert.ElementsMatch(t, []string{"12", "123", "124a"}, ambiguous.Handles)
+	for _, handle := range []string{"9", ""} {
+		_, err = r.Find(t.Context(), handle, inspect.Cursor{})
+		assert.ErrorIs(t, err, inspect.ErrNotFound)
+	}
+}
+
+func TestUnreadableJobsAreVisible(t *testing.T) {
+	eachFormat(t, func(r *rig) {
+		junk := format.Job{Payload: "\xff not JSON", List: ours}
+		r.write(r.keys.Push(ours, junk.Payload)...)
+		r.write(r.keys.Retrying.Add(epoch, "[]"), r.keys.Retrying.Add(epoch, `{"queue":"other"}`))
+		r.write(format.Judge{Format: r.queue.Format}.SetAside(&junk, assert.AnError, epoch)...)
+
+		jobs := r.list(inspect.Filter{Error: retry.ClassUnreadable})
+		require.Len(r, jobs, 3)
+		for _, job := range jobs {
+			assert.True(r, job.Unreadable)
+			assert.Error(r, r.Apply(r.Context(), inspect.Retry, job))
+			found, err := r.Find(r.Context(), job.Handle(), job.At)
+			require.NoError(r, err)
+			assert.NoError(r, r.Apply(r.Context(), inspect.Delete, found))
+		}
+		assert.Empty(r, r.list(inspect.Filter{}))
+	})
+}
+
+func TestRunningJobsAndTheirWorkers(t *testing.T) {
+	eachFormat(t, func(r *rig) {
+		r.fill(format.Waiting, 5, 1)
+		require.NoError(r, r.queue.Publish(r.Context(), config.Settings{}))
+		for _, name := range []string{"pod-a", "pod-b"} {
+			session := r.queue.NewSession(format.Process{Name: name, Concurrency: 3})
+			reply, err := session.Exchange(r.Context(), &store.Request{Want: 2})
+			require.NoError(r, err)
+			first := format.Job{Payload: reply.Jobs[0].Payload, List: ours}
+			require.NoError(r, r.queue.Format.Parse(&first, ""))
+			_, err = session.Exchange(r.Context(), &store.Request{Beat: &store.Beat{Busy: []format.Busy{{Job: first, Started: epoch}}}})
+			require.NoError(r, err)
+		}
+
+		workers, err := r.Workers(r.Context())
+		require.NoError(r, err)
+		require.Len(r, workers, 2)
+		assert.Equal(r, []any{"pod-a", 3, 2, 1}, []any{workers[0].Name, workers[0].Concurrency, workers[0].Held, len(workers[0].Busy)})
+		assert.WithinDuration(r, time.Now(), workers[0].LastSeen, time.Minute)
+
+		jobs := r.pageThrough(in(format.Running), 3)
+		require.Equal(r, numbered(4), argsOf(jobs))
+		assert.Equal(r, "pod-b", jobs[2].Worker)
+		assert.WithinDuration(r, epoch, jobs[2].Started, time.Second)
+		assert.Zero(r, jobs[3].Started)
+		assert.ErrorContains(r, r.Apply(r.Context(), inspect.Delete, jobs[0]), "running")
+	})
+}

@@ -1,0 +1,141 @@
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/store"
+)
+
+// firstScan fills a page, which is all that most callers want.
+const firstScan = 100
+
+// walk is one search under way. Its methods return false once it is to stop.
+type walk struct {
+	*Inspector
+	filter Filter
+	// from is where to resume. It is cleared once it has been used.
+	from Cursor
+	// exhaustive chooses, for lists, the order that misses no job.
+	exhaustive bool
+	progress   Progress
+	yield      func(Batch, error) bool
+}
+
+func (w *walk) fail(err error) bool {
+	w.yield(Batch{}, err)
+	return false
+}
+
+func (w *walk) state(ctx context.Context, state format.State) bool {
+	switch state {
+	case format.Waiting:
+		return w.lists(ctx)
+	case format.Running:
+		return w.workers(ctx)
+	default:
+		index, hasBuckets := w.bucketIndex(state)
+		if !hasBuckets {
+			return w.collection(ctx, w.shared(state), "")
+		}
+		return (w.from.part != "" || w.collection(ctx, w.shared(state), "")) && w.buckets(ctx, index)
+	}
+}
+
+func (w *walk) lists(ctx context.Context) bool {
+	lists, err := w.queue.Lists(ctx)
+	if err != nil {
+		return w.fail(err)
+	}
+	first := slices.IndexFunc(lists, func(list config.List) bool { return list.Name == w.from.part })
+	for _, list := range lists[max(0, first):] {
+		if !w.collection(ctx, w.keys.List(list.Name), list.Name) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *walk) buckets(ctx context.Context, index format.Collection) bool {
+	scan := store.Scan{Limit: store.MaxScan}
+	if !secondTime(w.from.part).IsZero() {
+		scan.From = &store.Member{Position: store.Position{Score: w.from.part}}
+	}
+	for {
+		seconds, err := w.queue.Scan(ctx, index, scan)
+		if err != nil {
+			return w.fail(err)
+		}
+		for _, second := range seconds.Members {
+			if !w.collection(ctx, w.keys.Bucket(second.Text), second.Text) {
+				return false
+			}
+		}
+		if scan.From = seconds.Next; scan.From == nil {
+			return true
+		}
+	}
+}
+
+func secondTime(second string) time.Time { return store.Position{Score: second}.Time() }
+
+// resume returns the position at which to enter a part, or nil for its start.
+func (w *walk) resume(part string) *store.Member {
+	from := w.from
+	if w.from = (Cursor{}); from.IsZero() || from.part != part {
+		return nil
+	}
+	return &store.Member{Position: from.Position}
+}
+
+func (w *walk) collection(ctx context.Context, in format.Collection, part string) bool {
+	backwards := in.State == format.Dead || w.exhaustive && in.Kind == format.List
+	scan := store.Scan{Backwards: backwards, From: w.resume(part), Limit: firstScan}
+	if scan.From != nil && in.Kind == format.SortedSet && scan.From.Score == "" {
+		scan.From = nil
+	}
+	scan.Needle, scan.Fold = w.filter.needle()
+	for opened := false; ; opened = true {
+		stretch, err := w.queue.Scan(ctx, in, scan)
+		if err != nil {
+			return w.fail(err)
+		}
+		if !opened {
+			w.progress.Total, w.progress.Read = w.progress.Total+stretch.Size, w.progress.Read+stretch.Skipped
+		}
+		w.progress.Read += stretch.Read
+		w.progress.Total = max(w.progress.Total, w.progress.Read)
+
+		batch := Batch{Progress: w.progress, size: stretch.Size}
+		for _, member := range stretch.Members {
+			if job := w.place(in, part, member); w.shows(&job) && w.filter.matches(&job) {
+				batch.Jobs = append(batch.Jobs, job)
+			}
+		}
+		if more := w.yield(batch, nil); !more || stretch.Next == nil {
+			return more
+		}
+		scan.From, scan.Limit = stretch.Next, store.MaxScan
+	}
+}
+
+// place reads a member, and adds what its place says about it.
+func (w *walk) place(in format.Collection, part string, member store.Member) Job {
+	var job Job
+	switch in.State {
+	case format.Waiting:
+		job = w.open(in, member.Text, part)
+	case format.Dead:
+		job = w.open(in, member.Text, "")
+		job.FailedAt = cmp.Or(job.FailedAt, member.Time())
+	default:
+		job = w.open(in, member.Text, "")
+		job.Due = cmp.Or(member.Time(), secondTime(part))
+	}
+	job.At = Cursor{in.State, part, member.Position}
+	return job
+}

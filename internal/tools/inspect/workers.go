@@ -1,0 +1,65 @@
+package inspect
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/store"
+)
+
+// Workers returns the Queue's workers, each with the jobs that it ran at its last heartbeat.
+func (i *Inspector) Workers(ctx context.Context) ([]store.Worker, error) { return i.queue.Workers(ctx) }
+
+// HeldBy returns up to limit of the jobs that a worker holds now. Those that it took first, and so runs, come first.
+func (i *Inspector) HeldBy(ctx context.Context, worker store.Worker, limit int) ([]Job, error) {
+	if worker.Held == 0 {
+		return nil, nil
+	}
+	held, err := i.queue.HeldJobs(ctx, worker.ID, limit)
+	jobs, busy := make([]Job, len(held)), slices.Clone(worker.Busy)
+	for offset, taken := range held {
+		job := i.open(i.queue.Held(worker.ID), taken.Payload, taken.List)
+		job.Worker, job.Started = worker.Name, claimStart(&busy, &job)
+		job.At = Cursor{format.Running, worker.ID, store.Position{Offset: offset}}
+		jobs[offset] = job
+	}
+	return jobs, err
+}
+
+// claimStart takes the job's entry out of a worker's heartbeat, so that jobs without an id each get their own.
+func claimStart(busy *[]store.RunningJob, job *Job) time.Time {
+	n := slices.IndexFunc(*busy, func(b store.RunningJob) bool { return b.ID == job.ID && b.Class == job.Class })
+	if n < 0 {
+		return time.Time{}
+	}
+	started := (*busy)[n].Started
+	*busy = slices.Delete(*busy, n, n+1)
+	return started
+}
+
+func (w *walk) workers(ctx context.Context) bool {
+	workers, err := w.Workers(ctx)
+	if err != nil {
+		return w.fail(err)
+	}
+	for _, worker := range workers {
+		if worker.ID < w.from.part {
+			continue
+		}
+		jobs, err := w.HeldBy(ctx, worker, math.MaxInt)
+		if err != nil {
+			return w.fail(err)
+		}
+		w.progress.Read, w.progress.Total = w.progress.Read+len(jobs), w.progress.Total+len(jobs)
+		jobs = slices.DeleteFunc(jobs, func(job Job) bool {
+			return worker.ID == w.from.part && job.At.Offset < w.from.Offset || !w.filter.matches(&job)
+		})
+		if !w.yield(Batch{Jobs: jobs, Progress: w.progress}, nil) {
+			return false
+		}
+	}
+	return true
+}

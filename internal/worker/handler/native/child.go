@@ -1,0 +1,61 @@
+package native
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+
+	"github.com/drover-queue/drover/internal/worker/handler/process"
+)
+
+// child is one copy of the command, and leads a process group.
+type child struct {
+	pid    int
+	exited chan struct{}
+	// err says how it ended, once exited is closed. It wraps an *exec.ExitError unless the status was zero.
+	err error
+}
+
+func startChild(command, env []string) (*child, error) {
+	cmd := process.Command(context.Background(), command)
+	cmd.Env, cmd.Stdout, cmd.Stderr = env, os.Stdout, os.Stderr
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	c := &child{pid: cmd.Process.Pid, exited: make(chan struct{})}
+	go func() {
+		defer close(c.exited)
+		err := cmd.Wait()
+		if err == nil {
+			err = errors.New("exit status 0")
+		}
+		c.err = fmt.Errorf("the stock process %s ended by itself: %w", command[0], err)
+	}()
+	return c, nil
+}
+
+func (c *child) alive() bool {
+	select {
+	case <-c.exited:
+		return false
+	default:
+		return true
+	}
+}
+
+// owns reports whether pid is the child, or a live process that it started.
+func (c *child) owns(pid int) bool {
+	if pid <= 0 {
+		return false
+	}
+	group, err := syscall.Getpgid(pid)
+	return err == nil && group == c.pid
+}
+
+// kill ends whatever is left of the group.
+func (c *child) kill() {
+	_ = process.SignalGroup(c.pid, syscall.SIGKILL) // Usually nothing is.
+	<-c.exited
+}

@@ -1,0 +1,182 @@
+package php_test
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/retry"
+	"github.com/drover-queue/drover/internal/testing/testredis"
+	"github.com/drover-queue/drover/internal/worker/handler"
+	"github.com/drover-queue/drover/internal/worker/handler/php"
+)
+
+const (
+	patience   = 30 * time.Second
+	plainApp   = "testdata/plain.php"
+	libraryApp = "testdata/library.php"
+)
+
+// setup describes a runner under test.
+type setup struct {
+	app     string
+	env     []string
+	noFork  bool
+	slots   int
+	timeout time.Duration
+	retries int
+	// redis is optional.
+	redis *testredis.Server
+}
+
+// bothWays runs a test with pcntl and without.
+func bothWays(t *testing.T, s setup, test func(*testing.T, *harness)) {
+	t.Helper()
+	t.Parallel()
+	for name, noFork := range map[string]bool{"fork": false, "no pcntl": true} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := s
+			s.noFork = noFork
+			test(t, start(t, s))
+		})
+	}
+}
+
+// harness plays the engine's part for a pool.
+type harness struct {
+	setup
+	t        *testing.T
+	pool     *handler.Pool
+	notePath string
+	finished chan *handler.Job
+	aborted  chan error
+}
+
+func prepare(t *testing.T, s setup) *harness {
+	h := &harness{
+		setup: s, t: t, notePath: filepath.Join(t.TempDir(), "notes"),
+		finished: make(chan *handler.Job, 100), aborted: make(chan error, 100),
+	}
+	command := append(append([]string{"env", "NOTES=" + h.notePath}, s.env...), "php", "-d", "memory_limit=32M", "-d", "log_errors=0", "-d", "display_errors=0")
+	if s.noFork {
+		command = append(command, "-d", "disable_functions=pcntl_fork")
+	}
+	w := config.Worker{
+		Queue:       config.Queue{Keyspace: config.Keyspace{Format: config.Resque, Prefix: "shop"}, Lists: []config.List{{Name: "mail"}}},
+		Handler:     config.Handler{PHP: &config.PHP{Require: s.app, Command: command}},
+		Concurrency: max(s.slots, 1),
+	}
+	url := ""
+	if s.redis != nil {
+		url = "redis://" + s.redis.Addr + "/3"
+	}
+	h.pool = handler.NewPool(php.New(w, url, h), w.Concurrency, s.timeout)
+	t.Cleanup(func() { require.NoError(t, h.pool.Close()) })
+	return h
+}
+
+func start(t *testing.T, s setup) *harness {
+	t.Helper()
+	h := prepare(t, s)
+	_, err := h.pool.Start(t.Context(), h)
+	require.NoError(t, err)
+	return h
+}
+
+func (h *harness) SetAvailable(bool) {}
+func (h *harness) Abort(err error)   { h.aborted <- err }
+
+func (h *harness) Judge(job *handler.Job, failure retry.Failure) *handler.Verdict {
+	return &handler.Verdict{Failure: failure, Decision: retry.Decide(retry.Case{
+		StockRetries: h.retries, Job: retry.Job{Failures: job.Failures}, Failure: failure, Now: time.Now(),
+	})}
+}
+
+func (h *harness) Finish(job *handler.Job) {
+	_ = h.Apply(context.Background(), job.Writes) // The test checks what was stored.
+	h.finished <- job
+}
+
+func (h *harness) Apply(ctx context.Context, writes []format.Write) error {
+	for _, write := range writes {
+		if h.redis != nil {
+			var args []any
+			for _, word := range write {
+				args = append(args, word)
+			}
+			h.redis.Client.Do(ctx, args...)
+		}
+	}
+	return nil
+}
+
+func (h *harness) job(payload string) *handler.Job {
+	job := &handler.Job{Job: format.Job{Payload: payload, List: "mail"}, Host: h}
+	require.NoError(h.t, format.For(config.Keyspace{Format: config.Resque}).Parse(&job.Job, ""))
+	return job
+}
+
+func (h *harness) submit(payload string) { h.pool.Submit([]*handler.Job{h.job(payload)}) }
+
+func (h *harness) next() *handler.Job {
+	h.t.Helper()
+	select {
+	case job := <-h.finished:
+		return job
+	case <-time.After(patience):
+		require.FailNow(h.t, "no job finished")
+		return nil
+	}
+}
+
+func (h *harness) run(payload string) *handler.Job {
+	h.t.Helper()
+	h.submit(payload)
+	return h.next()
+}
+
+func (h *harness) succeed(payload string) {
+	h.t.Helper()
+	job := h.run(payload)
+	require.Equal(h.t, handler.Succeeded, job.Outcome, "%+v", job.Verdict)
+}
+
+func (h *harness) fail(payload string) retry.Failure {
+	h.t.Helper()
+	job := h.run(payload)
+	require.Equal(h.t, handler.Failed, job.Outcome)
+	return job.Verdict.Failure
+}
+
+// notes returns the app's notes that start with prefix, without it.
+func (h *harness) notes(prefix string) []string {
+	text, _ := os.ReadFile(h.notePath) // There is no file before the first note.
+	var notes []string
+	for line := range strings.Lines(string(text)) {
+		if note, ok := strings.CutPrefix(strings.TrimSuffix(line, "\n"), prefix); ok {
+			notes = append(notes, note)
+		}
+	}
+	return notes
+}
+
+func (h *harness) awaitNote(prefix string) string {
+	h.t.Helper()
+	require.Eventually(h.t, func() bool { return len(h.notes(prefix)) > 0 }, patience, 5*time.Millisecond)
+	return h.notes(prefix)[0]
+}
+
+// code returns the payload of a job that runs the given PHP.
+func code(source string) string {
+	text, _ := json.Marshal(source) // A string cannot fail to encode.
+	return `{"class":"Code","id":"j1","args":[[` + string(text) + `]]}`
+}

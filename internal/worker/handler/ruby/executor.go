@@ -1,0 +1,132 @@
+// Package ruby runs Sidekiq, ActiveJob and Resque classes in a resident Ruby
+// process, the runner, whose source is in the runner directory.
+//
+// Jobs go to the runner as soon as they are submitted and wait there for a
+// thread. Only the runner knows for certain that a job has not started, so a
+// recalled job is finished when the runner gives it back, or when it dies.
+package ruby
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/worker/handler"
+)
+
+// executor passes each call to the supervisor's goroutine, so that none of them blocks.
+type executor struct {
+	supervisor
+
+	mu    sync.Mutex
+	calls []func()
+	wake  chan struct{}
+	done  chan struct{}
+}
+
+// New returns the executor for cfg.Handler.Ruby.
+func New(cfg config.Worker, log *slog.Logger) handler.Executor {
+	return &executor{
+		supervisor: supervisor{cfg: cfg, log: log, booted: make(chan boot, 1)},
+		wake:       make(chan struct{}, 1),
+	}
+}
+
+func (e *executor) Start(ctx context.Context, host handler.Host) (handler.App, error) {
+	e.host, e.done = host, make(chan struct{})
+	go e.loop() //nolint:contextcheck // The runner outlives the boot.
+
+	var result boot
+	select {
+	case result = <-e.booted:
+	case <-ctx.Done():
+		result.err = context.Cause(ctx)
+	}
+	if result.err != nil {
+		_ = e.Close() // It has no error of its own.
+	}
+	return result.app, result.err
+}
+
+func (e *executor) Submit(jobs []*handler.Job) {
+	tasks := make([]task, len(jobs))
+	for i, job := range jobs {
+		tasks[i] = task{job: job, doom: job.Doom}
+	}
+	e.call(func() {
+		e.held = slices.Grow(e.held, len(tasks))
+		for i := range tasks {
+			e.held = append(e.held, &tasks[i])
+		}
+	})
+}
+
+func (e *executor) Recall(takenBefore time.Time) { e.call(func() { e.recall(takenBefore) }) }
+
+func (e *executor) Running() []format.Busy { return e.sent.busy() }
+
+func (e *executor) Quiet() { e.call(func() { e.quiet = true }) }
+
+func (e *executor) Interrupt() { e.call(e.interrupt) }
+
+func (e *executor) Close() error {
+	if e.done != nil {
+		e.call(func() {
+			e.closing = true
+			e.interrupt()
+		})
+		<-e.done
+	}
+	return nil
+}
+
+func (e *executor) call(f func()) {
+	e.mu.Lock()
+	e.calls = append(e.calls, f)
+	e.mu.Unlock()
+	notify(e.wake)
+}
+
+func (e *executor) loop() {
+	defer close(e.done)
+	var tick <-chan time.Time
+	for e.advance(); e.runner != nil || !e.closing; e.advance() {
+		if tick == nil && e.watchful() {
+			tick = time.After(pollInterval)
+		}
+		var bell, exited <-chan struct{}
+		if e.runner != nil {
+			bell, exited = e.runner.bell, e.runner.exited
+		}
+
+		select {
+		case <-e.wake:
+			e.mu.Lock()
+			calls := e.calls
+			e.calls = nil
+			e.mu.Unlock()
+			for _, call := range calls {
+				call()
+			}
+		case <-bell:
+			e.readJournal()
+		case <-tick:
+			tick = nil
+			e.poll()
+		case <-exited:
+			e.readJournal()
+			e.settleExit()
+		}
+	}
+}
+
+func notify(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

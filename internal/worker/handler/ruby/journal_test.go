@@ -1,0 +1,44 @@
+package ruby
+
+import (
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover-queue/drover/internal/core/retry"
+	"github.com/drover-queue/drover/internal/worker/handler"
+)
+
+// strictHost fails a test that finishes a job twice, or as failed with no verdict.
+type strictHost struct {
+	handler.Host
+	t        *testing.T
+	finished bool
+}
+
+func (h *strictHost) Judge(_ *handler.Job, failure retry.Failure) *handler.Verdict {
+	return &handler.Verdict{Failure: failure}
+}
+
+func (h *strictHost) Finish(job *handler.Job) {
+	require.False(h.t, h.finished)
+	require.True(h.t, job.Outcome != handler.Failed || job.Verdict != nil)
+	h.finished = true
+}
+
+// An app can write to the runner's descriptors by mistake.
+func FuzzNoJournalBreaksTheExecutorsContract(f *testing.F) {
+	for _, seed := range []string{
+		"started 1\nsucceeded 1 20\nsucceeded 1 20\n", "failed 1 5\n", "ready 0 {\"deadSeconds\":1e300}\nready 0 {}\n",
+		"failure 1 {\"delay\":-1,\"ask\":true}\nfailed 1 5\n", "\n \n1\n",
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, journal []byte) {
+		s := &supervisor{log: slog.New(slog.DiscardHandler), booted: make(chan boot, 1), runner: &runner{kill: func() {}}}
+		s.sent.add(&task{job: &handler.Job{Host: &strictHost{t: t}}})
+		s.onJournal(append(journal, '\n'), time.Now())
+	})
+}

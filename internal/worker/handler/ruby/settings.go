@@ -1,0 +1,98 @@
+package ruby
+
+import (
+	"embed"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/store"
+)
+
+//go:embed runner/*.rb
+var sources embed.FS
+
+// bootstrap runs boot.rb, which is the first thing on the command pipe.
+const bootstrap = `module Drover; COMMANDS = IO.new(3, "rb"); end; ` +
+	`eval(Drover::COMMANDS.gets("\0").chop.force_encoding("UTF-8"), TOPLEVEL_BINDING, "drover/boot.rb")`
+
+func commandLine(ruby *config.Ruby) []string {
+	command := ruby.Command
+	if len(command) == 0 {
+		command = []string{"ruby"}
+		if _, err := os.Stat("Gemfile"); err == nil || os.Getenv("BUNDLE_GEMFILE") != "" {
+			// Older Bundlers close the runner's pipes unless told otherwise.
+			command = []string{"bundle", "exec", "--keep-file-descriptors", "ruby"}
+		}
+	}
+	return slices.Concat(command, []string{"-e", bootstrap})
+}
+
+// settings is Drover::SETTINGS in the runner. It travels by pipe, so it may hold secrets.
+type settings struct {
+	Sources      map[string]string `json:"sources"`
+	Format       config.Format     `json:"format"`
+	Prefix       string            `json:"prefix"`
+	Lists        []string          `json:"lists"`
+	Concurrency  int               `json:"concurrency"`
+	DrainSeconds int               `json:"drainSeconds"`
+	Require      string            `json:"require,omitempty"`
+	ConfigFile   string            `json:"configFile,omitempty"`
+	Redis        map[string]any    `json:"redis"`
+	CA           string            `json:"ca,omitempty"`
+}
+
+// greeting returns what a runner reads before any command: boot.rb and the settings.
+func greeting(cfg config.Worker) ([]byte, error) {
+	redis, err := redisOptions(cfg.Redis)
+	if err != nil {
+		return nil, err
+	}
+	s := settings{
+		Sources: map[string]string{}, Format: cfg.Queue.Format,
+		Prefix:      strings.TrimSuffix(format.For(cfg.Queue.Keyspace).Keys().Prefix, ":"),
+		Concurrency: cfg.Concurrency, DrainSeconds: max(1, int(cfg.DrainTimeout.Seconds())),
+		Require: cfg.Handler.Ruby.Require, ConfigFile: cfg.Handler.Ruby.ConfigFile,
+		Redis: redis, CA: cfg.Redis.CA,
+	}
+	for _, list := range cfg.Queue.Lists {
+		s.Lists = append(s.Lists, list.Name)
+	}
+	files, _ := sources.ReadDir("runner") // The compiler has checked these files.
+	for _, file := range files {
+		text, _ := fs.ReadFile(sources, "runner/"+file.Name())
+		s.Sources[file.Name()] = string(text)
+	}
+	encoded, err := json.Marshal(s)
+	return fmt.Appendf(nil, "%s\x00%s\x00", s.Sources["boot.rb"], encoded), err
+}
+
+// redisOptions returns options that the redis and redis-client gems both understand.
+func redisOptions(redis config.Redis) (map[string]any, error) {
+	options := map[string]any{}
+	if sentinel := redis.Sentinel; sentinel != nil {
+		var nodes []map[string]any
+		for _, address := range sentinel.Addresses {
+			host, port, err := net.SplitHostPort(address)
+			if err != nil {
+				return nil, fmt.Errorf("reading a Sentinel's address: %w", err)
+			}
+			node := map[string]any{"host": host, "port": json.Number(port), "ssl": redis.TLS || redis.CA != ""}
+			if password := strings.TrimRight(sentinel.Password, "\r\n"); password != "" {
+				node["password"] = password
+			}
+			nodes = append(nodes, node)
+		}
+		options["name"], options["sentinels"] = sentinel.MasterName, nodes
+		redis.URL = fmt.Sprintf("redis://%s/%d", sentinel.MasterName, sentinel.Database)
+	}
+	address, err := store.StockURL(redis)
+	options["url"] = address
+	return options, err
+}
