@@ -5,7 +5,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
-	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 )
 
 // heartbeat is how often a stock worker publishes its running jobs.
@@ -59,8 +59,8 @@ func (d *drover) tick(c *cluster) {
 	c.resize(decision.Replicas)
 }
 
-func (d *drover) sample(c *cluster) *store.Sample {
-	sample := &store.Sample{Backlog: len(c.list), Held: map[string]int{}, Longest: map[string]time.Duration{}}
+func (d *drover) sample(c *cluster) *sampling.Sample {
+	sample := &sampling.Sample{Backlog: len(c.list), Held: map[string]int{}, Longest: map[string]time.Duration{}}
 	if len(c.list) > 0 && !d.untimed {
 		sample.OldestAge = c.now - c.jobs[c.list[0]].arrival
 	}
@@ -78,7 +78,7 @@ func (d *drover) sample(c *cluster) *store.Sample {
 	// The sets are read once a second, so the far end of the horizon can be missing.
 	horizon := c.now.Truncate(time.Second) + autoscaler.Lead(d.memory.Learned.StartTime)
 	for i := c.arrived; i < len(c.jobs) && c.jobs[i].scheduled && c.jobs[i].arrival <= horizon; i++ {
-		sample.Due = append(sample.Due, store.Due{In: c.jobs[i].arrival - c.now, Jobs: 1})
+		sample.Due = append(sample.Due, sampling.Due{In: c.jobs[i].arrival - c.now, Jobs: 1})
 	}
 	return sample
 }

@@ -24,23 +24,23 @@ type mutant struct {
 
 var mutants = map[string]mutant{
 	"no fencing of outcomes": {
-		"exchange.lua", "local ours = redis.call('HEXISTS', keys.held, tag) == 1", "local ours = true",
+		"exchange/lua/exchange.lua", "local ours = redis.call('HEXISTS', keys.held, tag) == 1", "local ours = true",
 		"frozen", "repeated without cause",
 	},
 	"no fencing of leases": {
-		"exchange.lua", "return {'fenced'}", "record[1] = tonumber(number) - 1",
+		"exchange/lua/exchange.lua", "return {'fenced'}", "record[1] = tonumber(number) - 1",
 		"frozen", "the stale runs are stopped",
 	},
 	"no exchange numbers": {
-		"exchange.lua", "local step = tonumber(number) - tonumber(record[1])", "local step = 1",
+		"exchange/lua/exchange.lua", "local step = tonumber(number) - tonumber(record[1])", "local step = 1",
 		"lost_replies", "stranded",
 	},
 	"no refusal of late requests": {
-		"exchange.lua", "return {'late'}", "step, number = 1, record[1]",
+		"exchange/lua/exchange.lua", "return {'late'}", "step, number = 1, record[1]",
 		"late_requests", "stranded|was lost|repeated without cause",
 	},
 	"no grace after an outage": {
-		"lapsed.lua", "if now - since < tonumber(ARGV[1]) then", "if false then",
+		"store/lua/lapsed.lua", "if now - since < tonumber(ARGV[1]) then", "if false then",
 		"outage", "repeated without cause",
 	},
 }
@@ -61,13 +61,13 @@ func TestMutants(t *testing.T) {
 }
 
 func (m mutant) overlay(t *testing.T) string {
-	original, err := filepath.Abs("../../internal/redis/store/lua/" + m.script)
+	original, err := filepath.Abs("../../internal/redis/" + m.script)
 	require.NoError(t, err)
 	source, err := os.ReadFile(original)
 	require.NoError(t, err)
 	require.Equal(t, 1, strings.Count(string(source), m.old), "the script has changed; update the mutant")
 
-	mutated, file := filepath.Join(t.TempDir(), m.script), filepath.Join(t.TempDir(), "overlay.json")
+	mutated, file := filepath.Join(t.TempDir(), filepath.Base(m.script)), filepath.Join(t.TempDir(), "overlay.json")
 	require.NoError(t, os.WriteFile(mutated, []byte(strings.Replace(string(source), m.old, m.new, 1)), 0o600))
 	replace, err := json.Marshal(map[string]any{"Replace": map[string]string{original: mutated}})
 	require.NoError(t, err)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/test/chaos/ledger"
 )
@@ -120,8 +121,8 @@ func (b *backlog) round() {
 
 // tick times a new sampler's first, which also looks for retries that are about to fall due.
 func (b *backlog) tick(horizon time.Duration) time.Duration {
-	sampler, began := b.conn.Sampler(), time.Now()
-	reading := sampler.Read(b.Context(), []store.Probe{{Queue: b.cfg.Queue, Horizon: horizon, Settings: *b.cfg.Settings}})[0]
+	sampler, began := sampling.NewSampler(b.conn), time.Now()
+	reading := sampler.Read(b.Context(), []sampling.Probe{{Queue: b.cfg.Queue, Horizon: horizon, Settings: *b.cfg.Settings}})[0]
 	took := time.Since(began)
 	require.NoError(b, reading.Err)
 	require.Equal(b, b.size, reading.Sample.Backlog)

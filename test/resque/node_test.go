@@ -12,6 +12,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -105,10 +106,10 @@ func TestTheAutoscalerSeesAStockWorkersJob(t *testing.T) {
 	s := newSite(t)
 	stop := s.work(nodeHandler, config.Policy{})
 	defer s.release()
-	sampler := s.dial().Sampler()
+	sampler := sampling.NewSampler(s.dial())
 	running := func(count int) func() bool {
 		return func() bool {
-			sample := sampler.Read(context.Background(), []store.Probe{{Queue: shopQueue, KeepStored: true}})[0].Sample
+			sample := sampler.Read(context.Background(), []sampling.Probe{{Queue: shopQueue, KeepStored: true}})[0].Sample
 			return sample != nil && sample.Running() == count
 		}
 	}

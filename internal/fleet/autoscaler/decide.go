@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
-	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 )
 
 // Spec is what the user has declared about a Queue's fleet.
@@ -26,7 +26,7 @@ type Input struct {
 	Spec
 	Now time.Time
 	// Sample is nil when Redis cannot be read.
-	Sample *store.Sample
+	Sample *sampling.Sample
 	Fleet  FleetState
 }
 
@@ -46,7 +46,7 @@ type Decision struct {
 // Memory is what one decision hands to the next. The zero value knows nothing.
 type Memory struct {
 	// Learned is the part that is worth keeping across a restart.
-	Learned store.Learned
+	Learned sampling.Learned
 
 	meter      meter
 	holds      holds

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/core/config"
-	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 )
 
 // rig feeds Decide a sample at each tick. Its fleet takes each size at once.
@@ -23,12 +23,12 @@ type rig struct {
 func newRig() *rig {
 	return &rig{Input: Input{
 		Spec: Spec{Scaling: config.Scaling{MaxReplicas: 50, TargetWait: 5 * time.Second}, Slots: 10, DrainTimeout: time.Hour},
-		Now:  time.Unix(1e9, 0), Sample: &store.Sample{},
+		Now:  time.Unix(1e9, 0), Sample: &sampling.Sample{},
 	}}
 }
 
 func (r *rig) knowing(jobTime, startTime time.Duration) *rig {
-	r.memory.Learned = store.Learned{JobTime: jobTime, StartTime: startTime}
+	r.memory.Learned = sampling.Learned{JobTime: jobTime, StartTime: startTime}
 	return r
 }
 
@@ -249,19 +249,19 @@ func TestARolloutUnderLoadKeepsTheSize(t *testing.T) {
 func TestDueJobsStartPodsByTheMeasuredStartTime(t *testing.T) {
 	for name, test := range map[string]struct {
 		startTime time.Duration
-		due       store.Due
+		due       sample.Due
 		want      int
 	}{
-		"soon":                    {2 * time.Second, store.Due{In: 5 * time.Second, Jobs: 1}, 1},
-		"not yet":                 {2 * time.Second, store.Due{In: 40 * time.Second, Jobs: 1}, 0},
-		"soon for a slow starter": {30 * time.Second, store.Due{In: 40 * time.Second, Jobs: 1}, 1},
-		"next week":               {30 * time.Second, store.Due{In: 7 * 24 * time.Hour, Jobs: 1e6}, 0},
-		"many":                    {2 * time.Second, store.Due{In: 5 * time.Second, Jobs: 1000}, 20},
-		"left to stock servers":   {2 * time.Second, store.Due{In: -time.Hour, Jobs: 1e6}, 1},
+		"soon":                    {2 * time.Second, sampling.Due{In: 5 * time.Second, Jobs: 1}, 1},
+		"not yet":                 {2 * time.Second, sampling.Due{In: 40 * time.Second, Jobs: 1}, 0},
+		"soon for a slow starter": {30 * time.Second, sampling.Due{In: 40 * time.Second, Jobs: 1}, 1},
+		"next week":               {30 * time.Second, sampling.Due{In: 7 * 24 * time.Hour, Jobs: 1e6}, 0},
+		"many":                    {2 * time.Second, sampling.Due{In: 5 * time.Second, Jobs: 1000}, 20},
+		"left to stock servers":   {2 * time.Second, sampling.Due{In: -time.Hour, Jobs: 1e6}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig().knowing(time.Second, test.startTime)
-			r.Sample.Due = []store.Due{test.due}
+			r.Sample.Due = []sampling.Due{test.due}
 			assert.Equal(t, test.want, r.tick().Replicas)
 		})
 	}
@@ -287,7 +287,7 @@ func TestUnknownIsNotEmpty(t *testing.T) {
 		assert.Equal(t, pods, r.tick().Replicas, "one lost reply changes nothing")
 		assert.Equal(t, want, r.run(time.Hour).Replicas)
 		assert.Contains(t, r.last.Reason, "Redis cannot be read")
-		r.Sample = &store.Sample{}
+		r.Sample = &sampling.Sample{}
 		assert.Equal(t, want, r.run(30*time.Second).Replicas, "the idle time starts again")
 		assert.Zero(t, r.run(10*time.Second).Replicas)
 	}
@@ -322,7 +322,7 @@ func TestNoPodIsAddedThatWouldSitIdle(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig().knowing(time.Second, 0)
 			r.setPods(2)
-			r.Sample.Backlog, r.Sample.Due = 10_000, []store.Due{{In: time.Second, Jobs: 10_000}}
+			r.Sample.Backlog, r.Sample.Due = 10_000, []sampling.Due{{In: time.Second, Jobs: 10_000}}
 			test.arrange(r)
 			r.run(2 * time.Minute)
 			assert.Equal(t, test.want, r.last.Replicas)

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 )
 
 // readTimeout is how long a Redis may take over one tick before it counts as unreadable.
@@ -14,7 +14,7 @@ const readTimeout = 3 * time.Second
 
 // Loop scales the Queues of one Redis. Its methods are safe for concurrent use.
 type Loop struct {
-	sampler *store.Sampler
+	sampler *sampling.Sampler
 	log     *slog.Logger
 
 	mu     sync.Mutex
@@ -24,7 +24,7 @@ type Loop struct {
 }
 
 // NewLoop returns a Loop with no Queues. The sampler becomes the Loop's own.
-func NewLoop(sampler *store.Sampler, log *slog.Logger) *Loop {
+func NewLoop(sampler *sampling.Sampler, log *slog.Logger) *Loop {
 	return &Loop{sampler: sampler, log: log, queues: map[string]*scaler{}, leaving: map[string]*scaler{}}
 }
 
@@ -95,7 +95,7 @@ func (l *Loop) start(ctx context.Context, running *sync.WaitGroup, name string, 
 
 func (l *Loop) sample(ctx context.Context, scalers []*scaler) {
 	now := time.Now()
-	probes := make([]store.Probe, len(scalers))
+	probes := make([]sampling.Probe, len(scalers))
 	for i, s := range scalers {
 		probes[i] = s.probe(now)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 )
@@ -101,7 +102,7 @@ func startLoop(t testing.TB, server *testredis.Server, targets ...Target) (loop 
 	t.Helper()
 	conn, err := store.Dial(server.Config(), store.Options{})
 	require.NoError(t, err)
-	loop = NewLoop(conn.Sampler(), slog.New(slog.DiscardHandler))
+	loop = NewLoop(sampling.NewSampler(conn), slog.New(slog.DiscardHandler))
 	for _, target := range targets {
 		loop.Set(target)
 	}
@@ -242,7 +243,7 @@ func TestAFailedResizeIsReportedAndTriedAgain(t *testing.T) {
 func TestALaggingFleetIsResizedOnce(t *testing.T) {
 	fleet, s := &paperFleet{frozen: true}, newScaler(slog.New(slog.DiscardHandler))
 	for range 5 {
-		s.act(t.Context(), fleet.target("a"), look{store.Reading{Sample: &store.Sample{Backlog: 1}}, time.Now()})
+		s.act(t.Context(), fleet.target("a"), look{sampling.Reading{Sample: &sampling.Sample{Backlog: 1}}, time.Now()})
 	}
 	assert.Len(t, fleet.resized(), 1)
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 )
 
 const (
@@ -48,7 +48,7 @@ type meter struct {
 }
 
 // advance takes in a sample. It also returns the job time, updated by any jobs that have finished.
-func (m meter) advance(in Input, learned store.Learned) (meter, time.Duration) {
+func (m meter) advance(in Input, learned sampling.Learned) (meter, time.Duration) {
 	sample, last := in.Sample, m
 	m.at, m.backlog, m.held = in.Now, sample.Backlog, sample.Running()
 	m.finished, m.worked = sample.Finished, sample.Worked

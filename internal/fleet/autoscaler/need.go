@@ -6,7 +6,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 )
 
 const (
@@ -35,7 +35,7 @@ type workload struct {
 	lead   time.Duration
 }
 
-func (m meter) workload(in Input, learned store.Learned) workload {
+func (m meter) workload(in Input, learned sampling.Learned) workload {
 	w := workload{
 		Input:           in,
 		meter:           m,

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/core/config"
-	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 )
 
 // TestEveryDecisionIsSafe throws unlikely histories at Decide: counters that
@@ -92,11 +92,11 @@ func disturb(rng *rand.Rand, r *rig) {
 		return
 	}
 	if r.Sample == nil || rng.IntN(30) == 0 {
-		r.Sample = &store.Sample{}
+		r.Sample = &sampling.Sample{}
 	}
 	r.Sample.Backlog, r.Sample.OldestAge = magnitude(rng, 1e9), time.Duration(magnitude(rng, 1e15))
 	r.Sample.BreakerOpen = rng.IntN(20) == 0
-	r.Sample.Due = []store.Due{{In: time.Duration(rng.NormFloat64() * 1e11), Jobs: 1 + magnitude(rng, 1e7)}}
+	r.Sample.Due = []sampling.Due{{In: time.Duration(rng.NormFloat64() * 1e11), Jobs: 1 + magnitude(rng, 1e7)}}
 	r.hold(magnitude(rng, 1e6), magnitude(rng, 1e6), magnitude(rng, 1e6))
 	r.finish(magnitude(rng, 1e5), time.Duration(magnitude(rng, 1e11)))
 }

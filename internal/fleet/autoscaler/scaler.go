@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 )
 
 const (
@@ -23,7 +23,7 @@ const (
 
 // look is a reading and when it was taken.
 type look struct {
-	store.Reading
+	sampling.Reading
 	at time.Time
 }
 
@@ -37,7 +37,7 @@ type scaler struct {
 
 	mu        sync.Mutex
 	target    Target
-	learned   store.Learned
+	learned   sampling.Learned
 	restUntil time.Time
 
 	// The rest belongs to the scaler's goroutine.
@@ -61,10 +61,10 @@ func (s *scaler) retarget(target Target) {
 	s.target = target
 }
 
-func (s *scaler) probe(now time.Time) store.Probe {
+func (s *scaler) probe(now time.Time) sampling.Probe {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return store.Probe{
+	return sampling.Probe{
 		Queue:      s.target.Queue,
 		Glance:     now.Before(s.restUntil),
 		Horizon:    Lead(s.learned.StartTime),

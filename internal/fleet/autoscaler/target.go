@@ -2,7 +2,7 @@ package autoscaler
 
 import (
 	"github.com/drover-queue/drover/internal/core/config"
-	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 )
 
 // Target is one Queue for a Loop to scale. Queue.Name identifies it.
@@ -22,7 +22,7 @@ type Target struct {
 // Report is one decision and what it saw.
 type Report struct {
 	// Sample is zero when RedisErr is set.
-	Sample store.Sample
+	Sample sampling.Sample
 	// RedisErr can quote the server, so it is not fit for a status as it is.
 	RedisErr error
 	// SettingsErr is the failure to publish Settings, with the same caveat.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -193,7 +194,7 @@ func (q *liveQueue) setGauges(g gauges) {
 }
 
 // figures returns nil gauges until it is known whether Redis can be read, and a nil sample if it cannot.
-func (q *liveQueue) figures() (*gauges, *store.Sample) {
+func (q *liveQueue) figures() (*gauges, *sampling.Sample) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	switch {

@@ -20,7 +20,7 @@ import (
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
-	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 )
 
@@ -120,7 +120,7 @@ func TestOperatorKilledAtZeroWithWorkPending(t *testing.T) {
 	s.awaitReady("mail")
 	old.stop(syscall.SIGKILL)
 	s.push("mail", 1)
-	taken, err := s.stored("mail").NewSession(format.Process{Name: "never-heard-of-again"}).Exchange(t.Context(), &store.Request{Want: 1})
+	taken, err := exchange.NewSession(s.stored("mail"), format.Process{Name: "never-heard-of-again"}).Exchange(t.Context(), &exchange.Request{Want: 1})
 	require.NoError(t, err)
 	require.Len(t, taken.Jobs, 1)
 	s.schedule("mail", time.Now())

@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -68,7 +69,7 @@ func (all *servers) acquire(e endpoint) (*server, error) {
 		}
 		s = &server{
 			key: key, conn: conn, log: all.log,
-			loop:    autoscaler.NewLoop(conn.Sampler(), all.log),
+			loop:    autoscaler.NewLoop(sampling.NewSampler(conn), all.log),
 			tasks:   newTasks(),
 			members: map[string]*member{},
 			keepers: map[keeper]context.CancelFunc{},

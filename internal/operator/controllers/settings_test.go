@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -97,8 +98,8 @@ func TestAnOpenBreakerShows(t *testing.T) {
 	s.createQueue("mail", `retryPolicyRef: {name: wary}`)
 	s.awaitCondition("mail", "CircuitOpen=False/CircuitClosed")
 
-	worker := s.stored("mail").NewSession(format.Process{Name: "mail-1"})
-	_, err := worker.Exchange(t.Context(), &store.Request{Totals: store.Totals{Finished: 3, Failed: 3, Troubled: []string{"a", "b", "c"}}})
+	worker := exchange.NewSession(s.stored("mail"), format.Process{Name: "mail-1"})
+	_, err := worker.Exchange(t.Context(), &exchange.Request{Totals: exchange.Totals{Finished: 3, Failed: 3, Troubled: []string{"a", "b", "c"}}})
 	require.NoError(t, err)
 	s.awaitCondition("mail", "CircuitOpen=True/CircuitOpen")
 	s.awaitCondition("mail", "Ready=True/CircuitOpen")

@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-
-	"github.com/redis/go-redis/v9"
 )
 
 // Server is what Check found out.
@@ -19,11 +17,11 @@ var lossyPolicies = []string{"allkeys-lru", "allkeys-lfu", "allkeys-lrm", "allke
 
 // Check fails unless Redis answers and is of a kind that Drover supports.
 func (c *Conn) Check(ctx context.Context) (Server, error) {
-	if err := c.client.Ping(ctx).Err(); err != nil {
+	if err := c.Client.Ping(ctx).Err(); err != nil {
 		return Server{}, err
 	}
-	info := c.client.InfoMap(ctx)
-	if is[redis.Error](info.Err()) {
+	info := c.Client.InfoMap(ctx)
+	if IsRefusal(info.Err()) {
 		return Server{}, nil // Some hosted servers withhold INFO.
 	}
 	if info.Err() != nil {

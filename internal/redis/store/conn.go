@@ -1,5 +1,5 @@
-// Package store is the only code that talks to Redis. Every move of a job is
-// one script from the lua directory, so a job is always in exactly one place.
+// Package store connects to Redis, names the keys, and moves the jobs that no worker
+// is running. Every move is one script, so a job is always in exactly one place.
 package store
 
 import (
@@ -39,7 +39,8 @@ type Options struct {
 
 // Conn is a pool of connections to one Redis. It is safe for concurrent use.
 type Conn struct {
-	client  *redis.Client
+	// Client is for the packages beside this one.
+	Client  *redis.Client
 	options redis.UniversalOptions
 }
 
@@ -84,7 +85,7 @@ func Dial(cfg config.Redis, opts Options) (*Conn, error) {
 			return nil, err
 		}
 	}
-	return &Conn{client: newClient(options), options: options}, nil
+	return &Conn{Client: newClient(options), options: options}, nil
 }
 
 func newClient(options redis.UniversalOptions) *redis.Client {
@@ -94,8 +95,16 @@ func newClient(options redis.UniversalOptions) *redis.Client {
 	return redis.NewClient(options.Simple())
 }
 
+// BlockingClient returns connections of their own, for commands that block. The caller closes it.
+func (c *Conn) BlockingClient(connections int) *redis.Client {
+	options := c.options
+	options.PoolSize, options.MaxIdleConns = connections, 4
+	options.ReadBufferSize, options.WriteBufferSize = 4<<10, 1<<10
+	return newClient(options)
+}
+
 // Close closes the Conn's connections.
-func (c *Conn) Close() error { return c.client.Close() }
+func (c *Conn) Close() error { return c.Client.Close() }
 
 // StockURL returns the URL with which a stock client reaches the same Redis,
 // credentials included. There is none for Sentinel. No error quotes the URL.

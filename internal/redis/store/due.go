@@ -6,11 +6,12 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/script"
 )
 
 var (
-	dueScript   = script("due")
-	claimScript = script("claim")
+	dueScript   = script.Load(scripts, "due")
+	claimScript = script.Load(scripts, "claim")
 )
 
 // Ripe is the due part of a sorted set.
@@ -24,12 +25,12 @@ type Ripe struct {
 
 // ReadRipe returns up to limit members of a sorted set that are due.
 func (k *Keyspace) ReadRipe(ctx context.Context, key string, limit int) (Ripe, error) {
-	reply, err := dueScript.Run(ctx, k.client, []string{key}, limit).Slice()
+	reply, err := dueScript.Run(ctx, k.Client, []string{key}, limit).Slice()
 	if err != nil {
 		return Ripe{}, err
 	}
-	ripe := Ripe{Now: time.UnixMicro(asInt(reply[0])), Members: asTexts(reply[2])}
-	if score, err := strconv.ParseFloat(asText(reply[1]), 64); err == nil {
+	ripe := Ripe{Now: time.UnixMicro(script.Int(reply[0])), Members: script.Texts(reply[2])}
+	if score, err := strconv.ParseFloat(script.Text(reply[1]), 64); err == nil {
 		ripe.Earliest = format.ScoreTime(score)
 	}
 	return ripe, nil
@@ -37,26 +38,26 @@ func (k *Keyspace) ReadRipe(ctx context.Context, key string, limit int) (Ripe, e
 
 // Postpone gives members of a sorted set a new due time, if they are still there.
 func (k *Keyspace) Postpone(ctx context.Context, key string, until time.Time, members []string) error {
-	args := argv{"ZADD", key, "XX"}
+	args := script.Args{"ZADD", key, "XX"}
 	for _, member := range members {
-		args.add(format.Score(until), member)
+		args.Add(format.Score(until), member)
 	}
-	return k.client.Do(ctx, args...).Err()
+	return k.Client.Do(ctx, args...).Err()
 }
 
 // ReadList returns up to count members of a list, from an index.
 func (k *Keyspace) ReadList(ctx context.Context, list format.Collection, from, count int) ([]string, error) {
-	return k.client.LRange(ctx, list.Key, int64(from), int64(from+count-1)).Result()
+	return k.Client.LRange(ctx, list.Key, int64(from), int64(from+count-1)).Result()
 }
 
 // RetireBucket takes a bucket of delayed jobs off the schedule, unless a job is in it.
 func (k *Keyspace) RetireBucket(ctx context.Context, second string) error {
-	_, err := k.retire(ctx, k.keys.Bucket(second), format.Write{"ZREM", k.keys.Buckets, second})
+	_, err := k.retire(ctx, k.Keys.Bucket(second), format.Write{"ZREM", k.Keys.Buckets, second})
 	return err
 }
 
 // Claim takes or renews a duty for the holder, and reports whether it has it.
 // A life of zero gives the duty up. With insist, it is taken from any other holder.
 func (k *Keyspace) Claim(ctx context.Context, duty, holder string, life time.Duration, insist bool) (bool, error) {
-	return claimScript.Run(ctx, k.client, []string{k.spareKey(), k.keys.Own + "duty:" + duty}, holder, life.Milliseconds(), insist).Bool()
+	return claimScript.Run(ctx, k.Client, []string{k.SpareKey(), k.Keys.Own + "duty:" + duty}, holder, life.Milliseconds(), insist).Bool()
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/script"
 )
 
 // Bounds on one call, so that none holds Redis for long.
@@ -21,7 +22,7 @@ const (
 // tickMemory outlasts the gap between the ticks of a yearly schedule.
 const tickMemory = 400 * 24 * time.Hour
 
-var onceScript = script("once")
+var onceScript = script.Load(scripts, "once")
 
 // Enqueue pushes jobs in order and returns their ids. It pushes none if a spec is
 // invalid. Many jobs go in several batches; after an error, the ids are
@@ -35,9 +36,9 @@ func (k *Keyspace) Enqueue(ctx context.Context, specs ...format.Spec) ([]string,
 	ids := make([]string, 0, len(specs))
 	for len(ids) < len(specs) {
 		batch, writes := k.nextBatch(specs[len(ids):], time.Now())
-		_, err := k.client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+		_, err := k.Client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 			for _, write := range writes {
-				pipe.Do(ctx, asCommand(write)...)
+				pipe.Do(ctx, script.Command(write)...)
 			}
 			return nil
 		})
@@ -57,13 +58,13 @@ func (k *Keyspace) nextBatch(specs []format.Spec, now time.Time) (ids []string, 
 		job := k.Format.New(spec, now)
 		ids, size = append(ids, job.ID), size+len(job.Payload)
 		if spec.At.After(now) {
-			writes = append(writes, k.keys.Scheduled.Add(spec.At, job.Payload))
+			writes = append(writes, k.Keys.Scheduled.Add(spec.At, job.Payload))
 		} else {
 			byList[spec.List] = append(byList[spec.List], job.Payload)
 		}
 	}
 	for list, payloads := range byList {
-		writes = append(writes, k.keys.Push(list, payloads...)...)
+		writes = append(writes, k.Keys.Push(list, payloads...)...)
 	}
 	return ids, writes
 }
@@ -105,9 +106,9 @@ func (k *Keyspace) enqueueOnce(ctx context.Context, marker string, number int64,
 		return "", err
 	}
 	ids, writes := k.nextBatch([]format.Spec{spec}, time.Now())
-	args := argv{number, max(life.Milliseconds(), 1)}
-	args.addWrites(writes)
-	if pushed, err := onceScript.Run(ctx, k.client, []string{k.keys.Own + marker}, args...).Bool(); !pushed {
+	args := script.Args{number, max(life.Milliseconds(), 1)}
+	args.AddWrites(writes)
+	if pushed, err := onceScript.Run(ctx, k.Client, []string{k.Keys.Own + marker}, args...).Bool(); !pushed {
 		return "", err
 	}
 	return ids[0], nil

@@ -13,15 +13,16 @@ import (
 // Keyspace is one format's keys under one prefix, which any number of Queues share.
 type Keyspace struct {
 	Format format.Format
-	conn   *Conn
-	client *redis.Client
-	keys   *format.Keys
+	Keys   *format.Keys
+	Conn   *Conn
+	// Client is the Conn's.
+	Client *redis.Client
 }
 
 // Keyspace returns a view of the Conn. It does no I/O.
 func (c *Conn) Keyspace(cfg config.Keyspace) *Keyspace {
 	f := format.For(cfg)
-	return &Keyspace{Format: f, conn: c, client: c.client, keys: f.Keys()}
+	return &Keyspace{Format: f, Conn: c, Client: c.Client, Keys: f.Keys()}
 }
 
 // Queue is one Queue's lists and its own keys.
@@ -35,45 +36,50 @@ func (c *Conn) Queue(cfg config.Queue) *Queue { return &Queue{c.Keyspace(cfg.Key
 
 // Parts of a Queue's own keys. docs/redis-keys.md says what each holds.
 const (
-	settingsPart  = "settings"
-	runningPart   = "running"
-	oldestPart    = "oldest"
-	countersPart  = "counters"
-	gatePart      = "gate"
-	successesPart = "successes"
-	failingPart   = "failing"
-	watcherPart   = "watcher"
-	doorbellPart  = "doorbell"
+	SettingsPart  = "settings"
+	RunningPart   = "running"
+	OldestPart    = "oldest"
+	CountersPart  = "counters"
+	GatePart      = "gate"
+	SuccessesPart = "successes"
+	FailingPart   = "failing"
+	CapacityPart  = "capacity"
+	WatcherPart   = "watcher"
+	DoorbellPart  = "doorbell"
 )
 
 func (k *Keyspace) queueKey(queue, part string) string {
-	return k.keys.Own + "queue:" + queue + ":" + part
+	return k.Keys.Own + "queue:" + queue + ":" + part
 }
 
-func (q *Queue) key(part string) string { return q.queueKey(q.Config.Name, part) }
+// Key returns one of the Queue's own keys.
+func (q *Queue) Key(part string) string { return q.queueKey(q.Config.Name, part) }
 
-func (k *Keyspace) leasesKey() string { return k.keys.Own + "leases" }
+// LeasesKey is the sorted set of every worker's lease.
+func (k *Keyspace) LeasesKey() string { return k.Keys.Own + "leases" }
 
-func (k *Keyspace) recordKey(workerID string) string { return k.keys.Own + "worker:" + workerID }
+// RecordKey is the hash that describes a worker.
+func (k *Keyspace) RecordKey(workerID string) string { return k.Keys.Own + "worker:" + workerID }
 
 // Held is a worker's in-flight record: payloads by tag.
 func (k *Keyspace) Held(workerID string) format.Collection {
-	return format.Collection{Key: k.recordKey(workerID) + ":held", Kind: format.Hash, State: format.Running}
+	return format.Collection{Key: k.RecordKey(workerID) + ":held", Kind: format.Hash, State: format.Running}
 }
 
-// spareKey never exists. See allow_writes in prelude.lua.
-func (k *Keyspace) spareKey() string { return k.keys.Own + "spare" }
+// SpareKey never exists. See allow_writes in prelude.lua.
+func (k *Keyspace) SpareKey() string { return k.Keys.Own + "spare" }
 
 // Lists returns the Queue's lists in order, with `*` replaced by those that Redis knows of.
 func (q *Queue) Lists(ctx context.Context) ([]config.List, error) {
 	if !q.Config.Wildcard() {
 		return q.Config.Lists, nil
 	}
-	known, err := q.client.SMembers(ctx, q.keys.Lists).Result()
-	return expandLists(q.Config.Lists, known), err
+	known, err := q.Client.SMembers(ctx, q.Keys.Lists).Result()
+	return ExpandLists(q.Config.Lists, known), err
 }
 
-func expandLists(declared []config.List, known []string) []config.List {
+// ExpandLists replaces `*` by the known lists that are not declared, in name order.
+func ExpandLists(declared []config.List, known []string) []config.List {
 	slices.Sort(known)
 	var lists []config.List
 	for _, list := range declared {

@@ -2,15 +2,15 @@ package store
 
 import (
 	"context"
-	"errors"
 	"strconv"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/script"
 )
 
 var (
-	moveScript   = script("move")
-	retireScript = script("retire")
+	moveScript   = script.Load(scripts, "move")
+	retireScript = script.Load(scripts, "retire")
 )
 
 // Move takes members out of a collection, all or none, and puts them elsewhere.
@@ -40,35 +40,28 @@ const (
 // Move carries out each move atomically, in order. The warning, if any, says why a write failed.
 // Callers keep a call short: a few hundred moves at most.
 func (k *Keyspace) Move(ctx context.Context, from format.Collection, moves []Move) (results []Moved, warning, err error) {
-	args := argv{string(from.Kind), len(moves)}
+	args := script.Args{string(from.Kind), len(moves)}
 	for _, move := range moves {
-		args.addAll(move.Members)
-		args.add(len(move.Indexes))
+		args.AddAll(move.Members)
+		args.Add(len(move.Indexes))
 		for _, index := range move.Indexes {
-			args.add(strconv.Itoa(index))
+			args.Add(strconv.Itoa(index))
 		}
-		args.addWrites(move.Writes)
+		args.AddWrites(move.Writes)
 	}
-	reply, err := moveScript.Run(ctx, k.client, []string{k.spareKey(), from.Key}, args...).Slice()
+	reply, err := moveScript.Run(ctx, k.Client, []string{k.SpareKey(), from.Key}, args...).Slice()
 	if err != nil {
 		return nil, nil, err
 	}
-	for _, result := range asList(reply[0]) {
-		results = append(results, Moved(asInt(result)))
+	for _, result := range script.List(reply[0]) {
+		results = append(results, Moved(script.Int(result)))
 	}
-	return results, asWarning(reply[1]), nil
+	return results, script.Warning(reply[1]), nil
 }
 
 // retire applies the writes if the collection is empty, and reports whether it was.
 func (k *Keyspace) retire(ctx context.Context, collection format.Collection, writes ...format.Write) (bool, error) {
-	var args argv
-	args.addEach(writes)
-	return retireScript.Run(ctx, k.client, []string{k.spareKey(), collection.Key}, args...).Bool()
-}
-
-func asWarning(reply any) error {
-	if text := asText(reply); text != "" {
-		return errors.New(text)
-	}
-	return nil
+	var args script.Args
+	args.AddEach(writes)
+	return retireScript.Run(ctx, k.Client, []string{k.SpareKey(), collection.Key}, args...).Bool()
 }

@@ -83,11 +83,14 @@ func Diagnose(err error) *Problem {
 		return &Problem{Unreachable, "Redis closed the connection; it may be restarting, or need TLS"}
 	case isNet:
 		return &Problem{Unreachable, "Redis cannot be reached"}
-	case is[redis.Error](err):
+	case IsRefusal(err):
 		return &Problem{Refused, "Redis refused a command"}
 	}
 	return &Problem{Unreachable, "the server does not answer as Redis does"}
 }
+
+// IsRefusal reports whether the error is Redis's own answer, and no trouble in reaching it.
+func IsRefusal(err error) bool { return is[redis.Error](err) }
 
 func is[E error](err error) bool {
 	_, ok := errors.AsType[E](err)

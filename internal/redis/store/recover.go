@@ -11,11 +11,12 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/script"
 )
 
 var (
-	lapsedScript = script("lapsed")
-	fenceScript  = script("fence")
+	lapsedScript = script.Load(scripts, "lapsed")
+	fenceScript  = script.Load(scripts, "fence")
 )
 
 const (
@@ -37,7 +38,7 @@ type Recovery struct {
 // callers may run it at once, and one of them should do so every second or so:
 // a long gap is taken for an outage, after which no lease lapses for a while.
 func (k *Keyspace) Recover(ctx context.Context) ([]Recovery, error) {
-	leases, err := lapsedScript.Run(ctx, k.client, []string{k.spareKey(), k.leasesKey(), k.keys.Own + "pulse"},
+	leases, err := lapsedScript.Run(ctx, k.Client, []string{k.SpareKey(), k.LeasesKey(), k.Keys.Own + "pulse"},
 		Lease.Milliseconds(), outageGap.Milliseconds(), maxLapsed).StringSlice()
 	var recovered []Recovery
 	for _, lease := range leases {
@@ -50,24 +51,30 @@ func (k *Keyspace) Recover(ctx context.Context) ([]Recovery, error) {
 	return recovered, err
 }
 
+// Leave removes a worker at its own request, and returns whatever it still holds to its list.
+func (k *Keyspace) Leave(ctx context.Context, lease string) error {
+	_, err := k.release(ctx, lease, true)
+	return err
+}
+
 // release fences a worker, returns its jobs to the head of their lists, and
 // removes it. Whoever finds it half done finishes it.
 func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Recovery, error) {
 	queue, id, _ := strings.Cut(lease, " ")
 	held := k.Held(id)
-	reply, err := fenceScript.Run(ctx, k.client, []string{k.spareKey(), k.recordKey(id), held.Key, k.leasesKey()}, lease, leaving).Slice()
+	reply, err := fenceScript.Run(ctx, k.Client, []string{k.SpareKey(), k.RecordKey(id), held.Key, k.LeasesKey()}, lease, leaving).Slice()
 	if err != nil || len(reply) == 0 {
 		return nil, err
 	}
-	process, suspect, tags := format.Process{ID: id}, asText(reply[1]), asTexts(reply[2])
-	_ = json.Unmarshal([]byte(asText(reply[0])), &process) // The jobs come back even without it.
+	process, suspect, tags := format.Process{ID: id}, script.Text(reply[1]), script.Texts(reply[2])
+	_ = json.Unmarshal([]byte(script.Text(reply[0])), &process) // The jobs come back even without it.
 
 	// The last one taken goes back first, which restores the order.
 	slices.SortFunc(tags, func(a, b string) int { return CompareTags(b, a) })
 	recovery := &Recovery{Worker: id, Queue: queue}
 	var refusal error
 	for chunk := range slices.Chunk(tags, heldChunk) {
-		jobs, err := k.readHeld(ctx, id, chunk)
+		jobs, err := k.ReadHeld(ctx, id, chunk)
 		if err != nil {
 			return nil, err
 		}
@@ -77,7 +84,7 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 			if !leaving && k.Format.Parse(&job, "") == nil {
 				taken.Payload = job.Crashed(taken.Tag == suspect)
 			}
-			moves[i] = Move{Members: []string{taken.Tag}, Writes: k.keys.PushFront(taken.List, taken.Payload)}
+			moves[i] = Move{Members: []string{taken.Tag}, Writes: k.Keys.PushFront(taken.List, taken.Payload)}
 		}
 		results, warning, err := k.Move(ctx, held, moves)
 		if err != nil {
@@ -88,10 +95,10 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 	}
 
 	retired, err := k.retire(ctx, held, append(k.Format.Unregister(process),
-		format.Write{"HDEL", k.queueKey(queue, runningPart), id},
-		format.Write{"HDEL", k.queueKey(queue, oldestPart), id},
-		format.Write{"DEL", k.recordKey(id)},
-		format.Write{"ZREM", k.leasesKey(), lease},
+		format.Write{"HDEL", k.queueKey(queue, RunningPart), id},
+		format.Write{"HDEL", k.queueKey(queue, OldestPart), id},
+		format.Write{"DEL", k.RecordKey(id)},
+		format.Write{"ZREM", k.LeasesKey(), lease},
 	)...)
 	if err == nil && !retired {
 		return nil, fmt.Errorf("returning the jobs of worker %s: %w", id, refusal)
@@ -99,17 +106,17 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 	return recovery, err
 }
 
-// readHeld returns those of the tagged jobs that are still in a worker's record.
-func (k *Keyspace) readHeld(ctx context.Context, workerID string, tags []string) ([]Taken, error) {
+// ReadHeld returns those of the tagged jobs that are still in a worker's record.
+func (k *Keyspace) ReadHeld(ctx context.Context, workerID string, tags []string) ([]Taken, error) {
 	var jobs []Taken
 	for chunk := range slices.Chunk(tags, heldChunk) {
-		payloads, err := k.client.HMGet(ctx, k.Held(workerID).Key, chunk...).Result()
+		payloads, err := k.Client.HMGet(ctx, k.Held(workerID).Key, chunk...).Result()
 		if err != nil {
 			return nil, err
 		}
 		for i, payload := range payloads {
 			if payload != nil {
-				jobs = append(jobs, Taken{Tag: chunk[i], List: ListOfTag(chunk[i]), Payload: asText(payload)})
+				jobs = append(jobs, Taken{Tag: chunk[i], List: ListOfTag(chunk[i]), Payload: script.Text(payload)})
 			}
 		}
 	}

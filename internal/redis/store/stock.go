@@ -8,6 +8,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/script"
 )
 
 // rosterPage is how many members of a stock registry one call looks at.
@@ -15,9 +16,9 @@ const rosterPage = 1000
 
 // Apply runs writes that move no job of Drover's, in one transaction.
 func (k *Keyspace) Apply(ctx context.Context, writes []format.Write) error {
-	_, err := k.client.TxPipelined(ctx, func(tx redis.Pipeliner) error {
+	_, err := k.Client.TxPipelined(ctx, func(tx redis.Pipeliner) error {
 		for _, write := range writes {
-			tx.Do(ctx, asCommand(write)...)
+			tx.Do(ctx, script.Command(write)...)
 		}
 		return nil
 	})
@@ -30,7 +31,7 @@ func (k *Keyspace) Apply(ctx context.Context, writes []format.Write) error {
 
 // StockWorkers lists the ids in a stock registry that belong to a host.
 func (k *Keyspace) StockWorkers(ctx context.Context, roster, host string) ([]string, error) {
-	members := k.client.SScan(ctx, roster, 0, host+":*", rosterPage).Iterator()
+	members := k.Client.SScan(ctx, roster, 0, host+":*", rosterPage).Iterator()
 	ids := slices.Collect(members.Vals(ctx))
 	return ids, members.Err()
 }
@@ -38,10 +39,10 @@ func (k *Keyspace) StockWorkers(ctx context.Context, roster, host string) ([]str
 // StockWork returns the records of each stock worker's running jobs. An idle worker has an empty entry.
 func (k *Keyspace) StockWork(ctx context.Context, stock format.StockWorker, ids []string) (map[string][]string, error) {
 	var owners []string
-	pipe := k.client.Pipeline()
+	pipe := k.Client.Pipeline()
 	for _, id := range ids {
 		for _, read := range stock.WorkReads(id) {
-			pipe.Do(ctx, asCommand(read)...)
+			pipe.Do(ctx, script.Command(read)...)
 			owners = append(owners, id)
 		}
 	}
@@ -52,7 +53,7 @@ func (k *Keyspace) StockWork(ctx context.Context, stock format.StockWorker, ids 
 	work := make(map[string][]string, len(ids))
 	for i, reply := range replies {
 		records := work[owners[i]]
-		for _, record := range asTexts(reply.(*redis.Cmd).Val()) {
+		for _, record := range script.Texts(reply.(*redis.Cmd).Val()) {
 			if record != "" {
 				records = append(records, record)
 			}

@@ -29,18 +29,3 @@ func splitTag(tag string) (place, exchange int, list string) {
 	exchange, _ = strconv.Atoi(second)
 	return place, exchange, list
 }
-
-// appendTagged adds one list's payloads to the jobs of an exchange. Their tags share one allocation.
-func appendTagged(jobs []Taken, exchange int64, list string, payloads []any) []Taken {
-	suffix := " " + strconv.FormatInt(exchange, 10) + " " + list
-	var tags strings.Builder
-	tags.Grow(len(payloads) * (len(suffix) + len("1000")))
-	for _, payload := range payloads {
-		start := tags.Len()
-		var digits [20]byte
-		tags.Write(strconv.AppendInt(digits[:0], int64(len(jobs)+1), 10))
-		tags.WriteString(suffix)
-		jobs = append(jobs, Taken{Tag: tags.String()[start:], List: list, Payload: asText(payload)})
-	}
-	return jobs
-}

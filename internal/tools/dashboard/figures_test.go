@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
@@ -37,25 +38,25 @@ func TestRatesSurviveAnOutageAndLostCounters(t *testing.T) {
 }
 
 func TestHealthNamesWhatIsMostPressing(t *testing.T) {
-	working := func(sample store.Sample) result[vitals] {
+	working := func(sample sampling.Sample) result[vitals] {
 		return result[vitals]{At: time.Now(), Value: vitals{Pulse: inspect.Pulse{Sample: sample}, Workers: make([]store.Worker, 1)}}
 	}
 	unserved := func(wait time.Duration) result[vitals] {
-		return result[vitals]{At: time.Now(), Value: vitals{Pulse: inspect.Pulse{Sample: store.Sample{Backlog: 1, OldestAge: wait}}}}
+		return result[vitals]{At: time.Now(), Value: vitals{Pulse: inspect.Pulse{Sample: sampling.Sample{Backlog: 1, OldestAge: wait}}}}
 	}
-	late := store.Sample{Backlog: 1, OldestAge: time.Minute}
+	late := sampling.Sample{Backlog: 1, OldestAge: time.Minute}
 	for want, view := range map[string]queueView{
 		"Connecting":   {},
 		"No Redis":     {Queue: Queue{Paused: true}, Vitals: result[vitals]{Err: assert.AnError}},
 		"Paused":       {Queue: Queue{Paused: true}, Vitals: working(late)},
 		"Not ready":    {Queue: Queue{Fleet: &Fleet{Problem: "crash loop"}}, Vitals: unserved(0)},
-		"Breaker open": {Vitals: working(store.Sample{BreakerOpen: true}), trend: counted(0, 10)},
+		"Breaker open": {Vitals: working(sampling.Sample{BreakerOpen: true}), trend: counted(0, 10)},
 		"Starting":     {Queue: Queue{Fleet: &Fleet{}}, Vitals: unserved(time.Second)},
 		"No workers":   {Queue: Queue{Fleet: &Fleet{}}, Vitals: unserved(time.Minute)},
 		"Failing":      {Vitals: working(late), trend: counted(0, 10)},
 		"Behind":       {Vitals: working(late)},
-		"Idle":         {Vitals: working(store.Sample{})},
-		"Healthy":      {Vitals: working(store.Sample{}), trend: counted(0, 4)},
+		"Idle":         {Vitals: working(sampling.Sample{})},
+		"Healthy":      {Vitals: working(sampling.Sample{}), trend: counted(0, 4)},
 	} {
 		view.Scaling.TargetWait = 5 * time.Second
 		assert.Equal(t, want, view.Health().Label)

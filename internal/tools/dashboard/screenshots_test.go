@@ -22,6 +22,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/dashboard"
 	"github.com/drover-queue/drover/internal/tools/inspect"
@@ -41,7 +42,7 @@ func TestScreenshots(t *testing.T) {
 	r.change(func() {
 		r.queues = append(r.queues, dashboard.Queue{Name: "staging/mail", Err: fmt.Errorf("the Secret %q was not found", "redis")})
 	})
-	loop := autoscaler.NewLoop(r.conn.Sampler(), slog.New(slog.DiscardHandler))
+	loop := autoscaler.NewLoop(sampling.NewSampler(r.conn), slog.New(slog.DiscardHandler))
 	for i, queue := range []*store.Queue{mail, billing} {
 		loop.Set(r.target(i, queue))
 	}

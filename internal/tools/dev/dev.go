@@ -16,6 +16,7 @@ import (
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
 	"github.com/drover-queue/drover/internal/fleet/recurring"
 	"github.com/drover-queue/drover/internal/fleet/upkeep"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -68,7 +69,7 @@ func (o Operator) Run(ctx, kill context.Context) error {
 	var tasks sync.WaitGroup
 	var fleets []*fleet
 	kept := map[keyspace]bool{}
-	loop := autoscaler.NewLoop(o.Conn.Sampler(), o.Log)
+	loop := autoscaler.NewLoop(sampling.NewSampler(o.Conn), o.Log)
 	for _, q := range o.Queues {
 		queue, fleet := o.Conn.Queue(q.Worker.Queue), o.newFleet(kill, q)
 		fleets = append(fleets, fleet)

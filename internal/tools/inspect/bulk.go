@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/scan"
 )
 
 // Action is what can be done to a job by hand.
@@ -71,7 +72,7 @@ func (i *Inspector) Apply(ctx context.Context, action Action, job Job) error {
 	if err := job.Refusal(action); err != nil {
 		return err
 	}
-	sizes, err := i.queue.Sizes(ctx, job.from)
+	sizes, err := scan.Sizes(ctx, i.queue.Keyspace, job.from)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/drover-queue/drover/internal/core/format"
-	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/redis/scan"
 )
 
 // Cursor is a place in a Queue's jobs. The zero value is the start.
@@ -16,7 +16,7 @@ type Cursor struct {
 	state format.State
 	// part is a list's name, a bucket's second or a worker's id, and empty in a shared collection.
 	part string
-	store.Position
+	scan.Position
 }
 
 // IsZero reports whether the cursor names no place.
@@ -40,7 +40,7 @@ func ParseCursor(text string) (Cursor, error) {
 		seconds, scoreErr := strconv.ParseFloat(score, 64)
 		offset, offsetErr := strconv.ParseUint(fields[2], 10, 31)
 		if slices.Contains(States, state) && offsetErr == nil && (score == "" || scoreErr == nil && !math.IsNaN(seconds)) {
-			return Cursor{state, fields[3], store.Position{Score: score, Offset: int(offset)}}, nil
+			return Cursor{state, fields[3], scan.Position{Score: score, Offset: int(offset)}}, nil
 		}
 	}
 	return Cursor{}, errors.New("the place in the list is not one that Drover wrote")

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/scan"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -62,7 +63,7 @@ func inBucket(job *Job) bool { return job.State == format.Scheduled && job.from.
 func (i *Inspector) plan(action Action, job *Job, size int, now time.Time) store.Move {
 	move := store.Move{Members: []string{job.Member}}
 	if job.from.Kind == format.List {
-		move.Indexes = []int{i.queue.Index(job.from, job.At.Offset, size)}
+		move.Indexes = []int{scan.Index(i.queue.Keyspace, job.from, job.At.Offset, size)}
 	}
 	switch {
 	case action == Delete:

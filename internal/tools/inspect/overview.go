@@ -8,7 +8,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/drover-queue/drover/internal/core/format"
-	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/redis/sampling"
+	"github.com/drover-queue/drover/internal/redis/scan"
 )
 
 // Count is a Queue's share of a collection that all Queues use.
@@ -34,7 +35,7 @@ type Counts struct {
 // Pulse is the part of an Overview that is cheap enough to read every second.
 type Pulse struct {
 	// Sample has the backlog, the oldest wait, the running jobs and the counters.
-	store.Sample
+	sampling.Sample
 	// Paused is what the workers have been told.
 	Paused bool
 }
@@ -63,7 +64,7 @@ func (i *Inspector) Overview(ctx context.Context) (Overview, error) {
 
 // Pulse reads what changes from second to second.
 func (i *Inspector) Pulse(ctx context.Context) (Pulse, error) {
-	sample, err := i.queue.Sample(ctx)
+	sample, err := sampling.Once(ctx, i.queue)
 	if err != nil {
 		return Pulse{}, err
 	}
@@ -106,13 +107,13 @@ func (i *Inspector) count(ctx context.Context, state format.State) (Count, error
 // share returns how many of the collections' members are the Queue's.
 func (i *Inspector) share(ctx context.Context, collections ...format.Collection) (jobs float64, exact bool, err error) {
 	if i.queue.Config.Wildcard() {
-		sizes, err := i.queue.Sizes(ctx, collections...)
+		sizes, err := scan.Sizes(ctx, i.queue.Keyspace, collections...)
 		for _, size := range sizes {
 			jobs += float64(size)
 		}
 		return jobs, true, err
 	}
-	survey, err := i.queue.Survey(ctx, collections...)
+	survey, err := scan.ReadSurvey(ctx, i.queue.Keyspace, collections...)
 	for _, member := range survey.Members {
 		if job := i.open(collections[0], member, ""); i.shows(&job) {
 			jobs++
@@ -126,7 +127,7 @@ func (i *Inspector) share(ctx context.Context, collections ...format.Collection)
 
 // delayed is share for the buckets of delayed jobs, which may themselves be too many to read.
 func (i *Inspector) delayed(ctx context.Context, index format.Collection) (jobs float64, exact bool, err error) {
-	seconds, err := i.queue.Survey(ctx, index)
+	seconds, err := scan.ReadSurvey(ctx, i.queue.Keyspace, index)
 	if len(seconds.Members) == 0 {
 		return 0, true, err
 	}

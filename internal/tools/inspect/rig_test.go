@@ -12,6 +12,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
+	"github.com/drover-queue/drover/internal/redis/scan"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 	"github.com/drover-queue/drover/internal/tools/inspect"
@@ -123,7 +124,7 @@ func (r *rig) list(filter inspect.Filter) []inspect.Job {
 
 func (r *rig) size(c format.Collection) int {
 	r.Helper()
-	sizes, err := r.queue.Sizes(r.Context(), c)
+	sizes, err := scan.Sizes(r.Context(), r.queue.Keyspace, c)
 	require.NoError(r, err)
 	return sizes[0]
 }

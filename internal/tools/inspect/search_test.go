@@ -14,7 +14,8 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
-	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/redis/exchange"
+	"github.com/drover-queue/drover/internal/redis/scan"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
@@ -129,7 +130,7 @@ func TestEachReadIsBoundedInMembersAndBytes(t *testing.T) {
 		for range 20 {
 			r.write(r.put(format.Waiting, ours, "Big", `["`+strings.Repeat("x", 100<<10)+`"]`, 0)...)
 		}
-		for state, most := range map[format.State]int{format.Scheduled: store.MaxScan, format.Waiting: 3} {
+		for state, most := range map[format.State]int{format.Scheduled: scan.MaxMembers, format.Waiting: 3} {
 			var last inspect.Progress
 			for batch, err := range r.Search(r.Context(), in(state), inspect.Cursor{}) {
 				require.NoError(r, err)
@@ -207,12 +208,12 @@ func TestRunningJobsAndTheirWorkers(t *testing.T) {
 		r.fill(format.Waiting, 5, 1)
 		require.NoError(r, r.queue.Publish(r.Context(), config.Settings{}))
 		for _, name := range []string{"pod-a", "pod-b"} {
-			session := r.queue.NewSession(format.Process{Name: name, Concurrency: 3})
-			reply, err := session.Exchange(r.Context(), &store.Request{Want: 2})
+			session := exchange.NewSession(r.queue, format.Process{Name: name, Concurrency: 3})
+			reply, err := session.Exchange(r.Context(), &exchange.Request{Want: 2})
 			require.NoError(r, err)
 			first := format.Job{Payload: reply.Jobs[0].Payload, List: ours}
 			require.NoError(r, r.queue.Format.Parse(&first, ""))
-			_, err = session.Exchange(r.Context(), &store.Request{Beat: &store.Beat{Busy: []format.Busy{{Job: first, Started: epoch}}}})
+			_, err = session.Exchange(r.Context(), &exchange.Request{Beat: &exchange.Beat{Busy: []format.Busy{{Job: first, Started: epoch}}}})
 			require.NoError(r, err)
 		}
 

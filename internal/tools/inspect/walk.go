@@ -8,7 +8,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
-	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/redis/scan"
 )
 
 // firstScan fills a page, which is all that most callers want.
@@ -61,12 +61,12 @@ func (w *walk) lists(ctx context.Context) bool {
 }
 
 func (w *walk) buckets(ctx context.Context, index format.Collection) bool {
-	scan := store.Scan{Limit: store.MaxScan}
+	request := scan.Request{Limit: scan.MaxMembers}
 	if !secondTime(w.from.part).IsZero() {
-		scan.From = &store.Member{Position: store.Position{Score: w.from.part}}
+		request.From = &scan.Member{Position: scan.Position{Score: w.from.part}}
 	}
 	for {
-		seconds, err := w.queue.Scan(ctx, index, scan)
+		seconds, err := scan.Read(ctx, w.queue.Keyspace, index, request)
 		if err != nil {
 			return w.fail(err)
 		}
@@ -75,32 +75,32 @@ func (w *walk) buckets(ctx context.Context, index format.Collection) bool {
 				return false
 			}
 		}
-		if scan.From = seconds.Next; scan.From == nil {
+		if request.From = seconds.Next; request.From == nil {
 			return true
 		}
 	}
 }
 
-func secondTime(second string) time.Time { return store.Position{Score: second}.Time() }
+func secondTime(second string) time.Time { return scan.Position{Score: second}.Time() }
 
 // resume returns the position at which to enter a part, or nil for its start.
-func (w *walk) resume(part string) *store.Member {
+func (w *walk) resume(part string) *scan.Member {
 	from := w.from
 	if w.from = (Cursor{}); from.IsZero() || from.part != part {
 		return nil
 	}
-	return &store.Member{Position: from.Position}
+	return &scan.Member{Position: from.Position}
 }
 
 func (w *walk) collection(ctx context.Context, in format.Collection, part string) bool {
 	backwards := in.State == format.Dead || w.exhaustive && in.Kind == format.List
-	scan := store.Scan{Backwards: backwards, From: w.resume(part), Limit: firstScan}
-	if scan.From != nil && in.Kind == format.SortedSet && scan.From.Score == "" {
-		scan.From = nil
+	request := scan.Request{Backwards: backwards, From: w.resume(part), Limit: firstScan}
+	if request.From != nil && in.Kind == format.SortedSet && request.From.Score == "" {
+		request.From = nil
 	}
-	scan.Needle, scan.Fold = w.filter.needle()
+	request.Needle, request.Fold = w.filter.needle()
 	for opened := false; ; opened = true {
-		stretch, err := w.queue.Scan(ctx, in, scan)
+		stretch, err := scan.Read(ctx, w.queue.Keyspace, in, request)
 		if err != nil {
 			return w.fail(err)
 		}
@@ -119,12 +119,12 @@ func (w *walk) collection(ctx context.Context, in format.Collection, part string
 		if more := w.yield(batch, nil); !more || stretch.Next == nil {
 			return more
 		}
-		scan.From, scan.Limit = stretch.Next, store.MaxScan
+		request.From, request.Limit = stretch.Next, scan.MaxMembers
 	}
 }
 
 // place reads a member, and adds what its place says about it.
-func (w *walk) place(in format.Collection, part string, member store.Member) Job {
+func (w *walk) place(in format.Collection, part string, member scan.Member) Job {
 	var job Job
 	switch in.State {
 	case format.Waiting:

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/scan"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -23,7 +24,7 @@ func (i *Inspector) HeldBy(ctx context.Context, worker store.Worker, limit int) 
 	for offset, taken := range held {
 		job := i.open(i.queue.Held(worker.ID), taken.Payload, taken.List)
 		job.Worker, job.Started = worker.Name, claimStart(&busy, &job)
-		job.At = Cursor{format.Running, worker.ID, store.Position{Offset: offset}}
+		job.At = Cursor{format.Running, worker.ID, scan.Position{Offset: offset}}
 		jobs[offset] = job
 	}
 	return jobs, err

@@ -16,6 +16,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/fleet/upkeep"
+	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/version"
 	"github.com/drover-queue/drover/internal/worker/handler"
@@ -33,7 +34,7 @@ func Run(ctx context.Context, cfg config.Worker, executor handler.Executor, log 
 	queue := conn.Queue(cfg.Queue)
 
 	hostname, _ := os.Hostname() // The id is unique without it.
-	session := queue.NewSession(format.Process{
+	session := exchange.NewSession(queue, format.Process{
 		Name: cmp.Or(os.Getenv(config.EnvWorkerName), hostname), PID: os.Getpid(),
 		Concurrency: cfg.Concurrency, StartedAt: time.Now(), Version: version.String(),
 	})

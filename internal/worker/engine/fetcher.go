@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/worker/handler"
 	"github.com/drover-queue/drover/internal/worker/metrics"
@@ -35,7 +36,7 @@ type fetcher struct {
 	meters     *metrics.Worker
 	log        *slog.Logger
 	wire       *wire
-	waiter     *store.Waiter
+	waiter     *exchange.Waiter
 
 	// held counts the jobs that have been taken and have not finished.
 	held      int
@@ -48,7 +49,7 @@ type fetcher struct {
 	drain     drain
 
 	// role is from the latest reply, and nextExchange is when another is due even with nothing to say.
-	role         store.Role
+	role         exchange.Role
 	nextExchange time.Time
 	lastFailure  time.Time
 }
@@ -57,7 +58,7 @@ func newFetcher(cfg config.Worker, queue *store.Queue, h *host, executor handler
 	supervisor, _ := executor.(handler.Supervisor)
 	return &fetcher{
 		cfg: cfg, host: h, executor: executor, supervisor: supervisor, meters: meters, log: h.log,
-		wire: newWire(queue, h.session, cfg.Settings, meters, h.log), waiter: queue.NewWaiter(), role: store.Work,
+		wire: newWire(queue, h.session, cfg.Settings, meters, h.log), waiter: exchange.NewWaiter(queue), role: exchange.Work,
 	}
 }
 
@@ -129,7 +130,7 @@ func (f *fetcher) exchangeIfDue(ctx context.Context, now time.Time) time.Duratio
 	ahead := f.aheadNow(now)
 	f.headroom.adjust(ahead, now)
 	room := f.room(ahead)
-	worthwhile := f.outbox.size() > 0 || room > 0 && f.role == store.Work || f.suspects.needsMark()
+	worthwhile := f.outbox.size() > 0 || room > 0 && f.role == exchange.Work || f.suspects.needsMark()
 	// Each exchange has a fixed cost, so a worker with plenty in hand lets a batch build up.
 	lacking, lingered := ahead/2-room, now.Sub(f.wire.sent) >= lingerFor
 	switch {
@@ -165,11 +166,11 @@ func (f *fetcher) room(ahead int) int {
 	return f.cfg.Concurrency + ahead - f.held - f.outbox.overflow()
 }
 
-func (f *fetcher) request(room int, now time.Time) *store.Request {
+func (f *fetcher) request(room int, now time.Time) *exchange.Request {
 	request := f.outbox.next()
 	// Taking more while outcomes queue up would let them pile up without end, and returns lose their order.
 	if f.outbox.size() == 0 {
-		request.Want = max(0, min(room, store.MaxTake))
+		request.Want = max(0, min(room, exchange.MaxTake))
 	}
 	request.Suspect = f.suspects.mark()
 	request.Beat = f.beat(now)
@@ -182,7 +183,7 @@ func (f *fetcher) request(room int, now time.Time) *store.Request {
 func (f *fetcher) receive(ctx context.Context, result result) {
 	now, reply := time.Now(), result.reply
 	switch {
-	case errors.Is(result.err, store.ErrFenced):
+	case errors.Is(result.err, exchange.ErrFenced):
 		f.fenced(result.silence)
 		return
 	case result.err != nil:
@@ -193,7 +194,7 @@ func (f *fetcher) receive(ctx context.Context, result result) {
 	f.lookAhead.observeExchange(result.took, reply.Jobs)
 	f.outbox.block(reply.Blocked, now)
 	f.role, f.held = reply.Role, f.held+len(reply.Jobs)
-	if reply.Role == store.Watch && reply.Wait > 0 && reply.Wait < renewEvery {
+	if reply.Role == exchange.Watch && reply.Wait > 0 && reply.Wait < renewEvery {
 		f.nextExchange = now.Add(reply.Wait)
 	}
 	if reply.Settings != nil {
@@ -210,7 +211,7 @@ func (f *fetcher) receive(ctx context.Context, result result) {
 	}
 
 	// Redis can work on the next batch while this one is read.
-	if reply.Role == store.Work {
+	if reply.Role == exchange.Work {
 		f.gather(now)
 		f.exchangeIfDue(ctx, now)
 	}
@@ -230,7 +231,7 @@ func (f *fetcher) recallLookAhead(now time.Time) {
 
 // fenced stops the jobs that now belong to others. Whatever becomes of them, Redis ignores it.
 func (f *fetcher) fenced(silence time.Duration) {
-	f.role, f.nextExchange, f.heart.last = store.Work, time.Time{}, time.Time{}
+	f.role, f.nextExchange, f.heart.last = exchange.Work, time.Time{}, time.Time{}
 	// Nobody recovers a worker within its lease: Redis has lost the record, and perhaps the only other copy of the jobs.
 	if silence < store.Lease {
 		f.log.Warn("Redis has lost this worker's record; running jobs go on, and it registers afresh")

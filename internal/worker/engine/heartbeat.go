@@ -6,7 +6,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/drover-queue/drover/internal/core/format"
-	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/redis/exchange"
 )
 
 // A beat rides on an exchange. It is more frequent while there is something to show.
@@ -23,13 +23,13 @@ type heart struct {
 }
 
 // beat returns the worker's description of itself, if one is due.
-func (f *fetcher) beat(now time.Time) *store.Beat {
+func (f *fetcher) beat(now time.Time) *exchange.Beat {
 	h := &f.heart
 	idle := f.held == 0 && !h.busy && h.tally.Attempts == 0 && f.supervisor == nil
 	if since := now.Sub(h.last); since < busyBeatEvery || idle && since < idleBeatEvery {
 		return nil
 	}
-	beat := &store.Beat{
+	beat := &exchange.Beat{
 		Quiet: f.drain.quiet, RSSBytes: residentBytes(), RoundTrip: f.lookAhead.roundTrip,
 		Busy: f.executor.Running(), Tally: h.tally, Hidden: f.supervisor != nil,
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
-	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
@@ -18,7 +18,7 @@ import (
 type host struct {
 	format  format.Format
 	stock   format.Stock // Fixed before the first job.
-	session *store.Session
+	session *exchange.Session
 	log     *slog.Logger
 
 	// settings is nil until Redis has supplied them.
@@ -35,7 +35,7 @@ type host struct {
 	wakeAt int
 }
 
-func newHost(f format.Format, session *store.Session, log *slog.Logger) *host {
+func newHost(f format.Format, session *exchange.Session, log *slog.Logger) *host {
 	return &host{
 		format: f, stock: f.Stock(), session: session, log: log,
 		aborted: make(chan error, 1), changed: make(chan struct{}, 1),

@@ -3,6 +3,7 @@ package engine
 import (
 	"time"
 
+	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -11,7 +12,7 @@ const (
 	quickJob = 25 * time.Millisecond
 	// roundTripsAhead is how long the look-ahead should last. Half of it is spent before it is refilled.
 	roundTripsAhead   = 4
-	maxLookAhead      = 2 * store.MaxTake
+	maxLookAhead      = 2 * exchange.MaxTake
 	maxLookAheadBytes = 4 << 20
 	// period is the step by which finished jobs are forgotten.
 	period = 25 * time.Millisecond

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -14,13 +15,13 @@ const maxBlocked = 1000
 // outbox holds what Redis has not been told yet.
 type outbox struct {
 	acks     []string
-	outcomes []store.Outcome
+	outcomes []exchange.Outcome
 	// returns go to the head of their lists, so their order matters.
-	returns []store.Outcome
-	totals  store.Totals
+	returns []exchange.Outcome
+	totals  exchange.Totals
 
 	// blocked outcomes were refused, as by a key of the wrong type. They are tried again each second.
-	blocked   []store.Outcome
+	blocked   []exchange.Outcome
 	blockedAt time.Time
 }
 
@@ -29,14 +30,14 @@ func (o *outbox) add(tag string, writes []format.Write) {
 		o.acks = append(o.acks, tag)
 		return
 	}
-	o.outcomes = append(o.outcomes, store.Outcome{Tag: tag, Writes: writes})
+	o.outcomes = append(o.outcomes, exchange.Outcome{Tag: tag, Writes: writes})
 }
 
 func (o *outbox) giveBack(tag string, writes []format.Write) {
-	o.returns = append(o.returns, store.Outcome{Tag: tag, Writes: writes})
+	o.returns = append(o.returns, exchange.Outcome{Tag: tag, Writes: writes})
 }
 
-func (o *outbox) block(outcomes []store.Outcome, now time.Time) {
+func (o *outbox) block(outcomes []exchange.Outcome, now time.Time) {
 	if now.Sub(o.blockedAt) >= renewEvery {
 		o.outcomes, o.blocked, o.blockedAt = append(o.outcomes, o.blocked...), nil, now
 	}
@@ -50,19 +51,19 @@ func (o *outbox) size() int { return len(o.acks) + len(o.outcomes) + len(o.retur
 func (o *outbox) overflow() int { return max(0, len(o.blocked)-maxBlocked) }
 
 // next removes as much as one request can carry.
-func (o *outbox) next() *store.Request {
-	request := &store.Request{Totals: o.totals}
-	o.totals = store.Totals{}
+func (o *outbox) next() *exchange.Request {
+	request := &exchange.Request{Totals: o.totals}
+	o.totals = exchange.Totals{}
 
-	acks := min(len(o.acks), store.MaxAcks)
+	acks := min(len(o.acks), exchange.MaxAcks)
 	request.Acks, o.acks = o.acks[:acks], append(make([]string, 0, acks), o.acks[acks:]...)
 
 	// The last one taken goes back first, which restores the order.
-	slices.SortFunc(o.returns, func(a, b store.Outcome) int { return store.CompareTags(b.Tag, a.Tag) })
+	slices.SortFunc(o.returns, func(a, b exchange.Outcome) int { return store.CompareTags(b.Tag, a.Tag) })
 	bytes := 0
-	for _, waiting := range []*[]store.Outcome{&o.returns, &o.outcomes} {
+	for _, waiting := range []*[]exchange.Outcome{&o.returns, &o.outcomes} {
 		n := 0
-		for ; n < len(*waiting) && len(request.Outcomes) < store.MaxOutcomes && bytes < store.MaxOutcomeBytes; n++ {
+		for ; n < len(*waiting) && len(request.Outcomes) < exchange.MaxOutcomes && bytes < exchange.MaxOutcomeBytes; n++ {
 			request.Outcomes = append(request.Outcomes, (*waiting)[n])
 			bytes += (*waiting)[n].Bytes()
 		}

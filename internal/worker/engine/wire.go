@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/worker/metrics"
 )
@@ -21,12 +22,12 @@ const (
 type wire struct {
 	results chan result
 	// pending is the request under way, and sent is when the latest one left.
-	pending *store.Request
+	pending *exchange.Request
 	sent    time.Time
 
 	// The rest belongs to the goroutine of the exchange under way.
 	queue   *store.Queue
-	session *store.Session
+	session *exchange.Session
 	// unpublished settings go to Redis before the first exchange.
 	unpublished *config.Settings
 	meters      *metrics.Worker
@@ -36,21 +37,21 @@ type wire struct {
 }
 
 type result struct {
-	request *store.Request
-	reply   *store.Reply
+	request *exchange.Request
+	reply   *exchange.Reply
 	// err is ErrFenced, or something that no resend can mend.
 	err error
 	// took is the time of the last try, and silence the time since the lease was last renewed.
 	took, silence time.Duration
 }
 
-func newWire(queue *store.Queue, session *store.Session, settings *config.Settings, meters *metrics.Worker, log *slog.Logger) *wire {
+func newWire(queue *store.Queue, session *exchange.Session, settings *config.Settings, meters *metrics.Worker, log *slog.Logger) *wire {
 	return &wire{results: make(chan result, 1), queue: queue, session: session, unpublished: settings, meters: meters, log: log}
 }
 
 func (w *wire) busy() bool { return w.pending != nil }
 
-func (w *wire) send(ctx context.Context, request *store.Request) {
+func (w *wire) send(ctx context.Context, request *exchange.Request) {
 	w.pending, w.sent = request, time.Now()
 	go func() { w.results <- w.deliver(ctx, request) }()
 }
@@ -61,7 +62,7 @@ func (w *wire) done(r result) result {
 	return r
 }
 
-func (w *wire) deliver(ctx context.Context, request *store.Request) result {
+func (w *wire) deliver(ctx context.Context, request *exchange.Request) result {
 	for pause := firstResend; ; pause = min(2*pause, lastResend) {
 		start := time.Now()
 		reply, err := w.try(ctx, request)
@@ -77,7 +78,7 @@ func (w *wire) deliver(ctx context.Context, request *store.Request) result {
 			r.err = problem
 			return r
 		}
-		if errors.Is(err, store.ErrFenced) || ctx.Err() != nil {
+		if errors.Is(err, exchange.ErrFenced) || ctx.Err() != nil {
 			return r
 		}
 		w.complain("cannot use Redis, and will keep trying", "cause", problem.Message, "error", err)
@@ -89,7 +90,7 @@ func (w *wire) deliver(ctx context.Context, request *store.Request) result {
 	}
 }
 
-func (w *wire) try(ctx context.Context, request *store.Request) (*store.Reply, error) {
+func (w *wire) try(ctx context.Context, request *exchange.Request) (*exchange.Reply, error) {
 	if w.unpublished != nil {
 		if err := w.queue.Publish(ctx, *w.unpublished); err != nil {
 			return nil, err

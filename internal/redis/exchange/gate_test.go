@@ -1,4 +1,4 @@
-package store
+package exchange
 
 import (
 	"testing"
@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 func TestPauseHoldsFromTheNextExchange(t *testing.T) {
@@ -68,7 +69,7 @@ func (b breakerRig) report(succeeded int, failed ...string) *Reply {
 }
 
 func (b breakerRig) trial() {
-	b.redis.HSet(b.ctx, b.key(gatePart), "open_until", 1)
+	b.redis.HSet(b.ctx, b.Key(store.GatePart), "open_until", 1)
 	require.Len(b.t, b.report(0).Jobs, 1)
 	require.Empty(b.t, b.report(0).Jobs, "one trial at a time")
 }

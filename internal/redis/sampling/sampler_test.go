@@ -1,4 +1,4 @@
-package store_test
+package sampling_test
 
 import (
 	"fmt"
@@ -13,6 +13,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 )
@@ -21,7 +22,7 @@ type samplerRig struct {
 	*testing.T
 	redis   *redis.Client
 	conn    *store.Conn
-	sampler *store.Sampler
+	sampler *sampling.Sampler
 }
 
 func newSamplerRig(t *testing.T) samplerRig {
@@ -31,11 +32,11 @@ func newSamplerRig(t *testing.T) samplerRig {
 	conn, err := store.Dial(server.Config(), store.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
-	return samplerRig{t, server.Client, conn, conn.Sampler()}
+	return samplerRig{t, server.Client, conn, sampling.NewSampler(conn)}
 }
 
-func probeOf(f config.Format, lists ...string) store.Probe {
-	probe := store.Probe{Queue: config.Queue{Keyspace: config.Keyspace{Format: f}, Name: "test/" + lists[0]}, Horizon: time.Minute}
+func probeOf(f config.Format, lists ...string) sampling.Probe {
+	probe := sampling.Probe{Queue: config.Queue{Keyspace: config.Keyspace{Format: f}, Name: "test/" + lists[0]}, Horizon: time.Minute}
 	for _, list := range lists {
 		probe.Queue.Lists = append(probe.Queue.Lists, config.List{Name: list})
 	}
@@ -47,9 +48,9 @@ func (r samplerRig) do(args ...any) {
 	require.NoError(r, r.redis.Do(r.Context(), args...).Err())
 }
 
-func (r samplerRig) read(probe store.Probe) store.Reading {
+func (r samplerRig) read(probe sampling.Probe) sampling.Reading {
 	r.Helper()
-	reading := r.sampler.Read(r.Context(), []store.Probe{probe})[0]
+	reading := r.sampler.Read(r.Context(), []sampling.Probe{probe})[0]
 	require.NoError(r, reading.Err)
 	return reading
 }
@@ -63,7 +64,7 @@ func (r samplerRig) calls() int {
 
 func epoch(in time.Duration) string { return format.Score(time.Now().Add(in)) }
 
-func dueTotal(sample *store.Sample) int {
+func dueTotal(sample *sampling.Sample) int {
 	total := 0
 	for _, due := range sample.Due {
 		total += due.Jobs
@@ -88,7 +89,7 @@ func TestSampleAddsUpAQueue(t *testing.T) {
 	assert.Len(t, sample.Longest, 1)
 	assert.InDelta(t, 3600, sample.Longest["pod-1"].Seconds(), 60)
 	sample.OldestAge, sample.Longest = 0, nil
-	assert.Equal(t, &store.Sample{
+	assert.Equal(t, &sampling.Sample{
 		Backlog: 4, Held: map[string]int{"pod-1": 5}, Finished: 10, Failed: 4, Worked: 2500 * time.Microsecond, BreakerOpen: true,
 	}, sample)
 }
@@ -149,7 +150,7 @@ func TestSamplerCostDoesNotGrowWithASet(t *testing.T) {
 	r.do(add...)
 
 	before := r.calls()
-	readings := r.sampler.Read(t.Context(), []store.Probe{probeOf(config.Sidekiq, "a"), probeOf(config.Sidekiq, "other")})
+	readings := r.sampler.Read(t.Context(), []sampling.Probe{probeOf(config.Sidekiq, "a"), probeOf(config.Sidekiq, "other")})
 	assert.Less(t, r.calls()-before, 200, "one bounded read serves both Queues")
 	assert.InEpsilon(t, 10_000, dueTotal(readings[0].Sample), 0.05)
 	assert.InEpsilon(t, 30_000, dueTotal(readings[1].Sample), 0.05)
@@ -178,7 +179,7 @@ func TestSamplerFailsOnlyTheQueueWithABadKey(t *testing.T) {
 	r.do("SET", "queue:bad", "text")
 	r.do("SET", "schedule", "text")
 	r.do("LPUSH", "queue:good", "{}")
-	readings := r.sampler.Read(t.Context(), []store.Probe{probeOf(config.Sidekiq, "bad"), probeOf(config.Sidekiq, "good")})
+	readings := r.sampler.Read(t.Context(), []sampling.Probe{probeOf(config.Sidekiq, "bad"), probeOf(config.Sidekiq, "good")})
 	require.ErrorContains(t, readings[0].Err, "WRONGTYPE")
 	assert.Nil(t, readings[0].Sample)
 	require.NoError(t, readings[1].Err)
@@ -195,7 +196,7 @@ func TestSamplerTakesNoRefusalForAnEmptyQueue(t *testing.T) {
 	} {
 		conn, err := store.Dial(cfg, store.Options{})
 		require.NoError(t, err)
-		reading := conn.Sampler().Read(t.Context(), []store.Probe{probeOf(config.Sidekiq, "a")})[0]
+		reading := sampling.NewSampler(conn).Read(t.Context(), []sampling.Probe{probeOf(config.Sidekiq, "a")})[0]
 		require.Error(t, reading.Err, name)
 		assert.Nil(t, reading.Sample, name)
 		require.NoError(t, conn.Close())
@@ -239,9 +240,9 @@ func TestSamplerReadsARedisThatRefusesWrites(t *testing.T) {
 
 func TestSamplerKeepsWhatIsLearned(t *testing.T) {
 	r := newSamplerRig(t)
-	probe, learned := probeOf(config.Sidekiq, "a"), store.Learned{JobTime: time.Minute, StartTime: 30 * time.Second}
+	probe, learned := probeOf(config.Sidekiq, "a"), sampling.Learned{JobTime: time.Minute, StartTime: 30 * time.Second}
 	probe.Learned = learned
 	r.read(probe)
-	r.sampler = r.conn.Sampler()
+	r.sampler = sampling.NewSampler(r.conn)
 	assert.Equal(t, learned, r.read(probeOf(config.Sidekiq, "a")).Learned)
 }

@@ -1,4 +1,4 @@
-package store
+package exchange
 
 import (
 	"slices"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 // model is where every job should be, by number.
@@ -23,9 +24,9 @@ type model struct {
 
 type modelWorker struct {
 	session *Session
-	held    []Taken
+	held    []store.Taken
 	// stale jobs have been recovered behind the worker's back.
-	stale  []Taken
+	stale  []store.Taken
 	fenced bool
 }
 
@@ -59,19 +60,19 @@ func (m *model) work(t *rapid.T) {
 	w := m.workers[rapid.IntRange(0, 1).Draw(t, "worker")]
 	request := &Request{Want: rapid.IntRange(0, 7).Draw(t, "want")}
 	for _, job := range w.stale {
-		request.Outcomes = append(request.Outcomes, Outcome{job.Tag, m.keys.Push("high", job.Payload)})
+		request.Outcomes = append(request.Outcomes, Outcome{job.Tag, m.Keys.Push("high", job.Payload)})
 	}
-	w.held = slices.DeleteFunc(w.held, func(job Taken) bool {
+	w.held = slices.DeleteFunc(w.held, func(job store.Taken) bool {
 		switch rapid.SampledFrom([]string{"keep", "ack", "retry", "return"}).Draw(t, "fate") {
 		case "keep":
 			return false
 		case "ack":
 			request.Acks = append(request.Acks, job.Tag)
 		case "retry":
-			request.Outcomes = append(request.Outcomes, Outcome{job.Tag, []format.Write{m.keys.Retrying.Add(time.Unix(1, 0), job.Payload)}})
+			request.Outcomes = append(request.Outcomes, Outcome{job.Tag, []format.Write{m.Keys.Retrying.Add(time.Unix(1, 0), job.Payload)}})
 			m.retrying = append(m.retrying, m.number(job.Payload))
 		case "return":
-			request.Outcomes = append(request.Outcomes, Outcome{job.Tag, m.keys.PushFront(job.List, job.Payload)})
+			request.Outcomes = append(request.Outcomes, Outcome{job.Tag, m.Keys.PushFront(job.List, job.Payload)})
 			m.lists[job.List] = slices.Insert(m.lists[job.List], 0, m.number(job.Payload))
 		}
 		return true
@@ -118,15 +119,15 @@ func (m *model) crash(t *rapid.T) {
 
 // promote moves the due retries twice over, as two promoters would.
 func (m *model) promote(t *rapid.T) {
-	ripe, err := m.ReadRipe(m.ctx, m.keys.Retrying.Key, 1000)
+	ripe, err := m.ReadRipe(m.ctx, m.Keys.Retrying.Key, 1000)
 	require.NoError(t, err)
-	var moves []Move
+	var moves []store.Move
 	for _, member := range ripe.Members {
 		list := format.ListOf(member)
-		moves = append(moves, Move{Members: []string{member}, Writes: m.keys.Push(list, member)})
+		moves = append(moves, store.Move{Members: []string{member}, Writes: m.Keys.Push(list, member)})
 		m.lists[list] = append(m.lists[list], m.number(member))
 	}
-	_, _, err = m.Move(m.ctx, m.keys.Retrying, append(moves, moves...))
+	_, _, err = m.Move(m.ctx, m.Keys.Retrying, append(moves, moves...))
 	require.NoError(t, err)
 	m.retrying = nil
 }
@@ -135,7 +136,7 @@ func (m *model) check(t *rapid.T) {
 	for _, list := range []string{"high", "low"} {
 		require.Equal(t, append([]int{}, m.lists[list]...), m.waiting(list), list)
 	}
-	require.EqualValues(t, len(m.retrying), m.redis.ZCard(m.ctx, m.keys.Retrying.Key).Val())
+	require.EqualValues(t, len(m.retrying), m.redis.ZCard(m.ctx, m.Keys.Retrying.Key).Val())
 	for _, w := range m.workers {
 		require.ElementsMatch(t, tagsOf(w.held), m.redis.HKeys(m.ctx, m.Held(w.session.Process().ID).Key).Val())
 	}

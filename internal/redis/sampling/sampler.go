@@ -1,4 +1,4 @@
-package store
+package sampling
 
 import (
 	"cmp"
@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 // publishBudget is how long one Read may spend on publishing settings. The rest wait for the next.
@@ -44,15 +45,15 @@ type Reading struct {
 
 // Sampler reads the Samples of many Queues on one Redis. It is not safe for concurrent use.
 type Sampler struct {
-	conn   *Conn
+	conn   *store.Conn
 	queues map[string]*sampledQueue
 	spaces map[config.Keyspace]*sampledSpace
 	// round counts the Reads, to tell which Queues are no longer asked about.
 	round int
 }
 
-// Sampler returns a new Sampler. It does no I/O.
-func (c *Conn) Sampler() *Sampler {
+// NewSampler returns a Sampler. It does no I/O.
+func NewSampler(c *store.Conn) *Sampler {
 	return &Sampler{conn: c, queues: map[string]*sampledQueue{}, spaces: map[config.Keyspace]*sampledSpace{}}
 }
 
@@ -89,7 +90,7 @@ func (s *Sampler) Read(ctx context.Context, probes []Probe) []Reading {
 
 // pass runs one pipeline. It returns the Queues that need another or, with an error, those that it failed.
 func (s *Sampler) pass(ctx context.Context, queues []*sampledQueue, pending []int, readings []Reading) ([]int, error) {
-	pipe := s.conn.client.Pipeline()
+	pipe := s.conn.Client.Pipeline()
 	clock := pipe.Time(ctx)
 	for _, space := range s.spaces {
 		space.ask(ctx, pipe)
@@ -99,7 +100,7 @@ func (s *Sampler) pass(ctx context.Context, queues []*sampledQueue, pending []in
 		replies[n] = queues[i].ask(ctx, pipe)
 	}
 	// A refusal while connecting is a redis.Error, yet no command has run.
-	if _, err := pipe.Exec(ctx); err != nil && (!is[redis.Error](err) || clock.Val().IsZero()) {
+	if _, err := pipe.Exec(ctx); err != nil && (!store.IsRefusal(err) || clock.Val().IsZero()) {
 		return pending, cmp.Or(clock.Err(), err)
 	}
 
@@ -135,7 +136,7 @@ func (s *Sampler) track(probes []Probe) []*sampledQueue {
 
 		q := s.queues[cfg.Name]
 		if q == nil || q.space != space || !slices.Equal(q.Config.Lists, cfg.Lists) {
-			q = &sampledQueue{Queue: &Queue{space.Keyspace, cfg}, space: space}
+			q = &sampledQueue{Queue: &store.Queue{Keyspace: space.Keyspace, Config: cfg}, space: space}
 			s.queues[cfg.Name] = q
 		}
 		q.probe, q.round, queues[i] = probe, s.round, q

@@ -1,4 +1,6 @@
-package store
+// Package scan reads the lists and sorted sets that hold jobs, for the tools. It changes
+// nothing, and no call grows with the size of a collection.
+package scan
 
 import (
 	"context"
@@ -6,12 +8,14 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/script"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
-var scanScript = script("inspect_scan")
+var scanScript = script.Load(scripts, "scan")
 
-// MaxScan is the most members that one Scan reads.
-const MaxScan = 500
+// MaxMembers is the most members that one Read reads.
+const MaxMembers = 500
 
 // Position is where a member was seen in a list or sorted set.
 type Position struct {
@@ -36,8 +40,8 @@ func (p Position) Time() time.Time {
 	return format.ScoreTime(seconds)
 }
 
-// Scan asks for a stretch of a list or sorted set.
-type Scan struct {
+// Request asks for a stretch of a list or sorted set.
+type Request struct {
 	// Backwards reads a list from tail to head, and a sorted set from its highest score.
 	// A list that is read backwards shifts no member past the scan as it is consumed.
 	Backwards bool
@@ -49,7 +53,7 @@ type Scan struct {
 	Fold   bool
 }
 
-// Stretch is the result of a Scan.
+// Stretch is the result of a Read.
 type Stretch struct {
 	Members []Member
 	// Size is that of the collection, Skipped how many members precede the stretch, and Read how many are in it.
@@ -58,20 +62,20 @@ type Stretch struct {
 	Next *Member
 }
 
-// Scan reads a stretch that is bounded in members and in bytes, so it never holds Redis for long.
-func (k *Keyspace) Scan(ctx context.Context, in format.Collection, scan Scan) (Stretch, error) {
+// Read reads a stretch that is bounded in members and in bytes, so it never holds Redis for long.
+func Read(ctx context.Context, k *store.Keyspace, in format.Collection, scan Request) (Stretch, error) {
 	var from Member
 	if scan.From != nil {
 		from = *scan.From
 	}
-	reply, err := scanScript.Run(ctx, k.client, []string{in.Key},
-		string(in.Kind), scan.Backwards, k.headIsRight(in), max(1, min(scan.Limit, MaxScan)), in.State == format.Waiting,
+	reply, err := scanScript.Run(ctx, k.Client, []string{in.Key},
+		string(in.Kind), scan.Backwards, headIsRight(k, in), max(1, min(scan.Limit, MaxMembers)), in.State == format.Waiting,
 		scan.Needle, scan.Fold, scan.From != nil, from.Score, from.Offset, from.Text).Slice()
 	if err != nil {
 		return Stretch{}, err
 	}
 	stretch := Stretch{
-		Size: int(asInt(reply[0])), Skipped: int(asInt(reply[1])), Read: int(asInt(reply[2])), Members: asMembers(reply[3]),
+		Size: int(script.Int(reply[0])), Skipped: int(script.Int(reply[1])), Read: int(script.Int(reply[2])), Members: asMembers(reply[3]),
 	}
 	if next := asMembers(reply[4]); len(next) > 0 {
 		stretch.Next = &next[0]
@@ -80,14 +84,14 @@ func (k *Keyspace) Scan(ctx context.Context, in format.Collection, scan Scan) (S
 }
 
 // headIsRight is false for failure records and delayed jobs, which are always added on the right.
-func (k *Keyspace) headIsRight(list format.Collection) bool {
-	return list.State == format.Waiting && k.keys.HeadIsRight
+func headIsRight(k *store.Keyspace, list format.Collection) bool {
+	return list.State == format.Waiting && k.Keys.HeadIsRight
 }
 
-// Index turns an offset from the head of a list into a Move's index, from whichever end is nearer.
-func (k *Keyspace) Index(list format.Collection, offset, size int) int {
+// Index turns an offset from the head of a list into a store.Move's index, from whichever end is nearer.
+func Index(k *store.Keyspace, list format.Collection, offset, size int) int {
 	index := offset
-	if k.headIsRight(list) {
+	if headIsRight(k, list) {
 		index = size - 1 - offset
 	}
 	if index > size/2 {
@@ -97,10 +101,10 @@ func (k *Keyspace) Index(list format.Collection, offset, size int) int {
 }
 
 func asMembers(reply any) []Member {
-	flat := asList(reply)
+	flat := script.List(reply)
 	members := make([]Member, len(flat)/3)
 	for i := range members {
-		members[i] = Member{asText(flat[3*i]), Position{asText(flat[3*i+1]), int(asInt(flat[3*i+2]))}}
+		members[i] = Member{script.Text(flat[3*i]), Position{script.Text(flat[3*i+1]), int(script.Int(flat[3*i+2]))}}
 	}
 	return members
 }

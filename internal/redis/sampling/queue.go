@@ -1,4 +1,4 @@
-package store
+package sampling
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/script"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 const (
@@ -19,7 +21,7 @@ const (
 
 // sampledQueue is what a Sampler keeps of a Queue between Reads.
 type sampledQueue struct {
-	*Queue
+	*store.Queue
 	space *sampledSpace
 	probe Probe
 	round int
@@ -52,8 +54,8 @@ func (r queueReply) woken() bool { return r.waiting != nil && r.waiting.Val() > 
 
 func (q *sampledQueue) ask(ctx context.Context, pipe redis.Pipeliner) queueReply {
 	var lists []string
-	for _, list := range expandLists(q.Config.Lists, q.space.names) {
-		lists = append(lists, q.keys.List(list.Name).Key)
+	for _, list := range store.ExpandLists(q.Config.Lists, q.space.names) {
+		lists = append(lists, q.Keys.List(list.Name).Key)
 	}
 	var r queueReply
 	if q.probe.Glance {
@@ -69,19 +71,19 @@ func (q *sampledQueue) ask(ctx context.Context, pipe redis.Pipeliner) queueReply
 	for _, list := range lists {
 		r.lengths = append(r.lengths, pipe.LLen(ctx, list))
 		if !now.Before(q.nextHeads) {
-			r.heads = append(r.heads, pipe.LIndex(ctx, list, q.keys.HeadIndex()))
+			r.heads = append(r.heads, pipe.LIndex(ctx, list, q.Keys.HeadIndex()))
 		}
 	}
-	r.running = pipe.HGetAll(ctx, q.key(runningPart))
-	r.oldest = pipe.HGetAll(ctx, q.key(oldestPart))
-	r.counters = pipe.HMGet(ctx, q.key(countersPart), "finished", "failed", "worked_us")
-	r.breaker = pipe.HExists(ctx, q.key(gatePart), "open_until")
+	r.running = pipe.HGetAll(ctx, q.Key(store.RunningPart))
+	r.oldest = pipe.HGetAll(ctx, q.Key(store.OldestPart))
+	r.counters = pipe.HMGet(ctx, q.Key(store.CountersPart), "finished", "failed", "worked_us")
+	r.breaker = pipe.HExists(ctx, q.Key(store.GatePart), "open_until")
 	fields := []string{"version"}
 	if q.probe.KeepStored {
 		fields = append(fields, "json")
 	}
-	r.settings = pipe.HMGet(ctx, q.key(settingsPart), fields...)
-	r.learned = pipe.HMGet(ctx, q.key(learnedPart), "job_us", "start_us")
+	r.settings = pipe.HMGet(ctx, q.Key(store.SettingsPart), fields...)
+	r.learned = pipe.HMGet(ctx, q.Key(learnedPart), "job_us", "start_us")
 	r.all = pipe.Cmds()[first:]
 	return r
 }
@@ -94,8 +96,8 @@ func (q *sampledQueue) save(ctx context.Context, pipe redis.Pipeliner) {
 		return
 	}
 	q.nextSave = now.Add(learnedEvery)
-	pipe.HSet(ctx, q.key(learnedPart), "job_us", learned.JobTime.Microseconds(), "start_us", learned.StartTime.Microseconds())
-	pipe.Expire(ctx, q.key(learnedPart), learnedLife)
+	pipe.HSet(ctx, q.Key(learnedPart), "job_us", learned.JobTime.Microseconds(), "start_us", learned.StartTime.Microseconds())
+	pipe.Expire(ctx, q.Key(learnedPart), learnedLife)
 }
 
 func (q *sampledQueue) take(r queueReply, now time.Time) Reading {
@@ -133,12 +135,12 @@ func (q *sampledQueue) take(r queueReply, now time.Time) Reading {
 	q.stored = Learned{JobTime: asMicroseconds(learned[0]), StartTime: asMicroseconds(learned[1])}
 
 	reading := Reading{Sample: sample, Settings: q.probe.Settings, Learned: q.stored}
-	settings := asTexts(r.settings.Val())
-	q.unpublished = settings[0] == "" || !q.probe.KeepStored && settings[0] != SettingsVersion(q.probe.Settings)
+	settings := script.Texts(r.settings.Val())
+	q.unpublished = settings[0] == "" || !q.probe.KeepStored && settings[0] != store.SettingsVersion(q.probe.Settings)
 	if !q.unpublished {
 		q.publishErr = nil
 		if q.probe.KeepStored {
-			if stored, err := parseSettings(settings[1]); err == nil {
+			if stored, err := store.ParseSettings(settings[1]); err == nil {
 				reading.Settings = *stored
 			}
 		}
@@ -170,14 +172,18 @@ func (q *sampledQueue) republish(ctx context.Context) {
 	if time.Now().Before(q.nextPublish) {
 		return
 	}
-	if q.publishErr = q.publish(ctx, q.probe.Settings, q.probe.KeepStored); q.publishErr != nil {
+	publish := q.Publish
+	if q.probe.KeepStored {
+		publish = q.Restore
+	}
+	if q.publishErr = publish(ctx, q.probe.Settings); q.publishErr != nil {
 		q.nextPublish = time.Now().Add(publishRetry)
 	}
 }
 
 // asCount reads a stored count. One that is missing or damaged is zero.
 func asCount(reply any) int64 {
-	count, err := strconv.ParseInt(asText(reply), 10, 64)
+	count, err := strconv.ParseInt(script.Text(reply), 10, 64)
 	if err != nil {
 		return 0
 	}

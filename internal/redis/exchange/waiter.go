@@ -1,4 +1,4 @@
-package store
+package exchange
 
 import (
 	"context"
@@ -9,6 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 const (
@@ -24,7 +25,7 @@ type Waiter struct {
 	// Woken gets a value when an exchange is likely to be worth while.
 	Woken chan struct{}
 
-	queue  *Queue
+	queue  *store.Queue
 	client *redis.Client
 	ctx    context.Context //nolint:containedctx // It ends the calls that outlive Wait.
 	cancel context.CancelFunc
@@ -34,11 +35,8 @@ type Waiter struct {
 }
 
 // NewWaiter returns a Waiter with connections of its own. The caller closes it.
-func (q *Queue) NewWaiter() *Waiter {
-	options := q.conn.options
-	options.PoolSize, options.MaxIdleConns = maxWatchedLists+1, 4
-	options.ReadBufferSize, options.WriteBufferSize = 4<<10, 1<<10
-	w := &Waiter{Woken: make(chan struct{}, 1), queue: q, client: newClient(options)}
+func NewWaiter(q *store.Queue) *Waiter {
+	w := &Waiter{Woken: make(chan struct{}, 1), queue: q, client: q.Conn.BlockingClient(maxWatchedLists + 1)}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
 	return w
 }
@@ -47,7 +45,7 @@ func (q *Queue) NewWaiter() *Waiter {
 func (w *Waiter) Wait(reply *Reply) {
 	switch {
 	case reply.Role == Listen:
-		key := w.queue.key(doorbellPart)
+		key := w.queue.Key(store.DoorbellPart)
 		w.block(key, func() error { return w.client.BLPop(w.ctx, blockFor, key).Err() })
 	case reply.Role == Watch && reply.Wait == 0:
 		w.watch(reply.lists)
@@ -60,7 +58,7 @@ func (w *Waiter) watch(lists []config.List) {
 		w.block("", func() error { return errors.ErrUnsupported })
 	}
 	for _, list := range lists {
-		key := w.queue.keys.List(list.Name).Key
+		key := w.queue.Keys.List(list.Name).Key
 		// Moving an end of a list onto itself changes nothing.
 		w.block(key, func() error { return w.client.BLMove(w.ctx, key, key, "LEFT", "LEFT", blockFor).Err() })
 	}

@@ -1,4 +1,5 @@
-package store
+// Package sampling reads how much work a Queue has, for the autoscaler and the tools.
+package sampling
 
 import "time"
 

@@ -1,23 +1,22 @@
-package store
+package exchange
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/script"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 var (
-	joinScript     = script("join")
-	exchangeScript = script("gate", "exchange")
+	joinScript     = script.Load(scripts, "join")
+	exchangeScript = script.Load(scripts, "gate", "exchange")
 )
 
 // ErrFenced means that Redis no longer knows the worker, whose jobs have been
@@ -30,7 +29,7 @@ const listsFreshFor = 500 * time.Millisecond
 // Session is one worker's numbered series of exchanges. One goroutine at a time
 // may use it, except for Skew and Process.
 type Session struct {
-	queue   *Queue
+	queue   *store.Queue
 	process atomic.Pointer[format.Process]
 	joined  bool
 	// number is that of the last exchange whose reply arrived. It goes on
@@ -49,7 +48,7 @@ type Session struct {
 }
 
 // NewSession prepares a worker, and gives it an id. It does no I/O.
-func (q *Queue) NewSession(process format.Process) *Session {
+func NewSession(q *store.Queue, process format.Process) *Session {
 	s := &Session{queue: q, held: map[string]struct{}{}}
 	process.Queue = q.Config
 	s.rename(process)
@@ -77,48 +76,48 @@ func (s *Session) Exchange(ctx context.Context, request *Request) (*Reply, error
 	}
 	keys, args := s.arguments(request)
 	sent := time.Now()
-	raw, err := exchangeScript.Run(ctx, s.queue.client, keys, args...).Slice()
+	raw, err := exchangeScript.Run(ctx, s.queue.Client, keys, args...).Slice()
 	if err != nil {
 		return nil, err
 	}
-	status := asText(raw[0])
+	status := script.Text(raw[0])
 	if status == "fenced" || status == "late" {
 		s.number++
 		s.rename(s.Process())
 		return nil, ErrFenced
 	}
-	s.setClock(time.UnixMicro(asInt(raw[5])), sent, time.Now())
+	s.setClock(time.UnixMicro(script.Int(raw[5])), sent, time.Now())
 
 	reply := &Reply{
-		Role: Role(asText(raw[3])), Wait: time.Duration(asInt(raw[4])) * time.Millisecond,
-		Signal: format.ParseSignal(asText(raw[6])), Warning: errors.Join(asWarning(raw[7]), s.listsErr), BreakerOpen: asInt(raw[10]) == 1,
+		Role: Role(script.Text(raw[3])), Wait: time.Duration(script.Int(raw[4])) * time.Millisecond,
+		Signal: format.ParseSignal(script.Text(raw[6])), Warning: errors.Join(script.Warning(raw[7]), s.listsErr), BreakerOpen: script.Int(raw[10]) == 1,
 		lists: s.lists,
 	}
-	unsettled := asTexts(raw[1])
+	unsettled := script.Texts(raw[1])
 	if status == "compare" {
 		if reply.Jobs, err = s.readUnknown(ctx, unsettled); err != nil {
 			return nil, err
 		}
 	} else {
-		reply.Jobs = make([]Taken, 0, request.Want)
-		for _, batch := range asList(raw[2]) {
-			reply.Jobs = appendTagged(reply.Jobs, s.number+1, asText(asList(batch)[0]), asList(asList(batch)[1]))
+		reply.Jobs = make([]store.Taken, 0, request.Want)
+		for _, batch := range script.List(raw[2]) {
+			reply.Jobs = appendTagged(reply.Jobs, s.number+1, script.Text(script.List(batch)[0]), script.List(script.List(batch)[1]))
 		}
 	}
 	s.number++
 	s.account(request, unsettled, reply)
-	s.updateSettings(ctx, asText(raw[8]), asText(raw[9]), reply)
+	s.updateSettings(ctx, script.Text(raw[8]), script.Text(raw[9]), reply)
 	return reply, nil
 }
 
 func (s *Session) prepare(ctx context.Context) error {
 	if !s.joined {
 		q, process := s.queue, s.Process()
-		if _, err := q.conn.Check(ctx); err != nil {
+		if _, err := q.Conn.Check(ctx); err != nil {
 			return err
 		}
-		keys := []string{q.spareKey(), q.recordKey(process.ID), q.leasesKey()}
-		if err := joinScript.Run(ctx, q.client, keys, s.lease(), Lease.Milliseconds(), s.number, toJSON(process)).Err(); err != nil {
+		keys := []string{q.SpareKey(), q.RecordKey(process.ID), q.LeasesKey()}
+		if err := joinScript.Run(ctx, q.Client, keys, s.lease(), store.Lease.Milliseconds(), s.number, store.ToJSON(process)).Err(); err != nil {
 			return err
 		}
 		s.joined = true
@@ -128,7 +127,7 @@ func (s *Session) prepare(ctx context.Context) error {
 		switch lists, err := s.queue.Lists(ctx); {
 		case err == nil:
 			s.lists, s.listsErr = lists, nil
-		case is[redis.Error](err):
+		case store.IsRefusal(err):
 			s.listsErr = fmt.Errorf("reading the names of the lists: %w", err)
 		default:
 			return err
@@ -145,13 +144,13 @@ func (s *Session) setClock(theirs, sent, received time.Time) {
 
 // readUnknown returns the jobs in the record that the worker does not know it
 // holds: their reply was lost, or a failover has undone their outcome.
-func (s *Session) readUnknown(ctx context.Context, tags []string) ([]Taken, error) {
+func (s *Session) readUnknown(ctx context.Context, tags []string) ([]store.Taken, error) {
 	unknown := slices.DeleteFunc(slices.Clone(tags), func(tag string) bool {
 		_, known := s.held[tag]
 		return known
 	})
-	slices.SortFunc(unknown, CompareTags)
-	return s.queue.readHeld(ctx, s.Process().ID, unknown)
+	slices.SortFunc(unknown, store.CompareTags)
+	return s.queue.ReadHeld(ctx, s.Process().ID, unknown)
 }
 
 // account updates the tags held, and reports the outcomes whose tags are still in the record.
@@ -184,7 +183,7 @@ func (s *Session) updateSettings(ctx context.Context, version, text string, repl
 	case version == "" && s.settings != nil:
 		err = s.queue.Restore(ctx, *s.settings)
 	case version != "" && version != s.version:
-		if reply.Settings, err = parseSettings(text); err == nil {
+		if reply.Settings, err = store.ParseSettings(text); err == nil {
 			s.settings, s.version = reply.Settings, version
 		}
 	}
@@ -193,14 +192,8 @@ func (s *Session) updateSettings(ctx context.Context, version, text string, repl
 
 // Leave returns whatever the worker still holds to its list, and removes the worker.
 func (s *Session) Leave(ctx context.Context) error {
-	_, err := s.queue.release(ctx, s.lease(), true)
-	return err
+	return s.queue.Leave(ctx, s.lease())
 }
 
 // lease is the worker's member of the leases set. It names the Queue, for whoever recovers the worker.
 func (s *Session) lease() string { return s.queue.Config.Name + " " + s.process.Load().ID }
-
-func toJSON(value any) string {
-	text, _ := json.Marshal(value) // Plain data cannot fail to encode.
-	return string(text)
-}

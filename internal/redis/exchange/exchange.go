@@ -1,22 +1,22 @@
-package store
+// Package exchange is a worker's conversation with Redis: a numbered series of calls,
+// each of which renews its lease, ends the jobs that it has finished and takes new ones.
+package exchange
 
 import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
-
-// Lease is how long a worker may go without an exchange before its jobs are recovered.
-const Lease = 15 * time.Second
 
 // Bounds on one Request, which keep the script short and within Lua's stack.
 const (
-	MaxTake     = maxBatchJobs
-	MaxAcks     = 2 * maxBatchJobs
+	MaxTake     = 1000
+	MaxAcks     = 2 * 1000
 	MaxOutcomes = 250
 	// MaxOutcomeBytes is passed by the last outcome only.
-	MaxOutcomeBytes = maxBatchBytes
+	MaxOutcomeBytes = 1 << 20
 )
 
 // Request is a worker's side of one exchange.
@@ -72,17 +72,9 @@ type Beat struct {
 	Hidden bool
 }
 
-// RunningJob is how a worker's record lists a job that has started.
-type RunningJob struct {
-	ID      string    `json:"id"`
-	Class   string    `json:"class"`
-	List    string    `json:"list"`
-	Started time.Time `json:"started"`
-}
-
 // Reply is Redis's side of one exchange.
 type Reply struct {
-	Jobs []Taken
+	Jobs []store.Taken
 	// Blocked outcomes could not be stored. Their jobs are still in flight.
 	Blocked []Outcome
 	// Warning is an error that the exchange survived.
@@ -97,11 +89,6 @@ type Reply struct {
 	Signal   format.Signal
 
 	lists []config.List
-}
-
-// Taken is a job that has entered the worker's in-flight record.
-type Taken struct {
-	Tag, List, Payload string
 }
 
 // Role is what a worker should do until its next exchange.

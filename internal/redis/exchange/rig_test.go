@@ -1,4 +1,4 @@
-package store
+package exchange
 
 import (
 	"context"
@@ -11,12 +11,13 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 )
 
 // rig is a Queue on a private Redis, with a way to lose and repeat its requests.
 type rig struct {
-	*Queue
+	*store.Queue
 	t      require.TestingT
 	ctx    context.Context
 	redis  *redis.Client
@@ -35,11 +36,11 @@ func eachFormat(t *testing.T, test func(t *testing.T, r *rig)) {
 
 func newRig(t *testing.T, name config.Format) *rig {
 	server := testredis.Start(t)
-	conn, err := Dial(server.Config(), Options{})
+	conn, err := store.Dial(server.Config(), store.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
 	r := &rig{t: t, ctx: t.Context(), redis: server.Client, faults: &faults{}}
-	conn.client.AddHook(r.faults)
+	conn.Client.AddHook(r.faults)
 	r.Queue = conn.Queue(config.Queue{
 		Keyspace: config.Keyspace{Format: name, Prefix: "app"}, Name: "shop/mail", Lists: []config.List{{Name: "high"}, {Name: "low"}},
 	})
@@ -50,7 +51,9 @@ func newRig(t *testing.T, name config.Format) *rig {
 
 func (r *rig) set(settings config.Settings) { require.NoError(r.t, r.Publish(r.ctx, settings)) }
 
-func (r *rig) worker() *Session { return r.NewSession(format.Process{Name: "pod", Concurrency: 2}) }
+func (r *rig) worker() *Session {
+	return NewSession(r.Queue, format.Process{Name: "pod", Concurrency: 2})
+}
 
 // fill pushes jobs whose arguments count up from first.
 func (r *rig) fill(list string, first, count int) {
@@ -80,7 +83,7 @@ func (r *rig) number(payload string) (n int) {
 	return n
 }
 
-func (r *rig) numbers(jobs []Taken) []int {
+func (r *rig) numbers(jobs []store.Taken) []int {
 	numbers := []int{}
 	for _, job := range jobs {
 		numbers = append(numbers, r.number(job.Payload))
@@ -91,10 +94,10 @@ func (r *rig) numbers(jobs []Taken) []int {
 // waiting returns the numbers in a list, next job first.
 func (r *rig) waiting(list string) []int {
 	numbers := []int{}
-	for _, payload := range r.redis.LRange(r.ctx, r.keys.List(list).Key, 0, -1).Val() {
+	for _, payload := range r.redis.LRange(r.ctx, r.Keys.List(list).Key, 0, -1).Val() {
 		numbers = append(numbers, r.number(payload))
 	}
-	if r.keys.HeadIsRight {
+	if r.Keys.HeadIsRight {
 		slices.Reverse(numbers)
 	}
 	return numbers
@@ -102,17 +105,17 @@ func (r *rig) waiting(list string) []int {
 
 // lapse ends a worker's lease, and the grace that follows an outage.
 func (r *rig) lapse(s *Session) {
-	r.redis.ZAddXX(r.ctx, r.leasesKey(), redis.Z{Score: 1, Member: s.lease()})
-	r.redis.HSet(r.ctx, r.keys.Own+"pulse", "seen", r.redis.Time(r.ctx).Val().UnixMilli(), "since", 1)
+	r.redis.ZAddXX(r.ctx, r.LeasesKey(), redis.Z{Score: 1, Member: s.lease()})
+	r.redis.HSet(r.ctx, r.Keys.Own+"pulse", "seen", r.redis.Time(r.ctx).Val().UnixMilli(), "since", 1)
 }
 
-func (r *rig) recoverAll() []Recovery {
+func (r *rig) recoverAll() []store.Recovery {
 	recovered, err := r.Recover(r.ctx)
 	require.NoError(r.t, err)
 	return recovered
 }
 
-func tagsOf(jobs []Taken) []string {
+func tagsOf(jobs []store.Taken) []string {
 	var tags []string
 	for _, job := range jobs {
 		tags = append(tags, job.Tag)

@@ -11,7 +11,24 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/script"
 )
+
+// Lease is how long a worker may go without an exchange before its jobs are recovered.
+const Lease = 15 * time.Second
+
+// RunningJob is how a worker's record lists a job that has started.
+type RunningJob struct {
+	ID      string    `json:"id"`
+	Class   string    `json:"class"`
+	List    string    `json:"list"`
+	Started time.Time `json:"started"`
+}
+
+// Taken is a job that has entered the worker's in-flight record.
+type Taken struct {
+	Tag, List, Payload string
+}
 
 // Worker is what a worker's record says of it.
 type Worker struct {
@@ -25,11 +42,11 @@ type Worker struct {
 }
 
 // Now returns Redis's time, by which every due time is set.
-func (k *Keyspace) Now(ctx context.Context) (time.Time, error) { return k.client.Time(ctx).Result() }
+func (k *Keyspace) Now(ctx context.Context) (time.Time, error) { return k.Client.Time(ctx).Result() }
 
 // Workers returns the Queue's workers in the order of their ids.
 func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
-	running, err := q.client.HGetAll(ctx, q.key(runningPart)).Result()
+	running, err := q.Client.HGetAll(ctx, q.Key(RunningPart)).Result()
 	if err != nil || len(running) == 0 {
 		return nil, err
 	}
@@ -42,19 +59,19 @@ func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
 	}
 	records := make([]*redis.SliceCmd, len(workers))
 	var leases *redis.FloatSliceCmd
-	if _, err := q.client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+	if _, err := q.Client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 		for i, worker := range workers {
-			records[i] = pipe.HMGet(ctx, q.recordKey(worker.ID), "process", "busy")
+			records[i] = pipe.HMGet(ctx, q.RecordKey(worker.ID), "process", "busy")
 		}
-		leases = pipe.ZMScore(ctx, q.leasesKey(), members...)
+		leases = pipe.ZMScore(ctx, q.LeasesKey(), members...)
 		return nil
 	}); err != nil {
 		return nil, err
 	}
 	for i := range workers {
 		// A worker that is leaving, or has not yet beaten, is shown with what there is.
-		_ = json.Unmarshal([]byte(asText(records[i].Val()[0])), &workers[i].Process)
-		_ = json.Unmarshal([]byte(asText(records[i].Val()[1])), &workers[i].Busy)
+		_ = json.Unmarshal([]byte(script.Text(records[i].Val()[0])), &workers[i].Process)
+		_ = json.Unmarshal([]byte(script.Text(records[i].Val()[1])), &workers[i].Busy)
 		if expiry := leases.Val()[i]; expiry > 0 {
 			workers[i].LastSeen = time.UnixMilli(int64(expiry)).Add(-Lease)
 		}
@@ -65,10 +82,10 @@ func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
 
 // HeldJobs returns up to limit of a worker's jobs in flight, in the order in which it took them.
 func (k *Keyspace) HeldJobs(ctx context.Context, workerID string, limit int) ([]Taken, error) {
-	tags, err := k.client.HKeys(ctx, k.Held(workerID).Key).Result()
+	tags, err := k.Client.HKeys(ctx, k.Held(workerID).Key).Result()
 	if err != nil {
 		return nil, err
 	}
 	slices.SortFunc(tags, CompareTags)
-	return k.readHeld(ctx, workerID, tags[:min(limit, len(tags))])
+	return k.ReadHeld(ctx, workerID, tags[:min(limit, len(tags))])
 }

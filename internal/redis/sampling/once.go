@@ -1,13 +1,15 @@
-package store
+package sampling
 
 import (
 	"context"
 	"time"
+
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
-// Sample takes one look at the Queue. Unlike a Sampler it writes nothing, and leaves Due empty.
-func (q *Queue) Sample(ctx context.Context) (Sample, error) {
-	sampler, probes := q.conn.Sampler(), []Probe{{Queue: q.Config}}
+// Once takes one look at the Queue. Unlike a Sampler it writes nothing, and leaves Due empty.
+func Once(ctx context.Context, q *store.Queue) (Sample, error) {
+	sampler, probes := NewSampler(q.Conn), []Probe{{Queue: q.Config}}
 	sampled, never := sampler.track(probes)[0], time.Now().Add(24*time.Hour)
 	sampled.nextPublish, sampled.space.nextUpcoming = never, never
 	reading := sampler.Read(ctx, probes)[0]

@@ -1,4 +1,4 @@
-package store
+package exchange
 
 import (
 	"math/rand/v2"
@@ -11,6 +11,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 func TestStrictOrderEmptiesEachListInTurn(t *testing.T) {
@@ -55,7 +56,7 @@ func TestAStarMeansEveryOtherListInNameOrder(t *testing.T) {
 		r.fill("z", 1, 1)
 		jobs := r.exchange(r.worker(), Request{Want: 5}).Jobs
 		assert.Equal(t, []int{1, 2, 3}, r.numbers(jobs))
-		assert.Equal(t, "b with space", ListOfTag(jobs[2].Tag))
+		assert.Equal(t, "b with space", store.ListOfTag(jobs[2].Tag))
 	})
 }
 
@@ -78,7 +79,7 @@ func TestALostReplyIsReplayedAndCountsOnce(t *testing.T) {
 		first := r.exchange(s, Request{Want: 2}).Jobs
 		request := Request{
 			Want: 3, Acks: tagsOf(first[:1]), Totals: Totals{Finished: 2},
-			Outcomes: []Outcome{{first[1].Tag, r.keys.Push("low", first[1].Payload)}},
+			Outcomes: []Outcome{{first[1].Tag, r.Keys.Push("low", first[1].Payload)}},
 		}
 		r.faults.loseReply = true
 		_, err := s.Exchange(r.ctx, &request)
@@ -86,7 +87,7 @@ func TestALostReplyIsReplayedAndCountsOnce(t *testing.T) {
 
 		assert.Equal(t, []int{3, 4, 5}, r.numbers(r.exchange(s, request).Jobs))
 		assert.Equal(t, []int{2}, r.waiting("low"))
-		assert.Equal(t, "2", r.redis.HGet(r.ctx, r.key(countersPart), "finished").Val())
+		assert.Equal(t, "2", r.redis.HGet(r.ctx, r.Key(store.CountersPart), "finished").Val())
 	})
 }
 
@@ -98,7 +99,7 @@ func TestAFailoverThatUndoesExchangesStrandsNothing(t *testing.T) {
 		r.exchange(s, Request{Acks: tagsOf(taken[:1])})
 		// The new master never saw the acknowledgement.
 		r.redis.HSet(r.ctx, r.Held(id).Key, taken[0].Tag, taken[0].Payload)
-		r.redis.HSet(r.ctx, r.recordKey(id), "exchange", 1)
+		r.redis.HSet(r.ctx, r.RecordKey(id), "exchange", 1)
 
 		assert.Equal(t, []int{1}, r.numbers(r.exchange(s, Request{}).Jobs))
 	})
@@ -112,11 +113,11 @@ func TestARecoveredWorkerCanWriteNothing(t *testing.T) {
 		r.exchange(s, Request{Suspect: taken[1].Tag})
 		old := s.Process().ID
 		r.lapse(s)
-		assert.Equal(t, []Recovery{{Worker: old, Queue: "shop/mail", Jobs: 3}}, r.recoverAll())
+		assert.Equal(t, []store.Recovery{{Worker: old, Queue: "shop/mail", Jobs: 3}}, r.recoverAll())
 		assert.Empty(t, r.redis.Keys(r.ctx, "*pod*").Val(), "nothing of the worker is left")
 		assert.Equal(t, []int{1, 2, 3, 4}, r.waiting("high"))
 
-		late := Request{Want: 2, Outcomes: []Outcome{{taken[0].Tag, r.keys.Push("low", taken[0].Payload)}}}
+		late := Request{Want: 2, Outcomes: []Outcome{{taken[0].Tag, r.Keys.Push("low", taken[0].Payload)}}}
 		_, err := s.Exchange(r.ctx, &late)
 		require.ErrorIs(t, err, ErrFenced)
 		again := r.exchange(s, late).Jobs
@@ -132,7 +133,7 @@ func TestNoLeaseLapsesJustAfterAnOutage(t *testing.T) {
 		s := r.worker()
 		r.exchange(s, Request{})
 		r.lapse(s)
-		r.redis.HSet(r.ctx, r.keys.Own+"pulse", "seen", time.Now().Add(-time.Minute).UnixMilli())
+		r.redis.HSet(r.ctx, r.Keys.Own+"pulse", "seen", time.Now().Add(-time.Minute).UnixMilli())
 		assert.Empty(t, r.recoverAll())
 		assert.Empty(t, r.recoverAll())
 	})
@@ -141,18 +142,18 @@ func TestNoLeaseLapsesJustAfterAnOutage(t *testing.T) {
 func TestAKeyOfTheWrongTypeBlocksOnlyItsOwnJobs(t *testing.T) {
 	eachFormat(t, func(t *testing.T, r *rig) {
 		r.fill("low", 1, 3)
-		r.redis.Set(r.ctx, r.keys.List("high").Key, "oops", 0)
-		r.redis.Set(r.ctx, r.keys.Retrying.Key, "oops", 0)
+		r.redis.Set(r.ctx, r.Keys.List("high").Key, "oops", 0)
+		r.redis.Set(r.ctx, r.Keys.Retrying.Key, "oops", 0)
 		s := r.worker()
 		taken := r.exchange(s, Request{Want: 2}).Jobs
-		retry := Outcome{taken[0].Tag, []format.Write{r.keys.Retrying.Add(time.Now(), taken[0].Payload)}}
+		retry := Outcome{taken[0].Tag, []format.Write{r.Keys.Retrying.Add(time.Now(), taken[0].Payload)}}
 		reply := r.exchange(s, Request{Acks: tagsOf(taken[1:]), Outcomes: []Outcome{retry}})
 		assert.Equal(t, []Outcome{retry}, reply.Blocked)
-		require.ErrorContains(t, reply.Warning, r.keys.Retrying.Key)
+		require.ErrorContains(t, reply.Warning, r.Keys.Retrying.Key)
 
-		r.redis.Del(r.ctx, r.keys.Retrying.Key)
+		r.redis.Del(r.ctx, r.Keys.Retrying.Key)
 		assert.Empty(t, r.exchange(s, Request{Outcomes: reply.Blocked}).Blocked)
-		assert.EqualValues(t, 1, r.redis.ZCard(r.ctx, r.keys.Retrying.Key).Val())
+		assert.EqualValues(t, 1, r.redis.ZCard(r.ctx, r.Keys.Retrying.Key).Val())
 	})
 }
 
@@ -162,7 +163,7 @@ func TestAFullRedisStillDrains(t *testing.T) {
 		require.NoError(t, r.redis.ConfigSet(r.ctx, "maxmemory", "1").Err())
 		_, err := r.Enqueue(r.ctx, format.Spec{List: "high", Class: "A", Args: "[]"})
 		require.Error(t, err)
-		assert.Contains(t, Diagnose(err).Message, "maxmemory")
+		assert.Contains(t, store.Diagnose(err).Message, "maxmemory")
 		assert.Len(t, r.exchange(r.worker(), Request{Want: 5}).Jobs, 3)
 	})
 }
@@ -170,7 +171,7 @@ func TestAFullRedisStillDrains(t *testing.T) {
 func TestOneIdleWorkerWatchesAndPassesTheWatchOn(t *testing.T) {
 	eachFormat(t, func(t *testing.T, r *rig) {
 		first, second := r.worker(), r.worker()
-		waiters := []*Waiter{r.NewWaiter(), r.NewWaiter()}
+		waiters := []*Waiter{NewWaiter(r.Queue), NewWaiter(r.Queue)}
 		for i, s := range []*Session{first, second} {
 			defer waiters[i].Close()
 			reply := r.exchange(s, Request{Want: 1})
@@ -197,7 +198,7 @@ func TestSettingsArriveOnceAndComeBackWhenRedisLosesThem(t *testing.T) {
 		assert.Nil(t, r.exchange(s, Request{}).Settings)
 
 		r.fill("high", 1, 1)
-		r.redis.Del(r.ctx, r.key(settingsPart))
+		r.redis.Del(r.ctx, r.Key(store.SettingsPart))
 		assert.Empty(t, r.exchange(s, Request{Want: 1}).Jobs, "no job is taken without its limits")
 		stored, err := r.Settings(r.ctx)
 		require.NoError(t, err)

@@ -1,4 +1,4 @@
-package store
+package exchange
 
 import (
 	"cmp"
@@ -10,33 +10,35 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/script"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 // arguments encodes a request in the order in which exchange.lua reads it.
-func (s *Session) arguments(r *Request) ([]string, argv) {
+func (s *Session) arguments(r *Request) ([]string, script.Args) {
 	q, id := s.queue, s.process.Load().ID
 	keys := []string{
-		q.spareKey(), q.recordKey(id), q.Held(id).Key, q.leasesKey(), cmp.Or(q.keys.Signals(id), q.spareKey()),
-		q.key(settingsPart), q.key(runningPart), q.key(watcherPart), q.key(doorbellPart),
-		q.key(gatePart), q.key(successesPart), q.key(failingPart),
+		q.SpareKey(), q.RecordKey(id), q.Held(id).Key, q.LeasesKey(), cmp.Or(q.Keys.Signals(id), q.SpareKey()),
+		q.Key(store.SettingsPart), q.Key(store.RunningPart), q.Key(store.WatcherPart), q.Key(store.DoorbellPart),
+		q.Key(store.GatePart), q.Key(store.SuccessesPart), q.Key(store.FailingPart),
 	}
-	args := make(argv, 0, 64+len(r.Acks)+8*len(r.Outcomes))
-	args.add(id, s.lease(), Lease.Milliseconds(), s.number+1, s.version, r.Suspect, r.Unheld, r.Want, q.keys.HeadIsRight)
+	args := make(script.Args, 0, 64+len(r.Acks)+8*len(r.Outcomes))
+	args.Add(id, s.lease(), store.Lease.Milliseconds(), s.number+1, s.version, r.Suspect, r.Unheld, r.Want, q.Keys.HeadIsRight)
 
-	args.addAll(r.Acks)
-	args.add(len(r.Outcomes))
+	args.AddAll(r.Acks)
+	args.Add(len(r.Outcomes))
 	for _, outcome := range r.Outcomes {
-		args.add(outcome.Tag)
-		args.addWrites(outcome.Writes)
+		args.Add(outcome.Tag)
+		args.AddWrites(outcome.Writes)
 	}
-	args.addEach(append(s.counterWrites(r), s.beatWrites(r.Beat)...))
-	args.add(r.Finished - r.Failed)
-	args.addAll(r.Troubled)
+	args.AddEach(append(s.counterWrites(r), s.beatWrites(r.Beat)...))
+	args.Add(r.Finished - r.Failed)
+	args.AddAll(r.Troubled)
 
 	if r.Want > 0 {
 		for _, share := range shares(s.lists, q.Config.Weighted(), r.Want, rand.Float64) {
-			keys = append(keys, q.keys.List(share.list).Key)
-			args.add(share.list, share.jobs)
+			keys = append(keys, q.Keys.List(share.list).Key)
+			args.Add(share.list, share.jobs)
 		}
 	}
 	return keys, args
@@ -46,7 +48,7 @@ func (s *Session) counterWrites(r *Request) []format.Write {
 	var writes []format.Write
 	add := func(field string, by int64) {
 		if by > 0 {
-			writes = append(writes, format.Write{"HINCRBY", s.queue.key(countersPart), field, strconv.FormatInt(by, 10)})
+			writes = append(writes, format.Write{"HINCRBY", s.queue.Key(store.CountersPart), field, strconv.FormatInt(by, 10)})
 		}
 	}
 	add("finished", int64(r.Finished))
@@ -61,16 +63,16 @@ func (s *Session) beatWrites(beat *Beat) []format.Write {
 	}
 	process, skew := s.Process(), s.Skew()
 	process.Quiet, process.RSSBytes, process.RoundTrip = beat.Quiet, beat.RSSBytes, beat.RoundTrip
-	running := make([]RunningJob, len(beat.Busy))
+	running := make([]store.RunningJob, len(beat.Busy))
 	for i, b := range beat.Busy {
-		running[i] = RunningJob{ID: b.Job.ID, Class: b.Job.Class, List: b.Job.List, Started: b.Started.Add(skew)}
+		running[i] = store.RunningJob{ID: b.Job.ID, Class: b.Job.Class, List: b.Job.List, Started: b.Started.Add(skew)}
 	}
-	oldest := format.Write{"HDEL", s.queue.key(oldestPart), process.ID}
+	oldest := format.Write{"HDEL", s.queue.Key(store.OldestPart), process.ID}
 	if len(running) > 0 {
-		first := slices.MinFunc(running, func(a, b RunningJob) int { return a.Started.Compare(b.Started) })
-		oldest = format.Write{"HSET", s.queue.key(oldestPart), process.ID, strconv.FormatInt(first.Started.UnixMilli(), 10)}
+		first := slices.MinFunc(running, func(a, b store.RunningJob) int { return a.Started.Compare(b.Started) })
+		oldest = format.Write{"HSET", s.queue.Key(store.OldestPart), process.ID, strconv.FormatInt(first.Started.UnixMilli(), 10)}
 	}
-	record := []format.Write{{"HSET", s.queue.recordKey(process.ID), "process", toJSON(process), "busy", toJSON(running)}, oldest}
+	record := []format.Write{{"HSET", s.queue.RecordKey(process.ID), "process", store.ToJSON(process), "busy", store.ToJSON(running)}, oldest}
 	if beat.Hidden {
 		return record
 	}

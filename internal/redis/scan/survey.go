@@ -1,4 +1,4 @@
-package store
+package scan
 
 import (
 	"context"
@@ -7,6 +7,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 const (
@@ -31,8 +32,8 @@ type Survey struct {
 }
 
 // Sizes returns the number of members of each list or sorted set.
-func (k *Keyspace) Sizes(ctx context.Context, collections ...format.Collection) ([]int, error) {
-	replies, err := k.client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+func Sizes(ctx context.Context, k *store.Keyspace, collections ...format.Collection) ([]int, error) {
+	replies, err := k.Client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 		for _, c := range collections {
 			if c.Kind == format.List {
 				pipe.LLen(ctx, c.Key)
@@ -58,9 +59,9 @@ type span struct {
 	first, count int
 }
 
-// Survey reads collections as if they were one, at a cost that does not grow with their size.
-func (k *Keyspace) Survey(ctx context.Context, collections ...format.Collection) (Survey, error) {
-	sizes, err := k.Sizes(ctx, collections...)
+// ReadSurvey reads collections as if they were one, at a cost that does not grow with their size.
+func ReadSurvey(ctx context.Context, k *store.Keyspace, collections ...format.Collection) (Survey, error) {
+	sizes, err := Sizes(ctx, k, collections...)
 	var survey Survey
 	for _, size := range sizes {
 		survey.Size += size
@@ -68,7 +69,7 @@ func (k *Keyspace) Survey(ctx context.Context, collections ...format.Collection)
 	if survey.Size == 0 {
 		return Survey{Complete: true}, err
 	}
-	pilot, err := k.readSpans(ctx, spots(collections, sizes, survey.Size, pilotSpots, 1))
+	pilot, err := readSpans(ctx, k, spots(collections, sizes, survey.Size, pilotSpots, 1))
 	if err != nil {
 		return Survey{}, err
 	}
@@ -92,7 +93,7 @@ func (k *Keyspace) Survey(ctx context.Context, collections ...format.Collection)
 		}
 		spans = spots(collections, sizes, survey.Size, wanted/run, run)
 	}
-	survey.Members, err = k.readSpans(ctx, spans)
+	survey.Members, err = readSpans(ctx, k, spans)
 	return survey, err
 }
 
@@ -110,8 +111,8 @@ func spots(collections []format.Collection, sizes []int, total, count, run int) 
 	return spans
 }
 
-func (k *Keyspace) readSpans(ctx context.Context, spans []span) ([]string, error) {
-	replies, err := k.client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+func readSpans(ctx context.Context, k *store.Keyspace, spans []span) ([]string, error) {
+	replies, err := k.Client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 		for _, s := range spans {
 			if first, last := int64(s.first), int64(s.first+s.count-1); s.in.Kind == format.List {
 				pipe.LRange(ctx, s.in.Key, first, last)

@@ -1,4 +1,4 @@
-package store
+package sampling
 
 import (
 	"context"
@@ -12,16 +12,18 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/script"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 // upcomingEvery is the time between two reads of a keyspace's scheduled jobs and retries.
 const upcomingEvery = time.Second
 
-var upcomingScript = script("upcoming")
+var upcomingScript = script.Load(scripts, "upcoming")
 
 // sampledSpace is what the Queues of one keyspace share.
 type sampledSpace struct {
-	*Keyspace
+	*store.Keyspace
 	round    int
 	horizon  time.Duration
 	wildcard bool
@@ -50,20 +52,20 @@ type upcomingJob struct {
 func (s *sampledSpace) ask(ctx context.Context, pipe redis.Pipeliner) {
 	s.namesCmd, s.upcomingCmd = nil, nil
 	if s.wildcard {
-		s.namesCmd = pipe.SMembers(ctx, s.keys.Lists)
+		s.namesCmd = pipe.SMembers(ctx, s.Keys.Lists)
 	}
 	if time.Now().Before(s.nextUpcoming) {
 		return
 	}
-	keys := []string{s.keys.Scheduled.Key, s.keys.Retrying.Key}
-	if s.keys.Buckets != "" {
-		keys = append(keys, s.keys.Buckets)
+	keys := []string{s.Keys.Scheduled.Key, s.Keys.Retrying.Key}
+	if s.Keys.Buckets != "" {
+		keys = append(keys, s.Keys.Buckets)
 	}
 	run := upcomingScript.Eval
 	if s.scriptLoaded {
 		run = upcomingScript.EvalSha
 	}
-	s.upcomingCmd = run(ctx, pipe, keys, (s.horizon + upcomingEvery).Seconds(), s.keys.Bucket("").Key)
+	s.upcomingCmd = run(ctx, pipe, keys, (s.horizon + upcomingEvery).Seconds(), s.Keys.Bucket("").Key)
 }
 
 func (s *sampledSpace) take() {
@@ -85,7 +87,7 @@ func (s *sampledSpace) take() {
 	s.upcoming = s.upcoming[:0]
 	bytes := 0
 	for _, entry := range reply {
-		fields := asTexts(entry)
+		fields := script.Texts(entry)
 		score, _ := strconv.ParseFloat(fields[0], 64) // Redis wrote both numbers.
 		weight, _ := strconv.ParseFloat(fields[2], 64)
 		s.upcoming = append(s.upcoming, upcomingJob{format.ScoreTime(score), strings.Clone(format.ListOf(fields[1])), weight})

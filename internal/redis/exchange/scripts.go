@@ -1,0 +1,6 @@
+package exchange
+
+import "embed"
+
+//go:embed lua
+var scripts embed.FS

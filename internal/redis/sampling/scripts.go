@@ -1,0 +1,6 @@
+package sampling
+
+import "embed"
+
+//go:embed lua
+var scripts embed.FS

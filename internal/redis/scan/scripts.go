@@ -1,0 +1,6 @@
+package scan
+
+import "embed"
+
+//go:embed lua
+var scripts embed.FS

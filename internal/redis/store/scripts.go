@@ -1,0 +1,6 @@
+package store
+
+import "embed"
+
+//go:embed lua
+var scripts embed.FS
