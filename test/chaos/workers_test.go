@@ -100,7 +100,7 @@ func suspectBesidePoison(r *rig) {
 	job := format.Job{Payload: r.redis().LIndex(r.Context(), list, 0).Val()}
 	for range 2 {
 		require.NoError(r, r.queue.Format.Parse(&job, ""))
-		job.Payload = job.Crashed(true)
+		job.Payload = job.Crashed(format.AsSuspect)
 	}
 	r.do("LSET", list, 0, job.Payload)
 	r.push(ledger.Plan{Millis: 500, Ending: ledger.Poison})

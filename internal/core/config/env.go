@@ -16,6 +16,8 @@ const (
 	EnvLogLevel         = "DROVER_LOG_LEVEL"
 	// EnvWorkerName names the worker to the autoscaler. It defaults to the host name, which is the pod's.
 	EnvWorkerName = "DROVER_WORKER_NAME"
+	// EnvRevision is what the worker publishes as its revision.
+	EnvRevision = "DROVER_REVISION"
 )
 
 // JSON returns the value of EnvConfig, which holds no secret.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
@@ -68,14 +67,9 @@ func quote(text string) string {
 	return `"` + text + `"`
 }
 
-// Clip cuts text to at most limit characters.
-func Clip(text string, limit int) string {
-	end := 0
-	for ; limit > 0 && end < len(text); limit-- {
-		_, size := utf8.DecodeRuneInString(text[end:])
-		end += size
-	}
-	return text[:end]
+// WithoutArgs returns the payload with a note in place of its arguments, and with no trail.
+func WithoutArgs(payload string) string {
+	return edit(payload, field{"args", `["(too large to show)"]`}, field{key: trailField})
 }
 
 // Stamp implements Format.

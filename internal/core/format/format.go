@@ -1,6 +1,6 @@
 // Package format knows the wire formats: what Sidekiq's and Resque's payloads
 // look like, which keys hold them, and what their tools expect to find there.
-// It does no I/O. Changes to Redis leave it as Writes, which package store applies.
+// It does no I/O. Changes to Redis leave it as Writes, which the packages under redis apply.
 //
 // Payloads are edited in place as text, so arguments and unknown fields keep their bytes.
 package format
@@ -22,8 +22,8 @@ type Write []string
 type Format interface {
 	// Keys says where things are.
 	Keys() *Keys
-	// Stock returns the stock worker's defaults.
-	Stock() Stock
+	// Defaults returns those of the stock worker.
+	Defaults() Defaults
 
 	// New builds the payload of a fresh job.
 	New(spec Spec, now time.Time) Job
@@ -40,8 +40,8 @@ type Format interface {
 	SetAside(job *Job, report Report) []Write
 	// Open reads a member of one of the Keys' collections. The entry is usable even with an error.
 	Open(from Collection, member, classPath string) (Entry, error)
-	// Revive returns the payload with which a retrying or dead job is run again by hand.
-	Revive(entry Entry, now time.Time) string
+	// Requeue returns the payload with which a retrying or dead job is run again by hand.
+	Requeue(job *Job, now time.Time) string
 
 	// Register returns the writes that show a worker and its running jobs to the stock tools.
 	Register(p Process, busy []Busy, now time.Time) []Write
@@ -51,8 +51,8 @@ type Format interface {
 	Count(p Process, tally *Tally, now time.Time) []Write
 }
 
-// Stock holds the defaults of a format's own worker.
-type Stock struct {
+// Defaults are those of a format's own worker.
+type Defaults struct {
 	Concurrency int
 	Retries     int
 	// Retention is zero where dead jobs are kept for ever.
@@ -65,7 +65,7 @@ type Retention struct {
 	Age  time.Duration
 }
 
-// For returns the format of a keyspace.
+// For returns the format of a keyspace, which has passed config's Check.
 func For(space config.Keyspace) Format {
 	prefix := strings.TrimSuffix(space.Prefix, ":")
 	if space.Format == config.Resque {

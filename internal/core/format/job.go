@@ -41,6 +41,15 @@ type Spec struct {
 	MaxRetries *int
 	// At is when the job is due. Zero, or a time that has passed, means now.
 	At time.Time
+	// FollowUp marks the job as enqueued by onExhausted.
+	FollowUp bool
+}
+
+func (s Spec) trail() field {
+	if s.FollowUp {
+		return field{trailField, `{"follow_up":true}`}
+	}
+	return field{key: trailField}
 }
 
 // Entry is a job as found in a collection.

@@ -89,6 +89,17 @@ func (k *Keys) Unindex(second, item string) []Write {
 	return []Write{{"SREM", k.Prefix + "timestamps:" + item, "delayed:" + second}}
 }
 
+// Deletion is a reason for which Drover deletes jobs.
+type Deletion string
+
+// ByHand is a deletion that a person asked for.
+const ByHand Deletion = "by_hand"
+
+// CountDeleted returns the write that adds to the count of deleted jobs.
+func (k *Keys) CountDeleted(why Deletion, jobs int) Write {
+	return Write{"HINCRBY", k.Own + "deleted", string(why), strconv.Itoa(jobs)}
+}
+
 // Signals returns the list on which stock tools send commands to a worker, or "" if they cannot.
 func (k *Keys) Signals(workerID string) string {
 	if k.signalsSuffix == "" {

@@ -19,6 +19,9 @@ const (
 	MaxNesting = 512
 )
 
+// maxAddedBytes is more than a history, an error and a backtrace can add to a payload.
+const maxAddedBytes = 2 << 20
+
 // maxFailures keeps arithmetic on a corrupt count in range.
 const maxFailures = 1 << 30
 
@@ -31,7 +34,7 @@ type fields struct {
 
 // Parse implements Format in one pass over the payload.
 func (f *fields) Parse(job *Job, classPath string) error {
-	if err := Check(job.Payload); err != nil {
+	if err := check(job.Payload, f.addedBytes); err != nil {
 		return err
 	}
 	var wrapped string
@@ -85,16 +88,33 @@ func realClass(job *Job, wrapped, classPath string) string {
 }
 
 // Check reports whether text is JSON within the limits.
-func Check(text string) error {
+func Check(text string) error { return check(text, func(string) int { return 0 }) }
+
+// check is Check for a text of which some bytes do not count. It asks how many only near the limit.
+func check(text string, free func(string) int) error {
+	excess := len(text) - MaxPayloadBytes
 	switch {
-	case len(text) > MaxPayloadBytes:
-		return fmt.Errorf("the payload has %d bytes, and the limit is %d", len(text), MaxPayloadBytes)
+	case excess > maxAddedBytes:
 	case tooDeep(text):
 		return fmt.Errorf("the payload is nested more than %d deep", MaxNesting)
 	case !gjson.Valid(text):
 		return errors.New("the payload is not valid JSON")
+	case excess <= 0 || excess <= free(text):
+		return nil
 	}
-	return nil
+	return fmt.Errorf("the payload has %d bytes, and the limit is %d", len(text), MaxPayloadBytes)
+}
+
+// addedBytes is the size of the fields that a job gains as it is promoted and fails, which must not take it past the limit.
+func (f *fields) addedBytes(payload string) (bytes int) {
+	gjson.Parse(payload).ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case trailField, f.id, f.enqueuedAt, f.failures, "queue", "failed_at", "retried_at", "error_class", "error_message", "error_backtrace":
+			bytes += len(key.Raw) + len(value.Raw) + len(",:")
+		}
+		return true
+	})
+	return bytes
 }
 
 func tooDeep(text string) bool {

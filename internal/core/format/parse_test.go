@@ -1,18 +1,16 @@
 package format_test
 
 import (
-	"encoding/json"
 	"strings"
 	"testing"
 	"time"
-	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
-	"github.com/drover-queue/drover/internal/core/retry"
+	"github.com/drover-queue/drover/internal/core/text"
 )
 
 var (
@@ -64,40 +62,10 @@ func TestUnusablePayloadsSayWhy(t *testing.T) {
 		nested(format.MaxNesting): "nested",
 		`{"class":"A","args":["` + strings.Repeat("x", format.MaxPayloadBytes) + `"]}`: "limit",
 	} {
-		assert.ErrorContains(t, sidekiq.Parse(&format.Job{Payload: payload}, ""), want, format.Clip(payload, 40))
+		assert.ErrorContains(t, sidekiq.Parse(&format.Job{Payload: payload}, ""), want, text.Cut(payload, 40))
 	}
 	parse(t, sidekiq, nested(format.MaxNesting-1))
 	parse(t, sidekiq, `{"class":"A","args":["\"`+strings.Repeat("[", 2*format.MaxNesting)+`"]}`)
-}
-
-// Whatever can be parsed survives every edit with its arguments intact; whatever cannot can be set aside.
-func FuzzPayloads(f *testing.F) {
-	for _, seed := range []string{
-		`{"class":"A","args":[130775545883395173,1.0,{},"\/\u00e9"],"jid":"x","retry":3,"backtrace":true}`,
-		` { "class" : "A", "args" : [ ] , "drover" : 7, "attempts":"2", "retry_count":1e99 } `,
-		`{"class":"A","args":[1],"args":[2],"drover":{"history":[{"failed":"9999-12-31T23:59:59Z","action":"Retry","backoff_ns":1e18}]}}`,
-		`{"payload":{"class":"A"},"queue":"q","backtrace":"eJw="}`, `{"class":"A","enqueued_at":1e308}`, "\xff", `[{"class":"A"}]`,
-	} {
-		f.Add(seed, "boom\xff")
-	}
-	f.Fuzz(func(t *testing.T, payload, message string) {
-		for _, fmt := range []format.Format{sidekiq, resque} {
-			judge := format.Judge{Format: fmt, Policy: &config.Policy{}, Stock: fmt.Stock()}
-			_, _ = fmt.Open(fmt.Keys().Dead, payload, "args.0")
-			_ = format.ReadWork(fmt, payload, "")
-			job := &format.Job{Payload: payload, List: "q"}
-			if err := fmt.Parse(job, ""); err != nil {
-				require.NotEmpty(t, judge.SetAside(job, err, noon))
-				continue
-			}
-			verdict := judge.Verdict(job, retry.Failure{Class: message, Message: message, Backtrace: []string{message}}, noon, noon)
-			for _, edited := range []string{verdict.Payload, job.Crashed(true), fmt.Stamp(payload, noon), fmt.Revive(format.Entry{Job: *job}, noon)} {
-				require.True(t, json.Valid([]byte(edited)), edited)
-				require.Equal(t, utf8.ValidString(payload) || utf8.ValidString(edited), utf8.ValidString(edited))
-				require.Equal(t, job.Args, parse(t, fmt, edited).Args)
-			}
-		}
-	})
 }
 
 func BenchmarkParse(b *testing.B) {

@@ -63,7 +63,7 @@ func (b Busy) shownPayload(among int) string {
 	if len(b.Job.Payload) <= maxShownBytes/max(among, 16) {
 		return b.Job.Payload
 	}
-	return edit(b.Job.Payload, field{"args", `["(too large to show)"]`}, field{key: trailField})
+	return WithoutArgs(b.Job.Payload)
 }
 
 // Signal is a command from a stock tool.

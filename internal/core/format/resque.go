@@ -12,6 +12,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/retry"
+	"github.com/drover-queue/drover/internal/core/text"
 )
 
 // resque writes what the PHP, Ruby and Node libraries can all read. Its
@@ -39,7 +40,7 @@ func newResque(prefix string) resque {
 	return resque{&keys, &fields{id: "id", enqueuedAt: "queue_time", failures: "attempts"}}
 }
 
-func (resque) Stock() Stock { return Stock{Concurrency: 1} }
+func (resque) Defaults() Defaults { return Defaults{Concurrency: 1} }
 
 func (r resque) New(spec Spec, now time.Time) Job {
 	job := Job{List: spec.List, ID: NewID(), Class: spec.Class, Args: spec.Args}
@@ -49,7 +50,7 @@ func (r resque) New(spec Spec, now time.Time) Job {
 	}
 	job.Payload = object(
 		field{"class", quote(spec.Class)}, field{"args", spec.Args}, field{"queue", quote(spec.List)},
-		field{r.id, quote(job.ID)}, field{r.enqueuedAt, queueTime(now)}, field{"retry", limit},
+		field{r.id, quote(job.ID)}, field{r.enqueuedAt, queueTime(now)}, field{"retry", limit}, spec.trail(),
 	)
 	return job
 }
@@ -70,17 +71,17 @@ func (resque) RetryFacts(job *Job) retry.Job {
 
 func (r resque) Fail(job *Job, report Report) (string, []Write) {
 	attempts := job.Failures
-	if report.Decision.Action == config.Retry {
+	if report.Action == config.Retry {
 		attempts++
 	}
 	payload := edit(job.Payload, r.identity(job.Payload, job.ID),
 		field{"queue", quote(job.List)}, field{r.failures, strconv.Itoa(attempts)}, job.record(report))
 
-	switch report.Decision.Action {
+	switch report.Action {
 	case config.Retry:
 		return payload, []Write{r.Retrying.Add(report.Due(), payload)}
 	case config.Dead:
-		return payload, r.bury(payload, job.List, report)
+		return payload, r.keepDead(payload, job.List, report)
 	default:
 		return payload, nil
 	}
@@ -92,15 +93,15 @@ func (r resque) SetAside(job *Job, report Report) []Write {
 	if !utf8.ValidString(job.Payload) {
 		content.json = "[" + object(field{"base64", quote(base64.StdEncoding.EncodeToString([]byte(job.Payload)))}) + "]"
 	}
-	return r.bury(object(field{"class", quote(retry.ClassUnreadable)}, content), job.List, report)
+	return r.keepDead(object(field{"class", quote(retry.ClassUnreadable)}, content), job.List, report)
 }
 
-func (r resque) bury(payload, list string, report Report) []Write {
+func (r resque) keepDead(payload, list string, report Report) []Write {
 	return []Write{{"RPUSH", r.Dead.Key, object(
 		field{"failed_at", quote(resqueTime(report.Failed))},
 		field{"payload", payload},
-		field{"exception", quote(Clip(report.Failure.Class, maxClass))},
-		field{"error", quote(Clip(report.Failure.Message, maxMessage))},
+		field{"exception", quote(text.Cut(report.Failure.Class, maxClass))},
+		field{"error", quote(text.Cut(report.Failure.Message, maxMessage))},
 		field{"backtrace", encode(report.backtrace(maxBacktrace))},
 		field{"worker", quote(resqueWorker(report.Worker, 0))},
 		field{"queue", quote(list)},
@@ -113,8 +114,7 @@ func (r resque) Open(from Collection, member, classPath string) (Entry, error) {
 		return r.openRecord(member, classPath)
 	}
 	entry, err := r.open(member, classPath)
-	if history := entry.Trail().History; err == nil && len(history) > 0 {
-		last := history[len(history)-1]
+	if last, found := entry.LastAttempt(); err == nil && found {
 		entry.Failure, entry.FailedAt = retry.Failure{Class: last.ErrorClass, Message: last.Message}, last.Failed
 	}
 	return entry, err
@@ -137,8 +137,8 @@ func (r resque) openRecord(member, classPath string) (Entry, error) {
 	return entry, err
 }
 
-func (r resque) Revive(entry Entry, now time.Time) string {
-	return edit(entry.Payload, entry.pardon(), field{r.enqueuedAt, queueTime(now)})
+func (r resque) Requeue(job *Job, now time.Time) string {
+	return edit(job.Payload, job.freshTrail(), field{r.enqueuedAt, queueTime(now)})
 }
 
 // queueTime has no trailing zeros, because node-resque removes a failure record by encoding it again.

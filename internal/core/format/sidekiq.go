@@ -15,6 +15,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/retry"
+	"github.com/drover-queue/drover/internal/core/text"
 )
 
 // sidekiq writes what every Sidekiq from 4.2 to 8 can read.
@@ -36,8 +37,8 @@ func newSidekiq(prefix string) sidekiq {
 	return sidekiq{&keys, &fields{id: "jid", enqueuedAt: "enqueued_at", failures: "retry_count", failuresOffset: 1}}
 }
 
-func (sidekiq) Stock() Stock {
-	return Stock{Concurrency: 5, Retries: 25, Retention: Retention{Jobs: 10_000, Age: 180 * 24 * time.Hour}}
+func (sidekiq) Defaults() Defaults {
+	return Defaults{Concurrency: 5, Retries: 25, Retention: Retention{Jobs: 10_000, Age: 180 * 24 * time.Hour}}
 }
 
 func (s sidekiq) New(spec Spec, now time.Time) Job {
@@ -52,6 +53,7 @@ func (s sidekiq) New(spec Spec, now time.Time) Job {
 	job.Payload = object(
 		field{"class", quote(spec.Class)}, field{"args", spec.Args}, field{"queue", quote(spec.List)},
 		field{"retry", limit}, field{s.id, quote(job.ID)}, field{"created_at", created}, field{s.enqueuedAt, enqueued},
+		spec.trail(),
 	)
 	return job
 }
@@ -81,8 +83,8 @@ func (s sidekiq) Fail(job *Job, r Report) (string, []Write) {
 	changes := []field{
 		s.identity(job.Payload, job.ID),
 		{"queue", quote(cmp.Or(retryList, job.List))},
-		{"error_class", quote(Clip(r.Failure.Class, maxClass))},
-		{"error_message", quote(Clip(r.Failure.Message, maxMessage))},
+		{"error_class", quote(text.Cut(r.Failure.Class, maxClass))},
+		{"error_message", quote(text.Cut(r.Failure.Message, maxMessage))},
 		{s.failures, strconv.Itoa(job.Failures)},
 		{"failed_at", Score(cmp.Or(firstFailure, r.Failed))},
 		job.record(r),
@@ -95,27 +97,20 @@ func (s sidekiq) Fail(job *Job, r Report) (string, []Write) {
 	}
 	payload := edit(job.Payload, changes...)
 
-	switch r.Decision.Action {
+	switch r.Action {
 	case config.Retry:
 		return payload, []Write{s.Retrying.Add(r.Due(), payload)}
 	case config.Dead:
-		return payload, s.bury(payload, r)
+		return payload, s.keepDead(payload, r)
 	default:
 		return payload, nil
 	}
 }
 
-func (s sidekiq) SetAside(job *Job, r Report) []Write { return s.bury(job.Payload, r) }
+func (s sidekiq) SetAside(job *Job, r Report) []Write { return s.keepDead(job.Payload, r) }
 
-func (s sidekiq) bury(payload string, r Report) []Write {
-	writes := []Write{s.Dead.Add(r.Failed, payload)}
-	if r.Retention.Age > 0 {
-		writes = append(writes, Write{"ZREMRANGEBYSCORE", s.Dead.Key, "-inf", Score(r.Failed.Add(-r.Retention.Age))})
-	}
-	if r.Retention.Jobs > 0 {
-		writes = append(writes, Write{"ZREMRANGEBYRANK", s.Dead.Key, "0", strconv.Itoa(-r.Retention.Jobs - 1)})
-	}
-	return writes
+func (s sidekiq) keepDead(payload string, r Report) []Write {
+	return []Write{s.Dead.Add(r.Failed, payload)}
 }
 
 func (s sidekiq) Open(_ Collection, member, classPath string) (Entry, error) {
@@ -141,13 +136,13 @@ func (s sidekiq) Open(_ Collection, member, classPath string) (Entry, error) {
 	return entry, nil
 }
 
-// Revive gives the failed attempt back, as Sidekiq's Retry button does.
-func (s sidekiq) Revive(entry Entry, now time.Time) string {
-	changes := []field{entry.pardon(), {s.enqueuedAt, Score(now)}}
-	if entry.Failures > 0 {
-		changes = append(changes, field{s.failures, strconv.Itoa(entry.Failures - s.failuresOffset - 1)})
+// Requeue gives the failed attempt back, as Sidekiq's Retry button does.
+func (s sidekiq) Requeue(job *Job, now time.Time) string {
+	changes := []field{job.freshTrail(), {s.enqueuedAt, Score(now)}}
+	if job.Failures > 0 {
+		changes = append(changes, field{s.failures, strconv.Itoa(job.Failures - s.failuresOffset - 1)})
 	}
-	return edit(entry.Payload, changes...)
+	return edit(job.Payload, changes...)
 }
 
 func backtraceLimit(option gjson.Result) int {

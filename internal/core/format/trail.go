@@ -1,40 +1,44 @@
 package format
 
 import (
-	"cmp"
 	"encoding/json"
-	"slices"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/drover-queue/drover/internal/core/config"
-	"github.com/drover-queue/drover/internal/core/retry"
 )
 
 // trailField is the one field that Drover adds to a payload.
 const trailField = "drover"
 
-// Limits on what is recorded about a failure.
+// Limits on the history.
 const (
 	// MaxHistory attempts are kept: the first, and the latest ones.
 	MaxHistory        = 30
 	maxHistoryMessage = 200
-	maxClass          = 200
-	// maxMessage is Sidekiq's own limit, in characters.
-	maxMessage       = 10_000
-	maxBacktrace     = 200
-	maxBacktraceLine = 1_000
 )
 
 // Trail is what has happened to a job. It lives in the payload, so it moves
 // and expires with the job, and costs nothing until something goes wrong.
+// It also has a nonce, which keeps equal payloads apart in a sorted set.
 type Trail struct {
-	// Nonce keeps equal payloads apart in a sorted set.
-	Nonce string `json:"nonce,omitempty"`
-	// Crashes counts the workers that died holding the job.
-	Crashes int `json:"crashes,omitempty"`
-	// SuspectCrashes counts those that died running it as their one suspect.
-	SuspectCrashes int       `json:"suspect_crashes,omitempty"`
-	History        []Attempt `json:"history,omitempty"`
+	Marks
+	History []Attempt
+}
+
+// Marks are the part of a trail that decides whether a job starts, and how.
+type Marks struct {
+	// Crashes counts the processes that have died holding the job since a run of it last ended.
+	Crashes int
+	// SuspectCrashes counts those of them that died AsSuspect.
+	SuspectCrashes int
+	// HookCrashes counts the workers that died InHooks.
+	HookCrashes int
+	// Started means that the job was stopped after it had started in time.
+	Started bool
+	// FollowUp means that onExhausted enqueued the job.
+	FollowUp bool
 }
 
 // Attempt is one failed run.
@@ -68,91 +72,45 @@ func (a Attempt) DueAfter(enqueued time.Time) time.Time {
 	return enqueued
 }
 
-// Report is a failed attempt and the decision on it.
-type Report struct {
-	Failure         retry.Failure
-	Decision        retry.Decision
-	Worker          Process
-	Started, Failed time.Time
-	Retention       Retention
-}
-
-// RetryDue is when the job's next run was to start, if it is a retry.
-func (t Trail) RetryDue() (due time.Time, planned bool) {
-	if n := len(t.History); n > 0 && t.History[n-1].Action == config.Retry {
-		return t.History[n-1].NextDue(), true
-	}
-	return time.Time{}, false
-}
-
 // HasTrail reports whether anything has happened to the job.
 func (j *Job) HasTrail() bool { return j.trail != "" }
+
+// Marks returns the job's marks, without the cost of reading its history.
+func (j *Job) Marks() (marks Marks) {
+	if j.trail == "" {
+		return marks
+	}
+	count := func(value gjson.Result) int { return int(max(0, min(value.Int(), maxFailures))) }
+	gjson.Parse(j.trail).ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "crashes":
+			marks.Crashes = count(value)
+		case "suspect_crashes":
+			marks.SuspectCrashes = count(value)
+		case "hook_crashes":
+			marks.HookCrashes = count(value)
+		case "started":
+			marks.Started = value.Bool()
+		case "follow_up":
+			marks.FollowUp = value.Bool()
+		}
+		return true
+	})
+	return marks
+}
+
+// IsFollowUp reports whether the job is there to report another's death. Follow-ups
+// from release 0.1.0 carry no mark, and are known only by the policy's class.
+func (j *Job) IsFollowUp(policy *config.Policy) bool {
+	return policy.OnExhausted != nil && policy.OnExhausted.Class == j.Class || j.Marks().FollowUp
+}
 
 // Trail returns the job's trail. What cannot be read of it counts as empty.
 func (j *Job) Trail() Trail {
 	if j.trail == "" {
 		return Trail{}
 	}
-	var trail Trail
-	_ = json.Unmarshal([]byte(j.trail), &trail) // A damaged trail must not stop the job.
+	trail := Trail{Marks: j.Marks()}
+	_ = json.Unmarshal([]byte(gjson.Get(j.trail, "history").Raw), &trail.History) // A damaged trail must not stop the job.
 	return trail
 }
-
-// Crashed returns the payload with one more crash on its trail.
-func (j *Job) Crashed(asSuspect bool) string {
-	trail := j.Trail()
-	trail.Crashes++
-	if asSuspect {
-		trail.SuspectCrashes++
-	}
-	return edit(j.Payload, field{trailField, encode(trail)})
-}
-
-// pardon returns the trail field of a job that gets a fresh start.
-func (j *Job) pardon() field {
-	if j.trail == "" {
-		return field{key: trailField}
-	}
-	trail := j.Trail()
-	trail.Crashes, trail.SuspectCrashes = 0, 0
-	return field{trailField, encode(trail)}
-}
-
-// record returns the trail field with the reported attempt added.
-func (j *Job) record(r Report) field {
-	trail := j.Trail()
-	trail.Nonce = cmp.Or(trail.Nonce, NewID()[:12])
-	// The verdict on a crashing job is in; a retry by hand starts a new trial.
-	trail.SuspectCrashes = 0
-
-	due := j.EnqueuedAt
-	if n := len(trail.History); n > 0 {
-		due = trail.History[n-1].DueAfter(due)
-	}
-	if excess := len(trail.History) + 1 - MaxHistory; excess > 0 {
-		trail.History = slices.Delete(trail.History, 1, 1+excess)
-	}
-	trail.History = append(trail.History, Attempt{
-		Number: j.Failures + 1,
-		Due:    tidy(due), Started: tidy(r.Started), Failed: tidy(r.Failed),
-		Worker:     r.Worker.Name,
-		ErrorClass: Clip(r.Failure.Class, maxClass), Message: Clip(r.Failure.Message, maxHistoryMessage),
-		Action: r.Decision.Action, Reason: r.Decision.Reason,
-		Backoff: r.Decision.Backoff, Jitter: r.Decision.Jitter,
-	})
-	return field{trailField, encode(trail)}
-}
-
-func tidy(t time.Time) time.Time { return t.UTC().Truncate(time.Microsecond) }
-
-// backtrace returns at most limit of the failure's lines, never nil.
-func (r Report) backtrace(limit int) []string {
-	lines := make([]string, min(limit, maxBacktrace, len(r.Failure.Backtrace)))
-	for i := range lines {
-		lines[i] = Clip(r.Failure.Backtrace[i], maxBacktraceLine)
-	}
-	return lines
-}
-
-// Due is when the retry is to run.
-func (r Report) Due() time.Time { return r.Failed.Add(r.Decision.Delay()) }

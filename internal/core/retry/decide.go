@@ -8,7 +8,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 )
 
-// Decision is the fate of a failed job.
+// Decision says what becomes of a failed job.
 type Decision struct {
 	Action config.Action
 	// Backoff and Jitter add up to the delay of a retry. Jitter is negative
@@ -18,8 +18,10 @@ type Decision struct {
 	Reason string
 	// Exhausted means that the job failed for good, rather than being dropped on request.
 	Exhausted bool
-	// Hopeless means that the fault is known to lie with this job, so that waiting could not help it.
-	Hopeless bool
+	// OwnFault means that the fault is known to lie with this job, so that waiting could not help it.
+	OwnFault bool
+	// FollowUp, if set, is the job to enqueue in the same step.
+	FollowUp *config.Enqueue
 }
 
 // Delay is how long after the failure the retry is due.
@@ -43,7 +45,11 @@ func Decide(c Case) Decision {
 	rule, ruleName := c.matchingRule()
 	action, _ := c.action(rule, ruleName)
 	decision := c.decide(rule, ruleName)
-	decision.Hopeless = c.Failure.Unrun || c.Failure.Permanent || action == config.Dead || action == config.Discard
+	decision.OwnFault = c.Failure.Unrun || c.Failure.Permanent || action == config.Dead || action == config.Discard
+	// A follow-up's own death starts no other, or the chain would have no end.
+	if decision.Exhausted && !c.Job.FollowUp {
+		decision.FollowUp = c.Policy.OnExhausted
+	}
 	return decision
 }
 

@@ -50,6 +50,8 @@ type Job struct {
 	Failures int
 	// FirstFailure is zero when this is the first.
 	FirstFailure time.Time
+	// FollowUp means that onExhausted enqueued the job.
+	FollowUp bool
 
 	NoRetry    bool
 	SkipDead   bool

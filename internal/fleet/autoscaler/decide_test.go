@@ -249,7 +249,7 @@ func TestARolloutUnderLoadKeepsTheSize(t *testing.T) {
 func TestDueJobsStartPodsByTheMeasuredStartTime(t *testing.T) {
 	for name, test := range map[string]struct {
 		startTime time.Duration
-		due       sample.Due
+		due       sampling.Due
 		want      int
 	}{
 		"soon":                    {2 * time.Second, sampling.Due{In: 5 * time.Second, Jobs: 1}, 1},

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -118,7 +119,7 @@ func (p *promoter) promoteBucket(ctx context.Context, second string, ripe store.
 				payload = p.space.Format.Stamp(item, ripe.Now)
 			}
 			writes := append([]format.Write{p.keys.Scheduled.Add(ripe.Now.Add(blockedFor), payload)}, p.keys.Unindex(second, item)...)
-			moves = append(moves, store.Move{Members: []string{item}, Indexes: []int{0}, Writes: writes})
+			moves = append(moves, store.Move{Members: []string{item}, Indexes: []int{0}, Change: outcome.Change{Store: writes}})
 		}
 	}
 	_, refusal, err := p.space.Move(ctx, bucket, moves)
@@ -168,7 +169,7 @@ func (p *promoter) plan(ripe store.Ripe, second string, grouped bool) []store.Mo
 	for index, member := range ripe.Members {
 		g, job := &group{}, format.Job{Payload: member}
 		if err := f.Parse(&job, ""); err != nil {
-			g.Writes = format.Judge{Format: f, Stock: f.Stock()}.SetAside(&job, err, ripe.Now)
+			g.Change = outcome.OfUnreadable(&job, err, format.Process{}, ripe.Now).Change(f)
 		} else {
 			g.list = format.ListOf(member)
 			if grouped {
@@ -181,14 +182,14 @@ func (p *promoter) plan(ripe store.Ripe, second string, grouped bool) []store.Mo
 			groups = append(groups, g)
 		}
 		if second != "" {
-			g.Indexes, g.Writes = append(g.Indexes, index), append(g.Writes, p.keys.Unindex(second, member)...)
+			g.Indexes, g.Store = append(g.Indexes, index), append(g.Store, p.keys.Unindex(second, member)...)
 		}
 	}
 
 	moves := make([]store.Move, len(groups))
 	for i, g := range groups {
 		if moves[i] = g.Move; g.payloads != nil {
-			moves[i].Writes = append(p.keys.Push(g.list, g.payloads...), g.Writes...)
+			moves[i].Store = append(p.keys.Push(g.list, g.payloads...), g.Store...)
 		}
 	}
 	return moves

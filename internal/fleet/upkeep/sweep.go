@@ -8,6 +8,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -60,8 +61,8 @@ func (s *sweeper) step(ctx context.Context) (time.Duration, error) {
 
 	var moves []store.Move
 	for i, record := range records {
-		if writes, sweep := s.judge(record, clock.Now); sweep {
-			moves = append(moves, store.Move{Members: []string{record}, Indexes: []int{start + i}, Writes: writes})
+		if change, sweep := s.decide(record, clock.Now); sweep {
+			moves = append(moves, store.Move{Members: []string{record}, Indexes: []int{start + i}, Change: change})
 		}
 	}
 	// Only what precedes the first move is sure to stay where it is.
@@ -97,15 +98,15 @@ func (s *sweeper) readOn(ctx context.Context) (int, []string, error) {
 	return 0, records, err
 }
 
-// judge returns what replaces a record, if it is to go.
-func (s *sweeper) judge(record string, now time.Time) (writes []format.Write, sweep bool) {
+// decide returns what replaces a record, if it is to go.
+func (s *sweeper) decide(record string, now time.Time) (change outcome.Change, sweep bool) {
 	f, policy := s.queue.Format, s.policy()
 	entry, _ := f.Open(s.failed, record, s.queue.Config.ClassPath) // Junk is not Sweepable.
 	if !entry.Sweepable || entry.List == "" || !s.queue.Config.Serves(entry.List) {
-		return nil, false
+		return change, false
 	}
 	worker := format.Process{ID: entry.Worker, Name: format.WorkerName(entry.Worker), Queue: s.queue.Config}
-	verdict := format.Judge{Format: f, Policy: policy, Stock: f.Stock(), Worker: worker}.Verdict(&entry.Job, entry.Failure, time.Time{}, now)
+	report := outcome.Decider{Format: f, Policy: policy, Retries: f.Defaults().Retries, Worker: worker}.Decide(&entry.Job, entry.Failure, time.Time{}, now)
 	// A dead job keeps the stock worker's record, unless there is a follow-up to push exactly once.
-	return verdict.Writes, verdict.Action != config.Dead || policy.OnExhausted != nil
+	return outcome.Outcome{Kind: outcome.Failed, Job: &entry.Job, Report: report}.Change(f), report.Action != config.Dead || report.FollowUp != nil
 }

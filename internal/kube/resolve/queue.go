@@ -53,7 +53,7 @@ func Worker(q *v1alpha1.Queue) config.Worker {
 	return config.Worker{
 		Queue:        queue,
 		Handler:      handler(spec.Handler),
-		Concurrency:  cmp.Or(int(spec.Concurrency), format.For(queue.Keyspace).Stock().Concurrency),
+		Concurrency:  cmp.Or(int(spec.Concurrency), format.For(queue.Keyspace).Defaults().Concurrency),
 		JobTimeout:   spec.JobTimeout.Value(),
 		DrainTimeout: spec.DrainTimeout.Value(),
 	}
@@ -101,4 +101,5 @@ var reservedEnv = map[string]bool{
 	config.EnvRedisCA:          true,
 	config.EnvSentinelPassword: true,
 	config.EnvWorkerName:       true,
+	config.EnvRevision:         true,
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -46,19 +47,8 @@ type Totals struct {
 
 // Outcome takes a job out of flight and stores it somewhere else.
 type Outcome struct {
-	Tag    string
-	Writes []format.Write
-}
-
-// Bytes is the size of the outcome's writes.
-func (o Outcome) Bytes() int {
-	bytes := 0
-	for _, write := range o.Writes {
-		for _, argument := range write {
-			bytes += len(argument)
-		}
-	}
-	return bytes
+	Tag string
+	outcome.Change
 }
 
 // Beat is a worker's description of itself.

@@ -29,7 +29,7 @@ func (s *Session) arguments(r *Request) ([]string, script.Args) {
 	args.Add(len(r.Outcomes))
 	for _, outcome := range r.Outcomes {
 		args.Add(outcome.Tag)
-		args.AddWrites(outcome.Writes)
+		args.AddChange(outcome.Change)
 	}
 	args.AddEach(append(s.counterWrites(r), s.beatWrites(r.Beat)...))
 	args.Add(r.Finished - r.Failed)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -79,7 +80,7 @@ func TestALostReplyIsReplayedAndCountsOnce(t *testing.T) {
 		first := r.exchange(s, Request{Want: 2}).Jobs
 		request := Request{
 			Want: 3, Acks: tagsOf(first[:1]), Totals: Totals{Finished: 2},
-			Outcomes: []Outcome{{first[1].Tag, r.Keys.Push("low", first[1].Payload)}},
+			Outcomes: []Outcome{{first[1].Tag, outcome.Change{Store: r.Keys.Push("low", first[1].Payload)}}},
 		}
 		r.faults.loseReply = true
 		_, err := s.Exchange(r.ctx, &request)
@@ -117,14 +118,14 @@ func TestARecoveredWorkerCanWriteNothing(t *testing.T) {
 		assert.Empty(t, r.redis.Keys(r.ctx, "*pod*").Val(), "nothing of the worker is left")
 		assert.Equal(t, []int{1, 2, 3, 4}, r.waiting("high"))
 
-		late := Request{Want: 2, Outcomes: []Outcome{{taken[0].Tag, r.Keys.Push("low", taken[0].Payload)}}}
+		late := Request{Want: 2, Outcomes: []Outcome{{taken[0].Tag, outcome.Change{Store: r.Keys.Push("low", taken[0].Payload)}}}}
 		_, err := s.Exchange(r.ctx, &late)
 		require.ErrorIs(t, err, ErrFenced)
 		again := r.exchange(s, late).Jobs
 		assert.NotEqual(t, old, s.Process().ID)
 		assert.Empty(t, r.waiting("low"))
-		assert.Equal(t, format.Trail{Crashes: 1}, r.job(again[0].Payload).Trail())
-		assert.Equal(t, format.Trail{Crashes: 1, SuspectCrashes: 1}, r.job(again[1].Payload).Trail())
+		assert.Equal(t, format.Marks{Crashes: 1}, r.job(again[0].Payload).Marks())
+		assert.Equal(t, format.Marks{Crashes: 1, SuspectCrashes: 1}, r.job(again[1].Payload).Marks())
 	})
 }
 
@@ -146,7 +147,7 @@ func TestAKeyOfTheWrongTypeBlocksOnlyItsOwnJobs(t *testing.T) {
 		r.redis.Set(r.ctx, r.Keys.Retrying.Key, "oops", 0)
 		s := r.worker()
 		taken := r.exchange(s, Request{Want: 2}).Jobs
-		retry := Outcome{taken[0].Tag, []format.Write{r.Keys.Retrying.Add(time.Now(), taken[0].Payload)}}
+		retry := Outcome{taken[0].Tag, outcome.Change{Store: []format.Write{r.Keys.Retrying.Add(time.Now(), taken[0].Payload)}}}
 		reply := r.exchange(s, Request{Acks: tagsOf(taken[1:]), Outcomes: []Outcome{retry}})
 		assert.Equal(t, []Outcome{retry}, reply.Blocked)
 		require.ErrorContains(t, reply.Warning, r.Keys.Retrying.Key)

@@ -46,6 +46,31 @@ local function read_writes(wanted)
   return wanted
 end
 
+-- What can go with a job's outcome. Package outcome builds the calls.
+local effects = {write = try}
+
+-- Enqueues another job. If its list refuses it, it waits in the scheduled set.
+function effects.enqueue(push, list, payload, list_names, list_name, scheduled, now)
+  if try(push, list, payload) then
+    try('SADD', list_names, list_name)
+  else
+    try('ZADD', scheduled, now, payload)
+  end
+end
+
+-- Reads an outcome.Change, and carries it out if wanted. Every job ends here. The
+-- caller removes the job from where it was if, and only if, the result is true.
+local function read_change(wanted)
+  local stored = read_writes(wanted)
+  for _ = 1, read_number() do
+    local first, last = read_range()
+    if stored then
+      effects[ARGV[first]](unpack(ARGV, first + 1, last))
+    end
+  end
+  return stored
+end
+
 -- At maxmemory, Redis refuses a script whose first write could add data, and a
 -- full Redis could never drain. Any earlier write lifts the check.
 local function allow_writes(spare_key)

@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 )
 
 //go:embed prelude.lua
@@ -47,6 +48,15 @@ func (a *Args) AddWrites(writes []format.Write) {
 	a.Add(len(writes))
 	for _, write := range writes {
 		a.AddAll(write)
+	}
+}
+
+// AddChange adds what read_change reads.
+func (a *Args) AddChange(change outcome.Change) {
+	a.AddWrites(change.Store)
+	a.Add(len(change.Effects))
+	for _, effect := range change.Effects {
+		a.AddAll(effect)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/redis/script"
 )
 
@@ -20,8 +21,8 @@ type Move struct {
 	// Indexes say where in a list each member was seen. A lone member that has
 	// shifted is searched for: from the right end if its index is negative.
 	Indexes []int
-	// Writes store the jobs in their new place. With none, they are deleted.
-	Writes []format.Write
+	// Change comes from an outcome.Outcome, unless the jobs are only promoted.
+	outcome.Change
 }
 
 // Moved is the result of a Move.
@@ -47,7 +48,7 @@ func (k *Keyspace) Move(ctx context.Context, from format.Collection, moves []Mov
 		for _, index := range move.Indexes {
 			args.Add(strconv.Itoa(index))
 		}
-		args.AddWrites(move.Writes)
+		args.AddChange(move.Change)
 	}
 	reply, err := moveScript.Run(ctx, k.Client, []string{k.SpareKey(), from.Key}, args...).Slice()
 	if err != nil {

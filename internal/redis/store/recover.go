@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/redis/script"
 )
 
@@ -80,11 +81,14 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 		}
 		moves := make([]Move, len(jobs))
 		for i, taken := range jobs {
-			job := format.Job{Payload: taken.Payload}
-			if !leaving && k.Format.Parse(&job, "") == nil {
-				taken.Payload = job.Crashed(taken.Tag == suspect)
+			end := outcome.Outcome{Kind: outcome.Returned, Job: &format.Job{Payload: taken.Payload, List: taken.List}}
+			if !leaving && k.Format.Parse(end.Job, "") == nil {
+				end.Kind = outcome.Crashed
+				if taken.Tag == suspect {
+					end.Role = format.AsSuspect
+				}
 			}
-			moves[i] = Move{Members: []string{taken.Tag}, Writes: k.Keys.PushFront(taken.List, taken.Payload)}
+			moves[i] = Move{Members: []string{taken.Tag}, Change: end.Change(k.Format)}
 		}
 		results, warning, err := k.Move(ctx, held, moves)
 		if err != nil {

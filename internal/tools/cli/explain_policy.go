@@ -39,7 +39,7 @@ func courseOf(policy config.Policy, rule config.Rule) course {
 		MaxRetries: cmp.Or(rule.MaxRetries, policy.MaxRetries),
 		RetryFor:   cmp.Or(rule.RetryFor, policy.RetryFor),
 		Backoff:    cmp.Or(rule.Backoff, policy.Backoff),
-	}}, format.For(config.Keyspace{Format: config.Sidekiq}).Stock().Retries)
+	}}, format.For(config.Keyspace{Format: config.Sidekiq}).Defaults().Retries)
 	for _, delay := range c.table.Delays {
 		c.DelaySeconds = append(c.DelaySeconds, delay.Seconds())
 	}

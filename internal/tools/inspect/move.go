@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/redis/scan"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
@@ -65,15 +66,18 @@ func (i *Inspector) plan(action Action, job *Job, size int, now time.Time) store
 	if job.from.Kind == format.List {
 		move.Indexes = []int{scan.Index(i.queue.Keyspace, job.from, job.At.Offset, size)}
 	}
+	end := outcome.Outcome{Kind: outcome.Requeued, Job: &job.Job, At: now}
+	if inBucket(job) {
+		end.Writes = i.keys.Unindex(job.At.part, job.Member)
+	}
 	switch {
 	case action == Delete:
+		end.Kind = outcome.Deleted
 	case job.State == format.Scheduled:
-		move.Writes = i.keys.Push(job.List, i.queue.Format.Stamp(job.Payload, now))
-	default:
-		move.Writes = i.keys.Push(job.List, i.queue.Format.Revive(job.Entry, now))
+		// It is promoted early, and has no attempt to be given back.
+		move.Store = append(i.keys.Push(job.List, i.queue.Format.Stamp(job.Payload, now)), end.Writes...)
+		return move
 	}
-	if inBucket(job) {
-		move.Writes = append(move.Writes, i.keys.Unindex(job.At.part, job.Member)...)
-	}
+	move.Change = end.Change(i.queue.Format)
 	return move
 }

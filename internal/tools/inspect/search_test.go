@@ -13,6 +13,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/scan"
@@ -188,7 +189,7 @@ func TestUnreadableJobsAreVisible(t *testing.T) {
 		junk := format.Job{Payload: "\xff not JSON", List: ours}
 		r.write(r.keys.Push(ours, junk.Payload)...)
 		r.write(r.keys.Retrying.Add(epoch, "[]"), r.keys.Retrying.Add(epoch, `{"queue":"other"}`))
-		r.write(format.Judge{Format: r.queue.Format}.SetAside(&junk, assert.AnError, epoch)...)
+		r.write(outcome.OfUnreadable(&junk, assert.AnError, format.Process{}, epoch).Change(r.queue.Format).Store...)
 
 		jobs := r.list(inspect.Filter{Error: retry.ClassUnreadable})
 		require.Len(r, jobs, 3)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/worker/handler"
@@ -21,7 +22,7 @@ func (f *fetcher) admit(taken []store.Taken, now time.Time, unwanted bool) {
 	for _, t := range taken {
 		job := &handler.Job{Job: format.Job{Payload: t.Payload, List: t.List}, Host: f.host, Tag: t.Tag, Taken: now}
 		if unwanted {
-			job.Finish(handler.Returned)
+			job.Finish(outcome.Returned)
 			continue
 		}
 		if err := f.host.format.Parse(&job.Job, f.cfg.Queue.ClassPath); err != nil {
@@ -32,7 +33,7 @@ func (f *fetcher) admit(taken []store.Taken, now time.Time, unwanted bool) {
 			job.ID = format.NewID()
 		}
 		if limit := retry.ExpireAfter(policy, job.Class); limit > 0 && !job.EnqueuedAt.IsZero() && redisNow.Sub(job.EnqueuedAt) > limit {
-			job.Doom = &retry.Failure{Class: retry.ClassExpired, Message: "the job was not started within " + limit.String(), Unrun: true}
+			job.Unrun = &retry.Failure{Class: retry.ClassExpired, Message: "the job was not started within " + limit.String(), Unrun: true}
 		} else if job.HasTrail() && !f.readTrail(job, redisNow) {
 			continue
 		}
@@ -44,12 +45,12 @@ func (f *fetcher) admit(taken []store.Taken, now time.Time, unwanted bool) {
 // readTrail deals with a job that has a past, and reports whether the executor can have it now.
 func (f *fetcher) readTrail(job *handler.Job, redisNow time.Time) bool {
 	trail := job.Trail()
-	if due, planned := trail.RetryDue(); planned && trail.Crashes == 0 && redisNow.After(due) {
-		f.meters.RetryLateness.Observe(redisNow.Sub(due).Seconds())
+	if last, found := job.LastAttempt(); found && trail.Crashes == 0 && redisNow.After(last.NextDue()) {
+		f.meters.RetryLateness.Observe(redisNow.Sub(last.NextDue()).Seconds())
 	}
 	switch {
 	case trail.SuspectCrashes >= fatalCrashes:
-		job.Doom = &retry.Failure{
+		job.Unrun = &retry.Failure{
 			Class: retry.ClassCrashed, Unrun: true,
 			Message: fmt.Sprintf("%d workers died holding the job, %d of them with no other suspect", trail.Crashes, trail.SuspectCrashes),
 		}
@@ -62,7 +63,7 @@ func (f *fetcher) readTrail(job *handler.Job, redisNow time.Time) bool {
 
 func (f *fetcher) setAside(job *handler.Job, err error, redisNow time.Time) {
 	f.log.Error("payload set aside in the dead set", "list", job.List, "bytes", len(job.Payload), "error", err)
-	f.outbox.add(job.Tag, f.host.judge().SetAside(&job.Job, err, redisNow))
+	f.outbox.add(job.Tag, outcome.OfUnreadable(&job.Job, err, f.host.session.Process(), redisNow), f.host.format)
 	f.held--
 	f.count(job, metrics.Unreadable)
 }

@@ -32,7 +32,7 @@ type fetcher struct {
 	cfg        config.Worker
 	host       *host
 	executor   handler.Executor
-	supervisor handler.Supervisor // Nil for most executors.
+	supervisor handler.SelfFetching // Nil for most executors.
 	meters     *metrics.Worker
 	log        *slog.Logger
 	wire       *wire
@@ -55,7 +55,7 @@ type fetcher struct {
 }
 
 func newFetcher(cfg config.Worker, queue *store.Queue, h *host, executor handler.Executor, meters *metrics.Worker) *fetcher {
-	supervisor, _ := executor.(handler.Supervisor)
+	supervisor, _ := executor.(handler.SelfFetching)
 	return &fetcher{
 		cfg: cfg, host: h, executor: executor, supervisor: supervisor, meters: meters, log: h.log,
 		wire: newWire(queue, h.session, cfg.Settings, meters, h.log), waiter: exchange.NewWaiter(queue), role: exchange.Work,
@@ -175,7 +175,7 @@ func (f *fetcher) request(room int, now time.Time) *exchange.Request {
 	request.Suspect = f.suspects.mark()
 	request.Beat = f.beat(now)
 	if f.supervisor != nil {
-		request.Unheld = f.supervisor.Busy()
+		request.Unheld = len(f.executor.Running())
 	}
 	return request
 }

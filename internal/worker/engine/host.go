@@ -7,8 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/worker/handler"
@@ -17,7 +19,7 @@ import (
 // host is the part of the engine that other goroutines may touch.
 type host struct {
 	format  format.Format
-	stock   format.Stock // Fixed before the first job.
+	stock   format.Defaults // Fixed before the first job.
 	session *exchange.Session
 	log     *slog.Logger
 
@@ -37,7 +39,7 @@ type host struct {
 
 func newHost(f format.Format, session *exchange.Session, log *slog.Logger) *host {
 	return &host{
-		format: f, stock: f.Stock(), session: session, log: log,
+		format: f, stock: f.Defaults(), session: session, log: log,
 		aborted: make(chan error, 1), changed: make(chan struct{}, 1),
 	}
 }
@@ -57,23 +59,23 @@ func (h *host) policy() *config.Policy {
 	return &noPolicy
 }
 
-func (h *host) judge() format.Judge {
-	return format.Judge{Format: h.format, Policy: h.policy(), Stock: h.stock, Worker: h.session.Process()}
+func (h *host) judge() outcome.Decider {
+	return outcome.Decider{Format: h.format, Policy: h.policy(), Retries: h.stock.Retries, Worker: h.session.Process()}
 }
 
 // Judge implements handler.Host. Times are Redis's, so a skewed clock here moves no retry.
-func (h *host) Judge(job *handler.Job, failure retry.Failure) *handler.Verdict {
+func (h *host) Decide(job *handler.Job, failure retry.Failure) *format.Report {
 	skew := h.session.Skew()
 	var started time.Time
 	if !failure.Unrun && !job.Started.IsZero() {
 		started = job.Started.Add(skew)
 	}
-	return h.judge().Verdict(&job.Job, failure, started, time.Now().Add(skew))
+	return h.judge().Decide(&job.Job, failure, started, time.Now().Add(skew))
 }
 
 // SetAvailable implements handler.Host.
-func (h *host) SetAvailable(available bool) {
-	h.unavailable.Store(!available)
+func (h *host) SetSlots(slots capacity.Slots) {
+	h.unavailable.Store(slots.Usable == 0)
 	h.wake()
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
@@ -25,16 +26,15 @@ type outbox struct {
 	blockedAt time.Time
 }
 
-func (o *outbox) add(tag string, writes []format.Write) {
-	if len(writes) == 0 {
+func (o *outbox) add(tag string, end outcome.Outcome, f format.Format) {
+	switch {
+	case end.Plain():
 		o.acks = append(o.acks, tag)
-		return
+	case end.Kind.ToHead():
+		o.returns = append(o.returns, exchange.Outcome{Tag: tag, Change: end.Change(f)})
+	default:
+		o.outcomes = append(o.outcomes, exchange.Outcome{Tag: tag, Change: end.Change(f)})
 	}
-	o.outcomes = append(o.outcomes, exchange.Outcome{Tag: tag, Writes: writes})
-}
-
-func (o *outbox) giveBack(tag string, writes []format.Write) {
-	o.returns = append(o.returns, exchange.Outcome{Tag: tag, Writes: writes})
 }
 
 func (o *outbox) block(outcomes []exchange.Outcome, now time.Time) {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
@@ -33,7 +34,6 @@ type suspect struct {
 }
 
 func (s *suspects) add(job *handler.Job, blamed bool) {
-	job.Suspect = true
 	s.waiting = append(s.waiting, suspect{job, blamed})
 }
 
@@ -86,7 +86,7 @@ func (s *suspects) release(takenBefore time.Time) {
 	s.waiting = slices.DeleteFunc(s.waiting, func(candidate suspect) bool {
 		overdue := candidate.job.Taken.Before(takenBefore)
 		if overdue {
-			candidate.job.Finish(handler.Yielded)
+			candidate.job.Finish(outcome.Yielded)
 		}
 		return overdue
 	})

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/text"
 )
 
 // maxFact is far above any real id or name, and far below the limits on headers and the environment.
@@ -22,11 +22,11 @@ func (j *Job) Facts() Facts {
 	return Facts{ID: plain(j.ID), Class: plain(j.Class), List: plain(j.List), Attempt: strconv.Itoa(j.Attempt())}
 }
 
-func plain(text string) string {
+func plain(fact string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsControl(r) {
 			return unicode.ReplacementChar
 		}
 		return r
-	}, format.Clip(text, maxFact))
+	}, text.Cut(fact, maxFact))
 }

@@ -7,7 +7,9 @@ import (
 	"context"
 	"time"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 )
 
@@ -27,31 +29,32 @@ type Executor interface {
 	Running() []format.Busy
 	// Quiet says that no more jobs will come.
 	Quiet()
-	// Interrupt stops the running jobs, which finish as Returned. Later jobs run as usual.
+	// Interrupt stops the running jobs, which finish as Interrupted. Later jobs run as usual.
 	Interrupt()
 	// Close ends every process that the executor started.
 	Close() error
 }
 
-// Supervisor is an Executor whose own process fetches the jobs. It gets none
+// SelfFetching is an Executor whose own process fetches the jobs. It gets none
 // from the engine, which shows no worker of its own to the stock tools. Quiet
-// asks that process to finish its jobs and exit, and Interrupt ends the wait.
-type Supervisor interface {
-	// Busy is the number of jobs that the process is running. It does not block.
-	Busy() int
+// asks that process to finish its jobs and exit.
+type SelfFetching interface {
 	// Done is closed once the process has exited.
 	Done() <-chan struct{}
 }
 
 // Host is the engine as an executor sees it. Any goroutine may call it.
 type Host interface {
-	// SetAvailable holds off fetching while the executor cannot run jobs, as during a restart.
-	SetAvailable(available bool)
+	// SetSlots says how many jobs the handler can run now, counting those that it is
+	// running, and why that is less than its concurrency. The engine takes no more than that,
+	// publishes it, and logs each change of cause. Call it before returning a job that
+	// could not start, or the engine takes the job straight back.
+	SetSlots(slots capacity.Slots)
 	// Abort makes the worker drain and exit with the error.
 	Abort(err error)
 
-	// Judge and Finish are behind the Job methods of the same names.
-	Judge(job *Job, failure retry.Failure) *Verdict
+	// Decide and Finish are behind the Job methods of the same names.
+	Decide(job *Job, failure retry.Failure) *format.Report
 	Finish(job *Job)
 }
 
@@ -61,24 +64,6 @@ type App struct {
 	Retention  format.Retention
 }
 
-// Outcome is how a job left its executor.
-type Outcome uint8
-
-const (
-	// Succeeded jobs are acknowledged.
-	Succeeded Outcome = iota
-	// Failed jobs go where their latest Verdict says.
-	Failed
-	// Returned jobs were not started, or were stopped through no fault of their
-	// own. They go back to the head of their list and spend no attempt.
-	Returned
-	// Yielded jobs stopped by their own choice. They go to the tail of their list and spend no attempt.
-	Yielded
-	// Crashed jobs were running, with others, in a process that died. They are
-	// returned with the crash on their trail, and in time become suspects.
-	Crashed
-)
-
 // Job is a job in a worker's hands. From Submit to Finish it belongs to the executor.
 type Job struct {
 	format.Job
@@ -87,39 +72,37 @@ type Job struct {
 	Tag   string
 	Taken time.Time
 
-	// Doom, if set, means that the job must not run. The executor judges it
-	// with this failure, runs the app's death hooks, and finishes it as Failed.
-	Doom *retry.Failure
-	// Suspect marks the one job in this worker that has been through several
-	// crashes. If its process dies, it is the offender.
-	Suspect bool
+	// Unrun, if set, is why the job must not run. The executor decides on this
+	// failure, runs the app's failure hooks on one of its slots, and finishes it as Failed.
+	Unrun *retry.Failure
 
-	// The executor sets Started before it calls Judge, and Took before Finish.
+	// The executor sets Started before it calls Decide, and Took before Finish.
 	Started time.Time
 	Took    time.Duration
 	// Writes, if the executor sets any, are applied together with the outcome.
 	Writes []format.Write
 
-	Outcome Outcome
-	Verdict *Verdict
+	Outcome outcome.Kind
+	Report  *format.Report
 }
-
-// Verdict is a decision on a failure, ready to be carried out.
-type Verdict = format.Verdict
 
 // Attempt counts this run, from 1.
 func (j *Job) Attempt() int { return j.Failures + 1 }
 
-// Judge decides what the failure would lead to, and changes nothing in Redis.
+// Decide says what the failure would lead to, and changes nothing in Redis.
 // An executor may ask again after hearing from the app's hooks; the last answer counts.
-func (j *Job) Judge(failure retry.Failure) *Verdict {
-	j.Verdict = j.Host.Judge(j, failure)
-	return j.Verdict
+func (j *Job) Decide(failure retry.Failure) *format.Report {
+	j.Report = j.Host.Decide(j, failure)
+	return j.Report
 }
 
-// Finish hands the job back to the engine. A Failed job must have been judged.
-func (j *Job) Finish(outcome Outcome) {
-	j.Outcome = outcome
+// Finish hands the job back to the engine as Succeeded, Rescued, Failed, Returned,
+// Interrupted, Yielded or Crashed. Rescued and Failed need a call to Decide first.
+//
+// An executor blames no job for the death of a process that jobs share. It finishes
+// all that were running as Crashed, even a lone one, and the engine finds the culprit.
+func (j *Job) Finish(kind outcome.Kind) {
+	j.Outcome = kind
 	j.Host.Finish(j)
 }
 

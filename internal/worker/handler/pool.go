@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 )
 
@@ -17,7 +18,7 @@ import (
 type Runner interface {
 	// Run returns nil for success. An error that is no *retry.Failure is described
 	// by its Go type. Run stops when ctx ends, whose cause is then the failure if
-	// the job timed out. If it calls job.Judge itself, that verdict stands.
+	// the job timed out. If it calls job.Decide itself, that verdict stands.
 	Run(ctx context.Context, job *Job) error
 }
 
@@ -96,7 +97,7 @@ func (p *Pool) Recall(takenBefore time.Time) {
 	}
 	p.mu.Unlock()
 	for _, job := range recalled {
-		job.Finish(Returned)
+		job.Finish(outcome.Returned)
 	}
 }
 
@@ -142,16 +143,16 @@ func (p *Pool) serve(slot int) {
 	defer func() {
 		// Only runtime.Goexit leaves the loop with a job in hand.
 		if job != nil {
-			job.Judge(retry.Failure{Class: retry.ClassPanic, Message: "the job called runtime.Goexit"})
-			job.Finish(Failed)
+			job.Decide(retry.Failure{Class: retry.ClassPanic, Message: "the job called runtime.Goexit"})
+			job.Finish(outcome.Failed)
 			go p.serve(slot)
 		}
 	}()
 	for job != nil {
-		outcome := p.process(ctx, job)
+		kind := p.process(ctx, job)
 		now := time.Now()
 		job.Took = now.Sub(job.Started)
-		job.Finish(outcome)
+		job.Finish(kind)
 		ctx, job = p.next(slot, now)
 	}
 }
@@ -175,11 +176,11 @@ func (p *Pool) next(slot int, now time.Time) (context.Context, *Job) {
 	return p.jobs, job
 }
 
-func (p *Pool) process(ctx context.Context, job *Job) Outcome {
+func (p *Pool) process(ctx context.Context, job *Job) outcome.Kind {
 	var err error
 	switch {
-	case job.Doom != nil:
-		err = job.Doom
+	case job.Unrun != nil:
+		err = job.Unrun
 	case p.timeout > 0:
 		err = p.runWithTimeout(ctx, job)
 	default:
@@ -188,18 +189,20 @@ func (p *Pool) process(ctx context.Context, job *Job) Outcome {
 
 	switch {
 	case err == nil:
-		return Succeeded
-	case job.Verdict != nil:
-		return Failed
-	case ctx.Err() != nil, errors.Is(err, ErrNotRun):
+		return outcome.Succeeded
+	case job.Report != nil:
+		return outcome.Failed
+	case errors.Is(err, ErrNotRun):
+		return outcome.Returned
+	case ctx.Err() != nil:
 		// Whatever error the job made of the interruption, it gets one outcome.
-		return Returned
+		return outcome.Interrupted
 	}
-	job.Judge(Describe(err))
+	job.Decide(Describe(err))
 	if mourner, ok := p.runner.(Mourner); ok {
 		mourner.Mourn(ctx, job)
 	}
-	return Failed
+	return outcome.Failed
 }
 
 func (p *Pool) runWithTimeout(ctx context.Context, job *Job) error {

@@ -51,7 +51,7 @@ local function settle()
   for _ = 1, read_number() do
     local tag = read_text()
     local ours = redis.call('HEXISTS', keys.held, tag) == 1
-    if read_writes(ours) then
+    if read_change(ours) then
       redis.call('HDEL', keys.held, tag)
     elseif ours then
       blocked[#blocked + 1] = tag

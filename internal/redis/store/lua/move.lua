@@ -2,7 +2,7 @@
 -- its members are still there, and the members go only if the writes stored them.
 --
 -- KEYS   spare, the collection
--- ARGV   its Redis type, count, then for each group: members, indexes (lists only), writes
+-- ARGV   its Redis type, count, then for each group: members, indexes (lists only), change
 -- Reply  {for each group 0 gone, 1 moved or 2 blocked; warning}
 
 local GONE, MOVED, BLOCKED = 0, 1, 2
@@ -17,7 +17,7 @@ local function move_by_name(find, remove)
   for _, found in ipairs(redis.call(find, source, unpack(ARGV, first, last))) do
     present = present and found ~= false
   end
-  if not read_writes(present) then
+  if not read_change(present) then
     return present and BLOCKED or GONE
   end
   redis.call(remove, source, unpack(ARGV, first, last))
@@ -39,14 +39,14 @@ local function move_by_index()
     present, indexes[i] = present and index ~= false, index
   end
   if not present then
-    read_writes(false)
+    read_change(false)
     return GONE
   end
   -- The writes may shift this very list, so they come after the marks.
   for i = first, last do
     redis.call('LSET', source, indexes[i], TOMBSTONE)
   end
-  if not read_writes(true) then
+  if not read_change(true) then
     for i = first, last do
       redis.call('LSET', source, indexes[i], ARGV[i])
     end

@@ -13,6 +13,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
@@ -25,7 +26,7 @@ const (
 	bootReminder = 30 * time.Second
 )
 
-// Executor is the handler.Executor and handler.Supervisor of the native handler. It takes no job from the engine.
+// Executor is the handler.Executor and handler.SelfFetching of the native handler. It takes no job from the engine.
 type Executor struct {
 	config config.Worker
 	launch format.Launch
@@ -59,7 +60,6 @@ func New(w config.Worker, redisURL string, store Store, log *slog.Logger) (*Exec
 
 // Start implements handler.Executor. It returns once a stock worker has registered in the Queue's Redis.
 func (e *Executor) Start(ctx context.Context, host handler.Host) (handler.App, error) {
-	host.SetAvailable(false)
 	e.roster.noteLeftovers(ctx)
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
@@ -114,7 +114,7 @@ func (e *Executor) awaitRegistration(ctx context.Context) error {
 // Submit implements handler.Executor.
 func (*Executor) Submit(jobs []*handler.Job) {
 	for _, job := range jobs {
-		job.Finish(handler.Returned)
+		job.Finish(outcome.Returned)
 	}
 }
 
@@ -130,10 +130,7 @@ func (e *Executor) Running() []format.Busy {
 	return busy
 }
 
-// Busy implements handler.Supervisor.
-func (e *Executor) Busy() int { return len(e.Running()) }
-
-// Done implements handler.Supervisor.
+// Done implements handler.SelfFetching.
 func (e *Executor) Done() <-chan struct{} { return e.stopped }
 
 // Quiet implements handler.Executor. It tells the stock processes to finish their jobs and exit.

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/store"
@@ -27,7 +28,7 @@ import (
 const patience, tick = time.Minute, 20 * time.Millisecond
 
 var (
-	_ handler.Supervisor = (*native.Executor)(nil)
+	_ handler.SelfFetching = (*native.Executor)(nil)
 
 	sidekiq = []string{"sidekiq", "-r", "./testdata/jobs.rb"}
 	// DROVER_TEST_RESQUE_WORKER names a real php-resque's bin/resque.
@@ -48,8 +49,8 @@ type pod struct {
 	aborted chan error
 }
 
-func (p *pod) SetAvailable(available bool) { assert.False(p.t, available) }
-func (p *pod) Abort(err error)             { p.aborted <- err }
+func (p *pod) SetSlots(capacity.Slots) {}
+func (p *pod) Abort(err error)         { p.aborted <- err }
 
 func prepare(t *testing.T, redis *testredis.Server, wire config.Format, drain time.Duration, command ...string) *pod {
 	t.Helper()
@@ -91,7 +92,7 @@ func (p *pod) enqueue() string {
 
 func (p *pod) awaitBusy(count int) {
 	p.t.Helper()
-	require.Eventually(p.t, func() bool { return p.Busy() == count }, patience, tick)
+	require.Eventually(p.t, func() bool { return len(p.Running()) == count }, patience, tick)
 }
 
 func (p *pod) roster() []string {
@@ -134,7 +135,7 @@ func TestRunningJobsAreCountedAndFinish(t *testing.T) {
 			assert.Empty(t, p.stored(p.space.Format.Keys().List("slow")))
 			assert.Empty(t, p.stored(p.space.Format.Keys().Dead))
 			assert.Empty(t, p.roster())
-			assert.Zero(t, p.Busy())
+			assert.Zero(t, len(p.Running()))
 			assert.Empty(t, p.aborted)
 		})
 	}

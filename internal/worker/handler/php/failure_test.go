@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 	"github.com/drover-queue/drover/internal/worker/handler"
@@ -72,9 +73,9 @@ func TestOnFailureWaitsForTheLastAttempt(t *testing.T) {
 
 		h.fail(`{"class":"Code","args":[["throw new DomainException('last');"]],"attempts":1}`)
 		doomed := h.job(`{"class":"Steps"}`)
-		doomed.Doom = &retry.Failure{Class: retry.ClassCrashed, Message: "it kills workers", Unrun: true}
+		doomed.Unrun = &retry.Failure{Class: retry.ClassCrashed, Message: "it kills workers", Unrun: true}
 		h.pool.Submit([]*handler.Job{doomed})
-		assert.Equal(t, handler.Failed, h.next().Outcome)
+		assert.Equal(t, outcome.Failed, h.next().Outcome)
 
 		assert.Equal(t, []string{"Code DomainException: last", "Steps DirtyExit: it kills workers"}, h.notes("onFailure "))
 		assert.Equal(t, []string{"Code mail", "Steps mail"}, h.notes("backend "))
@@ -99,7 +100,7 @@ func TestAnInterruptedJobIsHandedBack(t *testing.T) {
 		h.submit(code(hang))
 		pids := h.awaitNote("hanging ")
 		h.pool.Interrupt()
-		assert.Equal(t, handler.Returned, h.next().Outcome)
+		assert.Equal(t, outcome.Returned, h.next().Outcome)
 		requireGone(t, pids)
 		assert.Empty(t, h.notes("onFailure"))
 		h.succeed(`{"class":"Nothing"}`)

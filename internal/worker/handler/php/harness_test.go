@@ -11,8 +11,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 	"github.com/drover-queue/drover/internal/worker/handler"
@@ -92,11 +94,11 @@ func start(t *testing.T, s setup) *harness {
 	return h
 }
 
-func (h *harness) SetAvailable(bool) {}
-func (h *harness) Abort(err error)   { h.aborted <- err }
+func (h *harness) SetSlots(capacity.Slots) {}
+func (h *harness) Abort(err error)         { h.aborted <- err }
 
-func (h *harness) Judge(job *handler.Job, failure retry.Failure) *handler.Verdict {
-	return &handler.Verdict{Failure: failure, Decision: retry.Decide(retry.Case{
+func (h *harness) Decide(job *handler.Job, failure retry.Failure) *format.Report {
+	return &format.Report{Failure: failure, Decision: retry.Decide(retry.Case{
 		StockRetries: h.retries, Job: retry.Job{Failures: job.Failures}, Failure: failure, Now: time.Now(),
 	})}
 }
@@ -147,14 +149,14 @@ func (h *harness) run(payload string) *handler.Job {
 func (h *harness) succeed(payload string) {
 	h.t.Helper()
 	job := h.run(payload)
-	require.Equal(h.t, handler.Succeeded, job.Outcome, "%+v", job.Verdict)
+	require.Equal(h.t, outcome.Succeeded, job.Outcome, "%+v", job.Report)
 }
 
 func (h *harness) fail(payload string) retry.Failure {
 	h.t.Helper()
 	job := h.run(payload)
-	require.Equal(h.t, handler.Failed, job.Outcome)
-	return job.Verdict.Failure
+	require.Equal(h.t, outcome.Failed, job.Outcome)
+	return job.Report.Failure
 }
 
 // notes returns the app's notes that start with prefix, without it.

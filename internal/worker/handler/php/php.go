@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
@@ -102,7 +103,7 @@ func (r *Runner) Boot(ctx context.Context) error {
 // Run implements handler.Runner.
 func (r *Runner) Run(ctx context.Context, job *handler.Job) error {
 	err := r.run(ctx, job)
-	if err != nil && job.Verdict == nil {
+	if err != nil && job.Report == nil {
 		// This stands if the job is handed back. If it is judged, Mourn follows.
 		r.setStatus(job, format.StatusWaiting, "")
 	}
@@ -118,14 +119,14 @@ func (r *Runner) run(ctx context.Context, job *handler.Job) error {
 	r.markRunning(ctx, job)
 
 	end := php.exchange(ctx, request{Do: doRun, Queue: job.List}, job.Payload, func(thrown reply) bool {
-		job.Judge(retry.Failure{
+		job.Decide(retry.Failure{
 			Class: thrown.Class, Ancestors: thrown.Ancestors, Message: thrown.Message, Backtrace: thrown.Backtrace,
 		})
 		return r.recordVerdict(job)
 	})
 	switch {
-	case job.Verdict != nil:
-		return &job.Verdict.Failure
+	case job.Report != nil:
+		return &job.Report.Failure
 	case end.unforked != "":
 		return giveUp(job.Host, errors.New("PHP cannot fork: "+end.unforked))
 	case end.clean() && !end.orphaned, end.result != "" && ctx.Err() != nil:
@@ -157,7 +158,7 @@ func (r *Runner) Mourn(ctx context.Context, job *handler.Job) {
 	defer r.release(php, job.Host)
 	ctx, cancel := context.WithTimeout(ctx, mournTimeout)
 	defer cancel()
-	header := request{Do: doMourn, Queue: job.List, Message: job.Verdict.Failure.Message}
+	header := request{Do: doMourn, Queue: job.List, Message: job.Report.Failure.Message}
 	php.exchange(ctx, header, job.Payload, func(reply) bool { return false })
 }
 
@@ -220,7 +221,11 @@ func (r *Runner) countRestart(host handler.Host, change int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.restarting += change
-	host.SetAvailable(r.restarting == 0)
+	slots := capacity.Slots{Usable: cap(r.slots) - r.restarting}
+	if r.restarting > 0 {
+		slots.Cause = capacity.Restarting
+	}
+	host.SetSlots(slots)
 }
 
 // giveUp ends a worker that can run no job, before it fails every job in the queue.
@@ -239,7 +244,7 @@ func (r *Runner) markRunning(ctx context.Context, job *handler.Job) {
 
 // recordVerdict sets the status of a judged job, and reports whether the failure is its last.
 func (r *Runner) recordVerdict(job *handler.Job) (final bool) {
-	final, status := job.Verdict.Action != config.Retry, format.StatusWaiting
+	final, status := job.Report.Action != config.Retry, format.StatusWaiting
 	if final {
 		status = format.StatusFailed
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/testing/testredis"
-	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
 func TestRunsAPlainClass(t *testing.T) {
@@ -47,7 +47,7 @@ func TestSlotsRunAtOnce(t *testing.T) {
 			h.submit(code(`note("in"); while (substr_count(file_get_contents(getenv("NOTES")), "in\n") < 3) usleep(1000);`))
 		}
 		for range 3 {
-			assert.Equal(t, handler.Succeeded, h.next().Outcome)
+			assert.Equal(t, outcome.Succeeded, h.next().Outcome)
 		}
 	})
 }
@@ -134,7 +134,7 @@ func TestAnAppThatStopsLoadingFailsNoJob(t *testing.T) {
 			breakApp += `posix_kill(posix_getppid(), 9); sleep(60);`
 		}
 		h.run(code(breakApp))
-		assert.Equal(t, handler.Returned, h.run(`{"class":"Nothing"}`).Outcome)
+		assert.Equal(t, outcome.Returned, h.run(`{"class":"Nothing"}`).Outcome)
 		assert.ErrorContains(t, <-h.aborted, "the database is down")
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
@@ -21,15 +22,14 @@ func TestACrashIsBlamedOnlyOnAKnownOffender(t *testing.T) {
 	jobs := []*handler.Job{h.submit("Waits", `["never"]`), h.submit("Crashes", `["a"]`), h.submit("Empty", "[]")}
 	h.awaitRunning(2)
 	h.release("a")
-	assert.Equal(t, outcomes{handler.Crashed, handler.Crashed, handler.Returned}, h.await(jobs...))
+	assert.Equal(t, outcomes{outcome.Crashed, outcome.Crashed, outcome.Returned}, h.await(jobs...))
 
 	bystander, suspect := h.submit("Waits", `["never"]`), h.job("Crashes", `["b"]`)
-	suspect.Suspect = true
 	h.Submit([]*handler.Job{suspect})
 	h.awaitRunning(2)
 	h.release("b")
-	assert.Equal(t, outcomes{handler.Crashed, handler.Failed}, h.await(bystander, suspect))
-	assert.Equal(t, "Drover::Crashed: the Ruby process died while running the job: exit status 7", suspect.Verdict.Failure.Error())
+	assert.Equal(t, outcomes{outcome.Crashed, outcome.Failed}, h.await(bystander, suspect))
+	assert.Equal(t, "Drover::Crashed: the Ruby process died while running the job: exit status 7", suspect.Report.Failure.Error())
 	assert.Contains(t, h.notes(), "death Crashes Drover::Crashed")
 	assert.EqualValues(t, 2, h.unavailable.Load())
 }
@@ -41,12 +41,12 @@ func TestACrashInTheMiddleOfABatchLosesNoOutcome(t *testing.T) {
 	var jobs []*handler.Job
 	var want outcomes
 	for _, part := range []struct {
-		class   string
-		count   int
-		outcome handler.Outcome
-	}{{"Empty", 50, handler.Succeeded}, {"Crashes", 1, handler.Failed}, {"Empty", 500, handler.Returned}} {
+		class string
+		count int
+		kind  outcome.Kind
+	}{{"Empty", 50, outcome.Succeeded}, {"Crashes", 1, outcome.Failed}, {"Empty", 500, outcome.Returned}} {
 		for range part.count {
-			jobs, want = append(jobs, h.job(part.class, `["now"]`)), append(want, part.outcome)
+			jobs, want = append(jobs, h.job(part.class, `["now"]`)), append(want, part.kind)
 		}
 	}
 	h.Submit(jobs)
@@ -63,11 +63,11 @@ func TestATimeoutLetsTheOtherJobsFinish(t *testing.T) {
 	}, patience, interval)
 	bystander := h.submit("Waits", `["a"]`)
 
-	assert.Equal(t, outcomes{handler.Failed}, h.await(offender))
+	assert.Equal(t, outcomes{outcome.Failed}, h.await(offender))
 	h.release("a")
-	assert.Equal(t, retry.ClassTimeout, offender.Verdict.Failure.Class)
-	assert.Equal(t, outcomes{handler.Succeeded}, h.await(bystander))
-	assert.Equal(t, handler.Succeeded, h.run("Empty", "[]").Outcome)
+	assert.Equal(t, retry.ClassTimeout, offender.Report.Failure.Class)
+	assert.Equal(t, outcomes{outcome.Succeeded}, h.await(bystander))
+	assert.Equal(t, outcome.Succeeded, h.run("Empty", "[]").Outcome)
 	assert.Equal(t, 2, strings.Count(strings.Join(h.notes(), " "), "startup"))
 }
 
@@ -78,8 +78,8 @@ func TestATimeoutEndsAJobThatWillNotStop(t *testing.T) {
 			t.Parallel()
 			h := start(t, func(cfg *config.Worker) { cfg.JobTimeout = time.Second })
 			job := h.run(class, "[]")
-			require.Equal(t, handler.Failed, job.Outcome)
-			assert.Equal(t, retry.ClassTimeout, job.Verdict.Failure.Class)
+			require.Equal(t, outcome.Failed, job.Outcome)
+			assert.Equal(t, retry.ClassTimeout, job.Report.Failure.Class)
 			assert.Contains(t, h.notes(), "death "+class+" Drover::Timeout")
 		})
 	}
@@ -108,6 +108,6 @@ func TestAFailedRestartAbortsTheWorker(t *testing.T) {
 	h := start(t, func(cfg *config.Worker) { cfg.Handler.Ruby.Require = app })
 	require.NoError(t, os.WriteFile(app, []byte(`raise "the database is gone"`), 0o600))
 	h.release("now")
-	assert.Equal(t, handler.Failed, h.run("Crashes", `["now"]`).Outcome)
+	assert.Equal(t, outcome.Failed, h.run("Crashes", `["now"]`).Outcome)
 	assert.ErrorContains(t, <-h.aborted, "the database is gone")
 }

@@ -55,7 +55,7 @@ func (e *executor) Start(ctx context.Context, host handler.Host) (handler.App, e
 func (e *executor) Submit(jobs []*handler.Job) {
 	tasks := make([]task, len(jobs))
 	for i, job := range jobs {
-		tasks[i] = task{job: job, doom: job.Doom}
+		tasks[i] = task{job: job, doom: job.Unrun}
 	}
 	e.call(func() {
 		e.held = slices.Grow(e.held, len(tasks))

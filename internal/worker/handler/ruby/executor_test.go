@@ -9,11 +9,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
-type outcomes = []handler.Outcome
+type outcomes = []outcome.Kind
 
 func oneThread(cfg *config.Worker) { cfg.Concurrency = 1 }
 
@@ -22,22 +23,22 @@ func TestRunsJobs(t *testing.T) {
 	h := start(t, oneThread)
 
 	text := strings.Repeat("é日本", 200_000)
-	assert.Equal(t, handler.Succeeded, h.run("Echo", "[\n\""+text+"\"]").Outcome)
+	assert.Equal(t, outcome.Succeeded, h.run("Echo", "[\n\""+text+"\"]").Outcome)
 	assert.Contains(t, h.notes(), text, "the app's own Redis settings give way to the Queue's")
 
 	h.run("Environment", "[]")
 	assert.Contains(t, h.notes(), "1 1")
 
 	failed := h.run("Fails", `["missing"]`)
-	assert.Equal(t, handler.Failed, failed.Outcome)
-	assert.Equal(t, "KeyError: missing", failed.Verdict.Failure.Error())
-	assert.Subset(t, failed.Verdict.Failure.Ancestors, []string{"IndexError", "StandardError"})
+	assert.Equal(t, outcome.Failed, failed.Outcome)
+	assert.Equal(t, "KeyError: missing", failed.Report.Failure.Error())
+	assert.Subset(t, failed.Report.Failure.Ancestors, []string{"IndexError", "StandardError"})
 
-	assert.Equal(t, "NameError", h.run("Unknown", "[]").Verdict.Failure.Class)
-	assert.Contains(t, h.run("FailsBadly", "[]").Verdict.Failure.Message, "caf\uFFFD \x00\n")
+	assert.Equal(t, "NameError", h.run("Unknown", "[]").Report.Failure.Class)
+	assert.Contains(t, h.run("FailsBadly", "[]").Report.Failure.Message, "caf\uFFFD \x00\n")
 
 	h.policy.MaxRetries = nil
-	tooDeep := h.run("Empty", strings.Repeat("[", 200)+strings.Repeat("]", 200)).Verdict
+	tooDeep := h.run("Empty", strings.Repeat("[", 200)+strings.Repeat("]", 200)).Report
 	assert.Equal(t, []any{config.Dead, "JSON::NestingError"}, []any{tooDeep.Action, tooDeep.Failure.Class})
 
 	h.run("Leaks", "[]")
@@ -45,9 +46,9 @@ func TestRunsJobs(t *testing.T) {
 	assert.NotContains(t, h.notes(), `found "left behind"`)
 
 	doomed := h.job("Echo", `["must not run"]`)
-	doomed.Doom = &retry.Failure{Class: retry.ClassExpired, Unrun: true}
+	doomed.Unrun = &retry.Failure{Class: retry.ClassExpired, Unrun: true}
 	h.Submit([]*handler.Job{doomed})
-	assert.Equal(t, outcomes{handler.Failed}, h.await(doomed))
+	assert.Equal(t, outcomes{outcome.Failed}, h.await(doomed))
 	assert.Contains(t, h.notes(), "death Echo Drover::Expired")
 	assert.NotContains(t, h.notes(), "must not run")
 	assert.Zero(t, h.unavailable.Load())
@@ -71,7 +72,7 @@ func TestRecallNeverReturnsAJobThatRan(t *testing.T) {
 			done = append(done, h.next())
 		}
 		for _, job := range done {
-			if job.Outcome != handler.Returned {
+			if job.Outcome != outcome.Returned {
 				ran = append(ran, job.ID)
 			}
 		}
@@ -86,15 +87,15 @@ func TestRecallReturnsLateJobsInOrder(t *testing.T) {
 	slow, patient := h.submit("Waits", `["a"]`), h.submit("Empty", "[]")
 	h.Recall(before)
 	h.release("a")
-	assert.Equal(t, outcomes{handler.Succeeded, handler.Succeeded}, h.await(slow, patient))
+	assert.Equal(t, outcomes{outcome.Succeeded, outcome.Succeeded}, h.await(slow, patient))
 
 	slow = h.submit("Waits", `["b"]`)
 	first, second := h.submit("Empty", "[]"), h.submit("Empty", "[]")
 	h.awaitRunning(1)
 	assert.Equal(t, slow.ID, h.Running()[0].Job.ID)
 	h.Recall(time.Now())
-	assert.Equal(t, outcomes{handler.Returned}, h.await(first))
-	assert.Equal(t, outcomes{handler.Returned}, h.await(second))
+	assert.Equal(t, outcomes{outcome.Returned}, h.await(first))
+	assert.Equal(t, outcomes{outcome.Returned}, h.await(second))
 }
 
 func TestQuietLetsJobsFinishAndShutdownComesLast(t *testing.T) {
@@ -105,7 +106,7 @@ func TestQuietLetsJobsFinishAndShutdownComesLast(t *testing.T) {
 	h.Quiet()
 	h.awaitNote("quiet")
 	h.release("a")
-	assert.Equal(t, outcomes{handler.Succeeded}, h.await(job))
+	assert.Equal(t, outcomes{outcome.Succeeded}, h.await(job))
 	require.NoError(t, h.Close())
 	assert.Equal(t, []string{"startup", "waiting a", "quiet", "left a", "shutdown"}, h.notes())
 }
@@ -118,9 +119,9 @@ func TestInterruptReturnsJobsAndLaterOnesRun(t *testing.T) {
 	h.awaitNote("waiting")
 	h.awaitRunning(3)
 	h.Interrupt()
-	assert.Equal(t, outcomes{handler.Returned, handler.Returned, handler.Returned, handler.Returned}, h.await(jobs...))
+	assert.Equal(t, outcomes{outcome.Returned, outcome.Returned, outcome.Returned, outcome.Returned}, h.await(jobs...))
 	assert.Contains(t, h.notes(), "left a")
-	assert.Equal(t, handler.Succeeded, h.run("Empty", "[]").Outcome)
+	assert.Equal(t, outcome.Succeeded, h.run("Empty", "[]").Outcome)
 }
 
 func TestAnAppThatQuietsItselfIsRestarted(t *testing.T) {
@@ -129,6 +130,6 @@ func TestAnAppThatQuietsItselfIsRestarted(t *testing.T) {
 		h := start(t)
 		h.run(class, "[]")
 		h.awaitNote("shutdown")
-		assert.Equal(t, handler.Succeeded, h.run("Empty", "[]").Outcome)
+		assert.Equal(t, outcome.Succeeded, h.run("Empty", "[]").Outcome)
 	}
 }

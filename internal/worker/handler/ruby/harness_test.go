@@ -11,8 +11,10 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 	"github.com/drover-queue/drover/internal/testing/testruby"
@@ -72,7 +74,8 @@ func (h *harness) boot() (err error) {
 	return err
 }
 
-func (h *harness) SetAvailable(available bool) {
+func (h *harness) SetSlots(slots capacity.Slots) {
+	available := slots.Usable > 0
 	if !available {
 		h.unavailable.Add(1)
 	}
@@ -81,9 +84,9 @@ func (h *harness) SetAvailable(available bool) {
 func (h *harness) Abort(err error)         { h.aborted <- err }
 func (h *harness) Finish(job *handler.Job) { h.finished <- job }
 
-func (h *harness) Judge(job *handler.Job, failure retry.Failure) *handler.Verdict {
+func (h *harness) Decide(job *handler.Job, failure retry.Failure) *format.Report {
 	wire := format.For(h.cfg.Queue.Keyspace)
-	return format.Judge{Format: wire, Policy: &h.policy, Stock: wire.Stock()}.Verdict(&job.Job, failure, job.Started, time.Now())
+	return outcome.Decider{Format: wire, Policy: &h.policy, Retries: wire.Defaults().Retries}.Decide(&job.Job, failure, job.Started, time.Now())
 }
 
 func (h *harness) job(class, args string) *handler.Job {
@@ -109,7 +112,7 @@ func (h *harness) next() *handler.Job {
 }
 
 // await requires that exactly these jobs are the next to finish, and returns their outcomes.
-func (h *harness) await(jobs ...*handler.Job) []handler.Outcome {
+func (h *harness) await(jobs ...*handler.Job) []outcome.Kind {
 	h.t.Helper()
 	var got, want []string
 	for _, job := range jobs {
@@ -117,7 +120,7 @@ func (h *harness) await(jobs ...*handler.Job) []handler.Outcome {
 		got, want = append(got, done.Class+done.ID), append(want, job.Class+job.ID)
 	}
 	require.ElementsMatch(h.t, want, got)
-	var outcomes []handler.Outcome
+	var outcomes []outcome.Kind
 	for _, job := range jobs {
 		outcomes = append(outcomes, job.Outcome)
 	}

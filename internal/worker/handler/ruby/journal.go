@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
@@ -17,8 +18,8 @@ import (
 // maxSeconds, which is a century, keeps an app's wildest number within a Duration.
 const maxSeconds = 100 * 365 * 24 * 60 * 60
 
-var outcomes = map[string]handler.Outcome{
-	"succeeded": handler.Succeeded, "failed": handler.Failed, "returned": handler.Returned, "yielded": handler.Yielded,
+var outcomes = map[string]outcome.Kind{
+	"succeeded": outcome.Succeeded, "failed": outcome.Failed, "returned": outcome.Returned, "yielded": outcome.Yielded,
 }
 
 func (s *supervisor) readJournal() { s.onJournal(s.runner.journal.read(), time.Now()) }
@@ -51,15 +52,15 @@ func (s *supervisor) onEvent(verb []byte, t *task, detail []byte, now time.Time)
 	case string(verb) == "failure":
 		return s.onFailure(t, detail)
 	default:
-		outcome, known := outcomes[string(verb)]
+		kind, known := outcomes[string(verb)]
 		micros, err := strconv.ParseInt(string(detail), 10, 64)
 		if !known || err != nil {
 			return fmt.Errorf("unknown event %.20q", verb)
 		}
-		if outcome == handler.Failed && t.doom == nil && t.job.Verdict == nil {
+		if kind == outcome.Failed && t.doom == nil && t.job.Report == nil {
 			return errors.New("a job failed with no error")
 		}
-		s.onEnd(t, outcome, time.Duration(micros)*time.Microsecond, now)
+		s.onEnd(t, kind, time.Duration(micros)*time.Microsecond, now)
 	}
 	return nil
 }
@@ -114,16 +115,17 @@ func (s *supervisor) onFailure(t *task, detail []byte) error {
 	if t.doom == nil {
 		t.job.Started = t.started
 	}
-	verdict := t.job.Judge(failure)
+	verdict := t.job.Decide(failure)
 	if report.Ask {
+		payload, _ := format.For(s.cfg.Queue.Keyspace).Fail(&t.job.Job, *verdict)
 		s.runner.sendJSON("verdict", t.id, map[string]any{
-			"action": verdict.Action, "exhausted": verdict.Exhausted, "payload": verdict.Payload,
+			"action": verdict.Action, "exhausted": verdict.Exhausted, "payload": payload,
 		})
 	}
 	return nil
 }
 
-func (s *supervisor) onEnd(t *task, outcome handler.Outcome, took time.Duration, now time.Time) {
+func (s *supervisor) onEnd(t *task, kind outcome.Kind, took time.Duration, now time.Time) {
 	s.sent.remove(t)
 	if t.doom != nil {
 		t.fail()
@@ -132,11 +134,11 @@ func (s *supervisor) onEnd(t *task, outcome handler.Outcome, took time.Duration,
 	if !t.started.IsZero() {
 		t.job.Started, t.job.Took = now.Add(-took), took
 	}
-	if outcome == handler.Returned && t.overdue {
+	if kind == outcome.Returned && t.overdue {
 		s.condemn(t.job, handler.Timeout(s.cfg.JobTimeout))
 		return
 	}
-	t.job.Finish(outcome)
+	t.job.Finish(kind)
 }
 
 func seconds(n float64) time.Duration {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
@@ -18,13 +20,13 @@ type strictHost struct {
 	finished bool
 }
 
-func (h *strictHost) Judge(_ *handler.Job, failure retry.Failure) *handler.Verdict {
-	return &handler.Verdict{Failure: failure}
+func (h *strictHost) Decide(_ *handler.Job, failure retry.Failure) *format.Report {
+	return &format.Report{Failure: failure}
 }
 
 func (h *strictHost) Finish(job *handler.Job) {
 	require.False(h.t, h.finished)
-	require.True(h.t, job.Outcome != handler.Failed || job.Verdict != nil)
+	require.True(h.t, job.Outcome != outcome.Failed || job.Report != nil)
 	h.finished = true
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
@@ -22,21 +23,21 @@ func TestResqueClassesRunWithTheirHooks(t *testing.T) {
 	require.NoError(t, h.boot())
 	notes := func() []string { return h.redis.Client.LRange(t.Context(), "shop:notes", 0, -1).Val() }
 
-	assert.Equal(t, handler.Succeeded, h.run("Archive", `["well"]`).Outcome)
+	assert.Equal(t, outcome.Succeeded, h.run("Archive", `["well"]`).Outcome)
 	retried := h.run("Archive", `["raise"]`)
-	assert.Equal(t, config.Retry, retried.Verdict.Action)
-	assert.Contains(t, retried.Verdict.Failure.Backtrace[0], "resque_app.rb")
+	assert.Equal(t, config.Retry, retried.Report.Action)
+	assert.Contains(t, retried.Report.Failure.Backtrace[0], "resque_app.rb")
 
 	last := h.job("Archive", `["crash"]`)
 	last.Failures = 1
 	h.Submit([]*handler.Job{last})
-	assert.Equal(t, outcomes{handler.Failed}, h.await(last))
-	assert.Equal(t, config.Dead, last.Verdict.Action)
+	assert.Equal(t, outcomes{outcome.Failed}, h.await(last))
+	assert.Equal(t, config.Dead, last.Report.Action)
 
 	hanging := h.submit("Archive", `["hang"]`)
 	require.Eventually(t, func() bool { return slices.Contains(notes(), "before hang") }, patience, interval)
 	require.NoError(t, h.Close())
-	assert.Equal(t, outcomes{handler.Returned}, h.await(hanging))
+	assert.Equal(t, outcomes{outcome.Returned}, h.await(hanging))
 
 	assert.Equal(t, []string{
 		"before_first_fork", "before well", "after well",

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
@@ -89,7 +91,15 @@ func (s *supervisor) advance() {
 	}
 	if unavailable := s.phase != serving; s.everBooted && !s.quiet && !s.closing && unavailable != s.unavailable {
 		s.unavailable = unavailable
-		s.host.SetAvailable(!unavailable)
+		s.publishSlots()
+	}
+}
+
+func (s *supervisor) publishSlots() {
+	if s.unavailable {
+		s.host.SetSlots(capacity.Slots{Cause: capacity.Restarting})
+	} else {
+		s.host.SetSlots(capacity.Slots{Usable: s.cfg.Concurrency})
 	}
 }
 
@@ -153,7 +163,7 @@ func (s *supervisor) recall(takenBefore time.Time) {
 		if t.ran() {
 			return false
 		}
-		t.job.Finish(handler.Returned)
+		t.job.Finish(outcome.Returned)
 		return true
 	})
 }
@@ -248,7 +258,7 @@ func (s *supervisor) settleExit() {
 	if s.phase == serving && !s.quiet {
 		// Before any job is returned, or the engine would fetch it straight back.
 		s.unavailable = true
-		s.host.SetAvailable(false)
+		s.publishSlots()
 	}
 	crash := &retry.Failure{Class: retry.ClassCrashed, Message: "the Ruby process died while running the job: " + status}
 	for _, t := range tasks {
@@ -265,24 +275,24 @@ func (s *supervisor) settleOrphan(t *task, alone bool, crash *retry.Failure) {
 	if !t.started.IsZero() && t.doom == nil {
 		job.Started, job.Took = t.started, time.Since(t.started)
 	}
-	offender := s.phase != stopping && (alone || job.Suspect)
+	offender := s.phase != stopping && alone
 	switch {
 	case t.started.IsZero() && t.ran():
 		s.condemn(job, t.doom)
 	case t.started.IsZero():
-		job.Finish(handler.Returned)
+		job.Finish(outcome.Returned)
 	case t.doom != nil:
 		t.fail() // Its hooks had their turn, and may be what killed the runner.
-	case job.Verdict != nil:
-		s.condemn(job, &job.Verdict.Failure)
+	case job.Report != nil:
+		s.condemn(job, &job.Report.Failure)
 	case t.overdue || offender && !t.timedOut.IsZero():
 		s.condemn(job, handler.Timeout(s.cfg.JobTimeout))
 	case offender:
 		s.condemn(job, crash)
 	case s.phase == stopping:
-		job.Finish(handler.Returned)
+		job.Finish(outcome.Returned)
 	default:
-		job.Finish(handler.Crashed)
+		job.Finish(outcome.Crashed)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
@@ -26,22 +27,22 @@ type task struct {
 }
 
 // ran reports whether a doomed task failed in one of our runners, and so must not be returned.
-func (t *task) ran() bool { return t.doom != t.job.Doom }
+func (t *task) ran() bool { return t.doom != t.job.Unrun }
 
 // abandon finishes a task that no runner has started.
 func (t *task) abandon() {
 	if t.ran() {
 		t.fail()
 	} else {
-		t.job.Finish(handler.Returned)
+		t.job.Finish(outcome.Returned)
 	}
 }
 
 func (t *task) fail() {
-	if t.job.Verdict == nil {
-		t.job.Judge(*t.doom)
+	if t.job.Report == nil {
+		t.job.Decide(*t.doom)
 	}
-	t.job.Finish(handler.Failed)
+	t.job.Finish(outcome.Failed)
 }
 
 // ledger holds the tasks that the runner has. Only the supervisor changes it, so only busy reads under the lock.

@@ -1,0 +1,114 @@
+// Package outcome is the one place where a job ends. A worker, upkeep and the
+// tools each say what became of the job, as an Outcome, and get back the Change
+// that Redis makes in the step that removes the job from where it was.
+package outcome
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/format"
+)
+
+// Kind is what became of a job.
+type Kind uint8
+
+const (
+	// Succeeded jobs are done.
+	Succeeded Kind = iota
+	// Rescued jobs failed, and the app has enqueued its own retry, as ActiveJob's
+	// retry_on does. They count as failures, and nothing of them is stored.
+	Rescued
+	// Failed jobs are retried, dead or discarded, as their Report says.
+	Failed
+	// Unreadable payloads go to the dead set, intact.
+	Unreadable
+
+	// Returned jobs never reached the user's code, and go to the head of their list.
+	Returned
+	// Deferred jobs never reached the user's code, and go to the tail of their list.
+	Deferred
+	// Interrupted jobs were stopped through no fault of their own, and go to the head.
+	Interrupted
+	// Yielded jobs stopped by their own choice, and go to the tail.
+	Yielded
+	// Crashed jobs were in a shared process that died. They go to the head, with the crash on their trail.
+	Crashed
+
+	// Requeued jobs were retrying or dead, and a person has sent them to the tail of their list.
+	Requeued
+	// Deleted jobs were deleted by a person.
+	Deleted
+)
+
+// ToHead reports whether the job becomes the next in its list, so that the order of such outcomes matters.
+func (k Kind) ToHead() bool { return k == Returned || k == Interrupted || k == Crashed }
+
+// Outcome is how one job ends. Only Failed spends an attempt.
+type Outcome struct {
+	Kind Kind
+	// Job has been parsed, unless the Kind leaves its payload as it is.
+	Job *format.Job
+	// Report is for Rescued, Failed and Unreadable.
+	Report *format.Report
+	// Role is for Crashed.
+	Role format.CrashRole
+	// Expires is for Interrupted and Yielded. It has the job remember that it started in time.
+	Expires bool
+	// At is for Requeued.
+	At time.Time
+	// Writes are the stock bookkeeping that goes with the outcome, such as php-resque's status.
+	Writes []format.Write
+}
+
+// Plain reports whether removing the job is all there is to do.
+func (o Outcome) Plain() bool {
+	return (o.Kind == Succeeded || o.Kind == Rescued) && len(o.Writes) == 0
+}
+
+// Change builds what Redis has to do. It copies the payload, so a caller with many outcomes calls it late.
+func (o Outcome) Change(f format.Format) Change {
+	var change Change
+	keys, job := f.Keys(), o.Job
+	switch o.Kind {
+	case Succeeded, Rescued:
+	case Failed:
+		change = o.failed(f)
+	case Unreadable:
+		change.Store = f.SetAside(job, *o.Report)
+	case Returned:
+		change.Store = keys.PushFront(job.List, job.Payload)
+	case Deferred:
+		change.Store = keys.Push(job.List, job.Payload)
+	case Interrupted:
+		change.Store = keys.PushFront(job.List, job.Interrupted(o.Expires))
+	case Yielded:
+		change.Store = keys.Push(job.List, job.Yielded(o.Expires))
+	case Crashed:
+		change.Store = keys.PushFront(job.List, job.Crashed(o.Role))
+	case Requeued:
+		change.Store = keys.Push(job.List, f.Requeue(job, o.At))
+	case Deleted:
+		change.Effects = []Effect{write(keys.CountDeleted(format.ByHand, 1))}
+	}
+	for _, w := range o.Writes {
+		change.Effects = append(change.Effects, write(w))
+	}
+	return change
+}
+
+func (o Outcome) failed(f format.Format) Change {
+	payload, writes := f.Fail(o.Job, *o.Report)
+	change := Change{Store: writes}
+	if next := o.Report.FollowUp; next != nil {
+		spec := format.Spec{List: cmp.Or(next.List, o.Job.List), Class: next.Class, Args: "[" + payload + "]", FollowUp: true}
+		followUp := f.New(spec, o.Report.Failed)
+		// A dead job that is near a limit would take its follow-up past it.
+		if format.Check(followUp.Payload) != nil {
+			spec.Args = "[" + format.WithoutArgs(payload) + "]"
+			followUp = f.New(spec, o.Report.Failed)
+		}
+		change.Effects = append(change.Effects, enqueue(f.Keys(), followUp, o.Report.Failed))
+	}
+	return change
+}

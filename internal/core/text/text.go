@@ -1,0 +1,54 @@
+// Package text cuts text, and writes counts and durations for people.
+package text
+
+import (
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+)
+
+// Cut keeps at most limit characters. The result shares the text's memory.
+func Cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	end := 0
+	for ; limit > 0 && end < len(text); limit-- {
+		_, size := utf8.DecodeRuneInString(text[end:])
+		end += size
+	}
+	return text[:end]
+}
+
+// Clip is Cut with an ellipsis in place of what is left out.
+func Clip(text string, limit int) string {
+	if kept := Cut(text, limit); len(kept) < len(text) {
+		return kept + "…"
+	}
+	return text
+}
+
+// Count writes "1 job" or "1,200 jobs".
+func Count(n int, noun string) string {
+	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, "")
+}
+
+// Duration writes a duration to the millisecond, or from ten minutes up to the second: 1.002s, 1h30m, 2d4h.
+func Duration(d time.Duration) string {
+	const day = 24 * time.Hour
+	if d = d.Round(time.Millisecond); d.Abs() >= 10*time.Minute {
+		d = d.Round(time.Second)
+	}
+	switch {
+	case d < 2*day:
+		return strings.Replace(strings.Replace(d.String(), "m0s", "m", 1), "h0m", "h", 1)
+	case d%day == 0:
+		return fmt.Sprintf("%dd", d/day)
+	default:
+		return fmt.Sprintf("%dd%s", d/day, Duration(d%day))
+	}
+}
