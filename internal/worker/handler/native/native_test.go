@@ -192,7 +192,7 @@ func TestWorkersOnOneHostCountOnlyTheirOwnJobs(t *testing.T) {
 	busy.awaitBusy(1)
 
 	idle := prepare(t, redis, config.Resque, patience, resque...).start()
-	assert.Zero(t, idle.Busy())
+	assert.Zero(t, len(idle.Running()))
 	require.NoError(t, idle.Close())
 	assert.Equal(t, 1, busy.Busy())
 	require.NoError(t, os.WriteFile(gate, nil, 0o600))
