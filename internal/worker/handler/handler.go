@@ -13,6 +13,9 @@ import (
 	"github.com/drover-queue/drover/internal/core/retry"
 )
 
+// StopGrace is how long a job has to unwind after it is told to stop, at its timeout or by an interruption.
+const StopGrace = 5 * time.Second
+
 // Executor runs jobs on a fixed number of slots. The engine may submit more
 // jobs than there are slots, so that short ones never wait for Redis.
 //

@@ -35,9 +35,6 @@ type Mourner interface {
 	Mourn(ctx context.Context, job *Job)
 }
 
-// stuckAfter is how long a job may ignore its timeout.
-const stuckAfter = 5 * time.Second
-
 // Pool is the Executor that gives each slot a goroutine.
 type Pool struct {
 	runner  Runner
@@ -212,7 +209,7 @@ func (p *Pool) runWithTimeout(ctx context.Context, job *Job) error {
 	result := make(chan error, 1)
 	go func() { result <- p.runner.Run(ctx, job) }()
 
-	stuck := time.NewTimer(p.timeout + stuckAfter)
+	stuck := time.NewTimer(p.timeout + StopGrace)
 	defer stuck.Stop()
 	select {
 	case err := <-result:
