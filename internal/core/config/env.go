@@ -42,7 +42,7 @@ func FromEnv() (Worker, error) {
 	if text == "" {
 		return w, fmt.Errorf("%s is not set: start this program from a Queue, or with `drover work -f queue.yaml`", EnvConfig)
 	}
-	if err := json.Unmarshal([]byte(text), &w); err != nil {
+	if err := parse(text, &w); err != nil {
 		return w, fmt.Errorf("reading %s: %w", EnvConfig, err)
 	}
 	for name, value := range w.Redis.secrets() {

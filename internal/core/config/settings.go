@@ -21,6 +21,14 @@ type Rate struct {
 	Per  time.Duration `json:"per"`
 }
 
+// Interval is the time between two starts, or zero for no limit.
+func (r Rate) Interval() time.Duration {
+	if r.Jobs <= 0 {
+		return 0
+	}
+	return r.Per / time.Duration(r.Jobs)
+}
+
 // Policy decides what becomes of a failed job. The zero value is the format's stock behaviour.
 type Policy struct {
 	Retries

@@ -65,7 +65,7 @@ type Retention struct {
 	Age  time.Duration
 }
 
-// For returns the format of a keyspace, which has passed config's Check.
+// For returns the format of a keyspace. Package config refuses a name that is not known.
 func For(space config.Keyspace) Format {
 	prefix := strings.TrimSuffix(space.Prefix, ":")
 	if space.Format == config.Resque {

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/redis/script"
@@ -39,7 +41,7 @@ type Recovery struct {
 // callers may run it at once, and one of them should do so every second or so:
 // a long gap is taken for an outage, after which no lease lapses for a while.
 func (k *Keyspace) Recover(ctx context.Context) ([]Recovery, error) {
-	leases, err := lapsedScript.Run(ctx, k.Client, []string{k.SpareKey(), k.LeasesKey(), k.Keys.Own + "pulse"},
+	leases, err := lapsedScript.Run(ctx, k.Client, []string{k.SpareKey(), k.LeasesKey(), k.PulseKey()},
 		Lease.Milliseconds(), outageGap.Milliseconds(), maxLapsed).StringSlice()
 	var recovered []Recovery
 	for _, lease := range leases {
@@ -63,12 +65,13 @@ func (k *Keyspace) Leave(ctx context.Context, lease string) error {
 func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Recovery, error) {
 	queue, id, _ := strings.Cut(lease, " ")
 	held := k.Held(id)
-	reply, err := fenceScript.Run(ctx, k.Client, []string{k.SpareKey(), k.RecordKey(id), held.Key, k.LeasesKey()}, lease, leaving).Slice()
+	reply, err := fenceScript.Run(ctx, k.Client, []string{k.SpareKey(), k.RecordKey(id), held.Key, k.LeasesKey(), k.RecoveredKey()}, lease, leaving).Slice()
 	if err != nil || len(reply) == 0 {
 		return nil, err
 	}
-	process, suspect, tags := format.Process{ID: id}, script.Text(reply[1]), script.Texts(reply[2])
+	process, suspect, tags := format.Process{ID: id}, script.Text(reply[1]), script.Texts(reply[3])
 	_ = json.Unmarshal([]byte(script.Text(reply[0])), &process) // The jobs come back even without it.
+	roles := crashRoles(suspect, script.Text(reply[2]))
 
 	// The last one taken goes back first, which restores the order.
 	slices.SortFunc(tags, func(a, b string) int { return CompareTags(b, a) })
@@ -83,10 +86,7 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 		for i, taken := range jobs {
 			end := outcome.Outcome{Kind: outcome.Returned, Job: &format.Job{Payload: taken.Payload, List: taken.List}}
 			if !leaving && k.Format.Parse(end.Job, "") == nil {
-				end.Kind = outcome.Crashed
-				if taken.Tag == suspect {
-					end.Role = format.AsSuspect
-				}
+				end.Kind, end.Role = outcome.Crashed, roles[taken.Tag]
 			}
 			moves[i] = Move{Members: []string{taken.Tag}, Change: end.Change(k.Format)}
 		}
@@ -101,6 +101,7 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 	retired, err := k.retire(ctx, held, append(k.Format.Unregister(process),
 		format.Write{"HDEL", k.queueKey(queue, RunningPart), id},
 		format.Write{"HDEL", k.queueKey(queue, OldestPart), id},
+		format.Write{"HDEL", k.queueKey(queue, CapacityPart), id},
 		format.Write{"DEL", k.RecordKey(id)},
 		format.Write{"ZREM", k.LeasesKey(), lease},
 	)...)
@@ -108,6 +109,15 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 		return nil, fmt.Errorf("returning the jobs of worker %s: %w", id, refusal)
 	}
 	return recovery, err
+}
+
+// crashRoles returns, by tag, the roles that a worker's record gives to some of its jobs.
+func crashRoles(suspect, unrun string) map[string]format.CrashRole {
+	roles := map[string]format.CrashRole{suspect: format.AsSuspect}
+	for _, tag := range gjson.Parse(unrun).Array() {
+		roles[tag.Str] = format.InHooks
+	}
+	return roles
 }
 
 // ReadHeld returns those of the tagged jobs that are still in a worker's record.

@@ -23,28 +23,37 @@ func SettingsVersion(settings config.Settings) string {
 	return hex.EncodeToString(sum[:8])
 }
 
+// RejoinTime is how long the workers of a Redis that has lost its data need to count their running jobs again.
+const RejoinTime = 2 * time.Second
+
 // Publish stores the Queue's settings. Pause and limits hold from the next exchange of any worker.
 func (q *Queue) Publish(ctx context.Context, settings config.Settings) error {
-	return q.publish(ctx, settings, false)
+	return q.publish(ctx, settings, 0)
 }
 
-// Restore is Publish, unless Redis has settings for the Queue.
+// Restore is Publish for a Redis that has no settings for the Queue, and otherwise does nothing.
+// Redis may have lost them, so a concurrency limit lets nothing start for RejoinTime.
 func (q *Queue) Restore(ctx context.Context, settings config.Settings) error {
-	return q.publish(ctx, settings, true)
+	return q.publish(ctx, settings, RejoinTime)
 }
 
-func (q *Queue) publish(ctx context.Context, settings config.Settings, keep bool) error {
-	var interval float64
-	if rate := settings.Limits.Rate; rate.Jobs > 0 {
-		interval = float64(rate.Per) / float64(time.Millisecond) / float64(rate.Jobs)
-	}
+func (q *Queue) publish(ctx context.Context, settings config.Settings, hold time.Duration) error {
+	interval := float64(settings.Limits.Rate.Interval()) / float64(time.Millisecond)
 	breaker := settings.Policy.Breaker
-	return publishScript.Run(ctx, q.Client, []string{q.SpareKey(), q.Key(SettingsPart), q.Key(GatePart)},
-		keep, interval, breaker.FailurePercent,
+	keys := []string{q.SpareKey(), q.Key(SettingsPart), q.Key(GatePart), q.Key(SuccessesPart), q.Key(FailingPart)}
+	return publishScript.Run(ctx, q.Client, keys, hold.Milliseconds(), interval, breaker.FailurePercent,
 		"version", SettingsVersion(settings), "json", ToJSON(settings),
-		"paused", settings.Paused, "concurrency", settings.Limits.Concurrency, "min_jobs", breaker.MinJobs,
+		// Only workers of level 1 read this field, so it also stops them from running without a setting.
+		"paused", settings.Paused || settings.Level() > 1,
+		"concurrency", settings.Limits.Concurrency, "min_jobs", breaker.MinJobs,
 		"window_ms", max(breaker.Window.Milliseconds(), 1), "open_for_ms", breaker.OpenFor.Milliseconds(),
 	).Err()
+}
+
+// CloseBreaker lets the fleet take jobs again, without waiting for a trial.
+func (q *Queue) CloseBreaker(ctx context.Context) (wasOpen bool, err error) {
+	removed, err := q.Client.HDel(ctx, q.Key(GatePart), "open_until").Result()
+	return removed > 0, err
 }
 
 // Settings returns what was last published, or nil.
@@ -61,11 +70,11 @@ func (q *Queue) Settings(ctx context.Context) (*config.Settings, error) {
 
 // ParseSettings reads what Publish stored.
 func ParseSettings(text string) (*config.Settings, error) {
-	var settings config.Settings
-	if err := json.Unmarshal([]byte(text), &settings); err != nil {
+	settings, err := config.ParseSettings(text)
+	if err != nil {
 		return nil, fmt.Errorf("reading the Queue's settings from Redis: %w", err)
 	}
-	return &settings, nil
+	return settings, nil
 }
 
 // ToJSON encodes plain data, which cannot fail.

@@ -10,12 +10,10 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
-	"github.com/drover-queue/drover/internal/fleet/upkeep"
 	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/version"
@@ -62,24 +60,8 @@ func Run(ctx context.Context, cfg config.Worker, executor handler.Executor, log 
 	h.ready.Store(true)
 	log.Info("worker started", "worker", session.Process().ID, "concurrency", cfg.Concurrency, "version", version.String())
 
-	defer startUpkeep(ctx, queue, h, meters, log)()
+	defer startUpkeep(ctx, queue, app, h.policy, meters, log)()
 	err = newFetcher(cfg, queue, h, executor, meters).run(ctx)
 	log.Info("worker stopped")
 	return err
-}
-
-// startUpkeep goes on through a drain, when this may be the last worker left.
-func startUpkeep(ctx context.Context, queue *store.Queue, h *host, meters *metrics.Worker, log *slog.Logger) (stop func()) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	opts := upkeep.Options{
-		Log: log, StockPromotion: queue.Config.StockPromotion,
-		Promoted: meters.Upkeep.Promoted, Recovered: meters.Upkeep.Recovered,
-	}
-	var running sync.WaitGroup
-	running.Go(func() { upkeep.Run(ctx, queue.Keyspace, opts) })
-	running.Go(func() { upkeep.Sweep(ctx, queue, h.policy, opts) })
-	return func() {
-		cancel()
-		running.Wait()
-	}
 }

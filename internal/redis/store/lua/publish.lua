@@ -1,19 +1,25 @@
 -- Stores a Queue's settings, and clears what the old ones left in its gate.
 --
--- KEYS  spare, settings, gate
--- ARGV  1 to leave existing settings alone, interval_ms, failure_percent, the other fields and their values
+-- KEYS   spare, settings, gate, successes, failing
+-- ARGV   ms for which to hold a concurrency limit back, or 0. With a time, settings that exist are left alone;
+--        interval_ms; failure_percent; then the other fields and their values
+-- Reply  1 if the settings were stored
 
-local keep, interval, failure_percent = read_number() == 1, read_text(), read_number()
+local hold_ms, interval, failure_percent = read_number(), read_text(), read_number()
 local stored = redis.call('HMGET', KEYS[2], 'version', 'interval_ms')
-if keep and stored[1] then
+if hold_ms > 0 and stored[1] then
   return 0
 end
 allow_writes(KEYS[1])
 redis.call('HSET', KEYS[2], 'interval_ms', interval, 'failure_percent', failure_percent, unpack(ARGV, at + 1))
+if hold_ms > 0 then
+  redis.call('HSET', KEYS[3], 'held_until', clock() + hold_ms)
+end
 if stored[2] ~= interval then
   redis.call('HDEL', KEYS[3], 'next_start')
 end
 if failure_percent == 0 then
-  redis.call('HDEL', KEYS[3], 'open_until', 'on_trial', 'last_trial')
+  redis.call('HDEL', KEYS[3], 'open_until')
+  redis.call('DEL', KEYS[4], KEYS[5])
 end
 return 1

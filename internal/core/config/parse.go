@@ -1,0 +1,58 @@
+package config
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A worker may be older than whoever configures it. It refuses what it does not
+// know, since running without a setting could pass a limit or lose a job.
+
+// Level is that of this release's workers. Those of 0.1.0, level 1, ignore what they do not know.
+const Level = 2
+
+// Level returns the lowest level of worker that honours all of the settings.
+func (s Settings) Level() int { return 1 }
+
+// ParseSettings reads Settings from JSON, and fails unless it understands all of it.
+func ParseSettings(text string) (*Settings, error) {
+	var settings Settings
+	if err := parse(text, &settings); err != nil {
+		return nil, err
+	}
+	return &settings, nil
+}
+
+func parse(text string, into interface{ check() error }) error {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if err == nil {
+		err = into.check()
+	}
+	if err != nil {
+		return fmt.Errorf("this release of Drover does not understand it, and may be too old: %w", err)
+	}
+	return nil
+}
+
+func (s *Settings) check() error {
+	for _, rule := range s.Policy.Rules {
+		if !slices.Contains([]Action{"", Retry, Dead, Discard}, rule.Action) {
+			return fmt.Errorf("unknown action %q", rule.Action)
+		}
+	}
+	return nil
+}
+
+func (w *Worker) check() error {
+	if !slices.Contains([]Format{"", Sidekiq, Resque}, w.Queue.Format) {
+		return fmt.Errorf("unknown format %q", w.Queue.Format)
+	}
+	if w.Settings != nil {
+		return w.Settings.check()
+	}
+	return nil
+}

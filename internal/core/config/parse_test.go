@@ -1,0 +1,37 @@
+package config_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/drover-queue/drover/internal/core/config"
+)
+
+func TestSettingsFromALaterReleaseAreRefused(t *testing.T) {
+	for text, cause := range map[string]string{
+		`{"fairness":{"key":"args.0"}}`:            `"fairness"`,
+		`{"limits":{"rules":[]}}`:                  `"rules"`,
+		`{"policy":{"backoff":{"fibonacci":1}}}`:   `"fibonacci"`,
+		`{"policy":{"rules":[{"action":"Park"}]}}`: `"Park"`,
+		`{"limits":{"concurrency":{"perKey":1}}}`:  "concurrency",
+	} {
+		_, err := config.ParseSettings(text)
+		assert.ErrorContains(t, err, cause)
+	}
+	settings, err := config.ParseSettings(`{"paused":true,"policy":{"rules":[{"action":"Dead"}]}}`)
+	require.NoError(t, err)
+	assert.True(t, settings.Paused)
+}
+
+func TestAConfigurationFromALaterReleaseIsRefused(t *testing.T) {
+	for text, cause := range map[string]string{
+		`{"queue":{"format":"Laravel"}}`:               `unknown format "Laravel"`,
+		`{"handler":{"ruby":{"processes":{"max":8}}}}`: `"processes"`,
+	} {
+		t.Setenv(config.EnvConfig, text)
+		_, err := config.FromEnv()
+		assert.ErrorContains(t, err, cause)
+	}
+}
