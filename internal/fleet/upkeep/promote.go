@@ -150,8 +150,9 @@ func (p *promoter) move(ctx context.Context, from format.Collection, ripe store.
 			break
 		}
 	}
-	if promoted > 0 && p.opts.Promoted != nil {
-		p.opts.Promoted(promoted, ripe.Now.Sub(ripe.Earliest))
+	if promoted > 0 && p.opts.Metrics != nil {
+		p.opts.Metrics.promoted.Add(float64(promoted))
+		p.opts.Metrics.lateness.Observe(ripe.Now.Sub(ripe.Earliest).Seconds())
 	}
 	return blocked, warning, nil
 }

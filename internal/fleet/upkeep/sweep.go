@@ -19,7 +19,7 @@ const (
 
 // Sweep retries, by the policy, the failures that stock workers record for the
 // Queue's lists. It runs until ctx ends, and rests while the policy does not ask for it.
-func Sweep(ctx context.Context, queue *store.Queue, policy func() *config.Policy, opts Options) {
+func sweep(ctx context.Context, queue *store.Queue, policy func() *config.Policy, opts Options) {
 	s := newSweeper(queue, policy)
 	duty{
 		name: "sweep:" + queue.Config.Name, space: queue.Keyspace, opts: opts, step: s.step,

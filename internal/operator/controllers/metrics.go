@@ -5,10 +5,10 @@ import (
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/drover-queue/drover/internal/core/config"
-	"github.com/drover-queue/drover/internal/worker/metrics"
+	"github.com/drover-queue/drover/internal/fleet/upkeep"
 )
 
-var upkeepMetrics = metrics.NewUpkeep(ctrlmetrics.Registry)
+var upkeepMetrics = upkeep.NewMetrics(ctrlmetrics.Registry)
 
 var (
 	backlogMetric       = queueMetric("drover_queue_backlog_jobs", "Jobs waiting in the Queue's lists.")

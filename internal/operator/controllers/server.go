@@ -64,21 +64,17 @@ func (s *server) run(ctx context.Context) {
 
 // add starts or updates the work for a Queue.
 func (s *server) add(target autoscaler.Target, wake func()) {
-	queue, policy := target.Queue, target.Settings.Policy
+	queue := target.Queue
 	options := upkeep.Options{Log: s.log.With("queue", queue.Name), StockPromotion: queue.StockPromotion, Preferred: true}
-	m := &member{keeper: keeper{queue.Keyspace, queue.StockPromotion}, stopSweeping: func() {}, wake: wake}
+	m := &member{keeper: keeper{queue.Keyspace, queue.StockPromotion}, wake: wake}
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if policy.SweepFailed {
-		m.stopSweeping = s.tasks.start(func(ctx context.Context) {
-			upkeep.Sweep(ctx, s.conn.Queue(queue), func() *config.Policy { return &policy }, options)
-		})
-	}
+	m.stopSweeping = s.tasks.start(func(ctx context.Context) { upkeep.RunQueue(ctx, s.conn.Queue(queue), config.Handler{}, options) })
 	if s.keepers[m.keeper] == nil {
 		shared := options
 		shared.Log = s.log
-		shared.Promoted, shared.Recovered = upkeepMetrics.Promoted, upkeepMetrics.Recovered
+		shared.Metrics = upkeepMetrics
 		s.keepers[m.keeper] = s.tasks.start(func(ctx context.Context) { upkeep.Run(ctx, s.conn.Keyspace(queue.Keyspace), shared) })
 	}
 	old := s.members[queue.Name]

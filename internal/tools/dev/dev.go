@@ -81,7 +81,7 @@ func (o Operator) Run(ctx, kill context.Context) error {
 			kept[space] = true
 			tasks.Go(func() { upkeep.Run(ctx, queue.Keyspace, duties) })
 		}
-		tasks.Go(func() { upkeep.Sweep(ctx, queue, func() *config.Policy { return &q.Settings.Policy }, duties) })
+		tasks.Go(func() { upkeep.RunQueue(ctx, queue, q.Worker.Handler, duties) })
 		for _, job := range q.Recurring {
 			tasks.Go(func() { o.recur(ctx, queue, job) })
 		}

@@ -13,15 +13,15 @@ import (
 )
 
 // startUpkeep goes on through a drain, when this may be the last worker left.
-func startUpkeep(ctx context.Context, queue *store.Queue, _ handler.App, policy func() *config.Policy, meters *metrics.Worker, log *slog.Logger) (stop func()) {
+func startUpkeep(ctx context.Context, queue *store.Queue, app handler.App, _ func() *config.Policy, meters *metrics.Worker, log *slog.Logger) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	opts := upkeep.Options{
 		Log: log, StockPromotion: queue.Config.StockPromotion,
-		Promoted: meters.Upkeep.Promoted, Recovered: meters.Upkeep.Recovered,
+		Metrics: meters.Upkeep, App: &app.Retention,
 	}
 	var running sync.WaitGroup
 	running.Go(func() { upkeep.Run(ctx, queue.Keyspace, opts) })
-	running.Go(func() { upkeep.Sweep(ctx, queue, policy, opts) })
+	running.Go(func() { upkeep.RunQueue(ctx, queue, config.Handler{}, opts) })
 	return func() {
 		cancel()
 		running.Wait()

@@ -1,4 +1,4 @@
-// Package metrics defines the Prometheus metrics of workers and of upkeep. No
+// Package metrics defines the Prometheus metrics of workers. No
 // label takes its value from a job, so the number of series is fixed.
 package metrics
 
@@ -10,6 +10,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/drover-queue/drover/internal/fleet/upkeep"
 )
 
 // Outcome is how a job left a worker.
@@ -38,7 +40,7 @@ type Worker struct {
 	Duration, Wait, RetryLateness prometheus.Histogram
 	Running                       prometheus.Gauge
 	RedisErrors                   prometheus.Counter
-	Upkeep                        *Upkeep
+	Upkeep                        *upkeep.Metrics
 
 	jobs     [len(outcomeNames)]prometheus.Counter
 	registry *prometheus.Registry
@@ -60,7 +62,7 @@ func NewWorker(queue string) *Worker {
 		RetryLateness: histogram("drover_retry_lateness_seconds", "Time from a retry falling due to a worker taking it."),
 		Running:       with.NewGauge(prometheus.GaugeOpts{Name: "drover_worker_running_jobs", Help: "Jobs that this worker is running."}),
 		RedisErrors:   with.NewCounter(prometheus.CounterOpts{Name: "drover_worker_redis_errors_total", Help: "Exchanges with Redis that failed, wholly or in part."}),
-		Upkeep:        NewUpkeep(registry),
+		Upkeep:        upkeep.NewMetrics(registry),
 		registry:      registry,
 	}
 	jobs := with.NewCounterVec(prometheus.CounterOpts{Name: "drover_jobs_total", Help: "Jobs that left this worker, by outcome."}, []string{"outcome"})
