@@ -166,7 +166,7 @@ func (r *rig) operate(cfg config.Redis) {
 		{Action: inspect.Delete, Filter: inspect.Filter{States: []format.State{format.Waiting}}},
 	} {
 		changed := 0
-		bulk.Each = func(inspect.Job) { changed++ }
+		bulk.Each = func(inspect.FoundJob) { changed++ }
 		_, err = inspect.New(queue).ApplyAll(ctx, bulk)
 		require.NoError(r, err)
 		assert.GreaterOrEqual(r, changed, 2)

@@ -61,8 +61,8 @@ func eachSample(t *testing.T, test func(*testing.T, *store.Queue, config.Redis))
 	}
 }
 
-func only(t *testing.T, queue *store.Queue, state format.State) inspect.Job {
-	var jobs []inspect.Job
+func only(t *testing.T, queue *store.Queue, state format.State) inspect.FoundJob {
+	var jobs []inspect.FoundJob
 	for job, err := range inspect.New(queue).Jobs(t.Context(), inspect.Filter{States: []format.State{state}}) {
 		require.NoError(t, err)
 		jobs = append(jobs, job)

@@ -85,11 +85,11 @@ func TestSchedules(t *testing.T) {
 		"the stock limit":                {config.Retries{Backoff: constant(second)}, []time.Duration{second}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			assert.Equal(t, c.want, retry.Schedule(config.Policy{Retries: c.retries}, 1).Delays)
+			assert.Equal(t, c.want, retry.Schedule(config.Policy{Retries: c.retries}, config.Rule{}, 1).Delays)
 		})
 	}
-	assert.InDelta(t, 20.4, retry.Schedule(config.Policy{}, 25).Span.Hours()/24, 0.05, "Sidekiq's 25 retries, in days")
-	assert.True(t, retry.Schedule(config.Policy{Retries: config.Retries{RetryFor: time.Hour, Backoff: constant(0)}}, 0).Truncated)
+	assert.InDelta(t, 20.4, retry.Schedule(config.Policy{}, config.Rule{}, 25).Span.Hours()/24, 0.05, "Sidekiq's 25 retries, in days")
+	assert.True(t, retry.Schedule(config.Policy{Retries: config.Retries{RetryFor: time.Hour, Backoff: constant(0)}}, config.Rule{}, 0).Truncated)
 }
 
 func TestOnlyTheDefaultCurveHasJitterUnasked(t *testing.T) {

@@ -22,12 +22,14 @@ type Timetable struct {
 	Truncated bool
 }
 
-// Schedule spells out a policy for a job that matches none of its rules.
+// Schedule spells out a policy for a job that matches the given rule. The zero rule stands for none.
 // stockRetries is the format's limit, for a policy that states none.
-func Schedule(policy config.Policy, stockRetries int) Timetable {
+func Schedule(policy config.Policy, rule config.Rule, stockRetries int) Timetable {
 	var table Timetable
 	start := time.Unix(1, 0)
-	c := Case{Policy: config.Policy{Retries: policy.Retries}, StockRetries: stockRetries, Job: Job{FirstFailure: start}}
+	rule.Classes, rule.Errors = nil, nil
+	policy.Rules = []config.Rule{rule}
+	c := Case{Policy: policy, StockRetries: stockRetries, Job: Job{FirstFailure: start}}
 	for ; ; c.Job.Failures++ {
 		c.Now = start.Add(table.Span)
 		decision := Decide(c)

@@ -11,6 +11,8 @@ import (
 	"github.com/dustin/go-humanize/english"
 )
 
+const day = 24 * time.Hour
+
 // Cut keeps at most limit characters. The result shares the text's memory.
 func Cut(text string, limit int) string {
 	if len(text) <= limit {
@@ -39,7 +41,6 @@ func Count(n int, noun string) string {
 
 // Duration writes a duration to the millisecond, or from ten minutes up to the second: 1.002s, 1h30m, 2d4h.
 func Duration(d time.Duration) string {
-	const day = 24 * time.Hour
 	if d = d.Round(time.Millisecond); d.Abs() >= 10*time.Minute {
 		d = d.Round(time.Second)
 	}
@@ -50,5 +51,32 @@ func Duration(d time.Duration) string {
 		return fmt.Sprintf("%dd", d/day)
 	default:
 		return fmt.Sprintf("%dd%s", d/day, Duration(d%day))
+	}
+}
+
+// RoughDuration is Duration with its two largest units: 4.3s, 3m10s, 3d4h.
+func RoughDuration(d time.Duration) string {
+	switch length := d.Abs(); {
+	case length >= 2*day:
+		d = d.Round(time.Hour)
+	case length >= time.Hour:
+		d = d.Round(time.Minute)
+	case length >= time.Minute:
+		d = d.Round(time.Second)
+	case length >= time.Second:
+		d = d.Round(100 * time.Millisecond)
+	}
+	return Duration(d)
+}
+
+// Relative writes a time as "5m ago" or "in 5m", and the zero time as nothing.
+func Relative(t, now time.Time) string {
+	switch d := t.Sub(now).Round(time.Second); {
+	case t.IsZero():
+		return ""
+	case d > 0:
+		return "in " + RoughDuration(d)
+	default:
+		return RoughDuration(d.Abs()) + " ago"
 	}
 }

@@ -40,7 +40,7 @@ func (r retryPolicyReconciler) Reconcile(ctx context.Context, request reconcile.
 	updated := policy.DeepCopy()
 	status := &updated.Status
 	stock := format.For(config.Keyspace{Format: config.Sidekiq}).Defaults()
-	table := retry.Schedule(resolve.Policy(policy), stock.Retries)
+	table := retry.Schedule(resolve.Policy(policy), config.Rule{}, stock.Retries)
 	status.ObservedGeneration = policy.Generation
 	status.Retries, status.Schedule, status.Span = int32(len(table.Delays)), describeDelays(table), compactDuration(table.Span)
 

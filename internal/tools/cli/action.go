@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/kube/resolve"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 	"github.com/drover-queue/drover/internal/worker/engine"
@@ -89,9 +90,9 @@ func (c *actionCommand) onJobs(ctx context.Context, conns *connections, ids []st
 	}
 	if !c.confirmed && !c.dryRun {
 		for _, f := range jobs {
-			c.warnf("%s: %s %s %s", f.job.Handle(), f.job.State, f.job.Class, clip(f.job.Args, argsColumn))
+			c.warnf("%s: %s %s %s", f.job.Handle(), f.job.State, f.job.Class, text.Clip(f.job.Args, argsColumn))
 		}
-		if err := c.confirm(counted(len(jobs), "job")); err != nil {
+		if err := c.confirm(text.Count(len(jobs), "job")); err != nil {
 			return err
 		}
 	}
@@ -121,7 +122,7 @@ func (c *actionCommand) onStates(ctx context.Context, conns *connections) error 
 			}
 			tally, err := c.apply(ctx, t, "counting", true)
 			if matching += tally.Done; tally.Done > 0 {
-				c.warnf("%s: %s", c.queueName(t.queue), counted(tally.Done, "job"))
+				c.warnf("%s: %s", c.queueName(t.queue), text.Count(tally.Done, "job"))
 			}
 			return err
 		})
@@ -132,7 +133,7 @@ func (c *actionCommand) onStates(ctx context.Context, conns *connections) error 
 			c.warnf("No jobs found in %s.", conns)
 			return nil
 		}
-		if err := c.confirm(counted(matching, "job")); err != nil {
+		if err := c.confirm(text.Count(matching, "job")); err != nil {
 			return err
 		}
 	}
@@ -144,7 +145,7 @@ func (c *actionCommand) onStates(ctx context.Context, conns *connections) error 
 			return nil
 		}
 		tally, err := c.apply(ctx, t, string(c.action), c.dryRun)
-		summary := counted(tally.Done, "job") + " " + c.outcome()
+		summary := text.Count(tally.Done, "job") + " " + c.outcome()
 		if tally.Gone > 0 {
 			summary += fmt.Sprintf(", %d had moved on", tally.Gone)
 		}

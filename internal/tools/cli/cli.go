@@ -1,5 +1,5 @@
 // Package cli is the `drover` program. Each command has a file of its own, and
-// reaches its Queues through a site: a cluster, or some files and a Redis.
+// reaches its Queues through a source: a cluster, or some files and a Redis.
 package cli
 
 import (

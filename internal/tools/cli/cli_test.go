@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -105,14 +104,4 @@ func TestKubectlPlugin(t *testing.T) {
 	assert.Regexp(t, `^drover \S+\n$`, run("drover", "version"))
 	assert.Contains(t, user{T: t}.fails("status"), "no cluster is configured")
 	assert.Contains(t, user{T: t}.fails("staus"), "Did you mean this?\n  status")
-}
-
-func TestSpan(t *testing.T) {
-	t.Parallel()
-	for want, d := range map[string]time.Duration{
-		"0s": 400 * time.Microsecond, "1.002s": 1002 * time.Millisecond, "1m": time.Minute, "10m10s": 610400 * time.Millisecond,
-		"1h": time.Hour, "1h5s": 3605 * time.Second, "47h": 47 * time.Hour, "2d": 48 * time.Hour, "-2s": -2 * time.Second,
-	} {
-		assert.Equal(t, want, span(d))
-	}
 }

@@ -20,10 +20,10 @@ const (
 	parallelQueues = 16
 )
 
-// connections opens a site's Queues. Those with the same Redis settings share
+// connections opens a source's Queues. Those with the same Redis settings share
 // one Conn and one reading of their Secrets. It is safe for concurrent use.
 type connections struct {
-	site
+	source
 	mu      sync.Mutex
 	servers map[string]*server
 }
@@ -35,8 +35,8 @@ type server struct {
 	read  time.Time
 }
 
-func newConnections(where site) *connections {
-	return &connections{site: where, servers: map[string]*server{}}
+func newConnections(where source) *connections {
+	return &connections{source: where, servers: map[string]*server{}}
 }
 
 func (c *connections) open(ctx context.Context, q *v1alpha1.Queue) (*store.Queue, error) {

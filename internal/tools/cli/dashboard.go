@@ -46,7 +46,7 @@ func newDashboard(o *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return dashboard.Serve(ctx, listener, board{conns: conns, names: names, fleetOf: reportedFleet})
+			return dashboard.Serve(ctx, listener, dashboardSource{conns: conns, names: names, fleetOf: reportedFleet}, o.logger())
 		},
 	}
 	o.addAllNamespaces(cmd)
@@ -78,15 +78,15 @@ func bind[T any](chosen, usual string, listen func(address string) (T, error)) (
 	return server, err
 }
 
-// board is a site as the dashboard sees it.
-type board struct {
+// dashboardSource is a source as the dashboard sees it.
+type dashboardSource struct {
 	conns   *connections
 	names   []string
 	fleetOf func(*v1alpha1.Queue) *dashboard.Fleet
 }
 
-func (b board) Queues(ctx context.Context) ([]dashboard.Queue, error) {
-	objects, err := b.conns.queues(ctx, b.names)
+func (s dashboardSource) Queues(ctx context.Context) ([]dashboard.Queue, error) {
+	objects, err := s.conns.queues(ctx, s.names)
 	if err != nil {
 		return nil, err
 	}
@@ -95,22 +95,22 @@ func (b board) Queues(ctx context.Context) ([]dashboard.Queue, error) {
 	group.SetLimit(parallelQueues)
 	for i, q := range objects {
 		group.Go(func() error {
-			queue, err := b.conns.open(ctx, q)
+			queue, err := s.conns.open(ctx, q)
 			// A file's spec.paused is only how the Queue starts: Redis has the last word.
 			paused := q.Spec.Paused && inCluster(q)
-			queues[i] = dashboard.Queue{Name: resolve.Name(q), Store: queue, Err: err, Paused: paused, Scaling: resolve.Scaling(q), Fleet: b.fleetOf(q)}
+			queues[i] = dashboard.Queue{Name: resolve.Name(q), Store: queue, Err: err, Paused: paused, Scaling: resolve.Scaling(q), Fleet: s.fleetOf(q)}
 			return nil
 		})
 	}
 	return queues, group.Wait()
 }
 
-func (b board) SetPaused(ctx context.Context, name string, paused bool) error {
-	q, err := oneQueue(ctx, b.conns, []string{name}, "")
+func (s dashboardSource) SetPaused(ctx context.Context, name string, paused bool) error {
+	q, err := oneQueue(ctx, s.conns, []string{name}, "")
 	if err != nil {
 		return err
 	}
-	return b.conns.setPaused(ctx, q, paused)
+	return s.conns.setPaused(ctx, q, paused)
 }
 
 // reportedFleet is what the operator says of q's pods.

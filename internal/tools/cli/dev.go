@@ -52,7 +52,7 @@ Ctrl-C lets running jobs finish, and a second one kills them.`,
 }
 
 func (c *devCommand) run(ctx context.Context, names []string) error {
-	files, err := c.fileSite(ctx)
+	files, err := c.fileSource(ctx)
 	if err != nil {
 		return err
 	}
@@ -90,14 +90,14 @@ func (c *devCommand) run(ctx context.Context, names []string) error {
 	defer conns.close()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		return dashboard.Serve(ctx, listener, board{conns: conns, names: names, fleetOf: c.fleetOf})
+		return dashboard.Serve(ctx, listener, dashboardSource{conns: conns, names: names, fleetOf: c.fleetOf}, c.logger())
 	})
 	group.Go(func() error { return operator.Run(ctx, kill) })
 	return group.Wait()
 }
 
 // plan returns an Operator that lacks only its Redis.
-func (c *devCommand) plan(ctx context.Context, files *fileSite, names []string) (operator dev.Operator, err error) {
+func (c *devCommand) plan(ctx context.Context, files *fileSource, names []string) (operator dev.Operator, err error) {
 	objects, err := someQueues(ctx, files, names)
 	if err != nil {
 		return operator, err
@@ -121,7 +121,7 @@ func (c *devCommand) plan(ctx context.Context, files *fileSite, names []string) 
 	return operator, err
 }
 
-func (c *devCommand) planQueue(files *fileSite, q *v1alpha1.Queue) (dev.Queue, error) {
+func (c *devCommand) planQueue(files *fileSource, q *v1alpha1.Queue) (dev.Queue, error) {
 	settings, err := files.settings(q)
 	if err != nil {
 		return dev.Queue{}, err

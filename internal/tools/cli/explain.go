@@ -42,7 +42,7 @@ func (c *explainCommand) run(ctx context.Context, subject string) error {
 		return err
 	}
 	defer conns.close()
-	policy, err := policyNamed(ctx, conns.site, subject)
+	policy, err := policyNamed(ctx, conns.source, subject)
 	if err != nil {
 		return err
 	}
@@ -57,9 +57,9 @@ func (c *explainCommand) run(ctx context.Context, subject string) error {
 }
 
 // policyNamed returns nil, and no error, if the subject must be a job.
-func policyNamed(ctx context.Context, where site, subject string) (*v1alpha1.RetryPolicy, error) {
+func policyNamed(ctx context.Context, where source, subject string) (*v1alpha1.RetryPolicy, error) {
 	kind, name, _ := strings.Cut(subject, "/")
-	switch files, _ := where.(*fileSite); {
+	switch files, _ := where.(*fileSource); {
 	case subject == "" && files != nil && len(files.Policies) == 1:
 		return files.Policies[0], nil
 	case subject == "":

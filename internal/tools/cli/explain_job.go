@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
@@ -35,7 +36,7 @@ func (c *explainCommand) explainJob(ctx context.Context, f found) error {
 
 	fact := func(label, value string) {
 		if value != "" {
-			fmt.Fprintf(c.Out, "%-9s%s\n", label+":", printable(clip(value, shownText)))
+			fmt.Fprintf(c.Out, "%-9s%s\n", label+":", printable(text.Clip(value, shownText)))
 		}
 	}
 	fact("Job", job.Handle())
@@ -48,7 +49,7 @@ func (c *explainCommand) explainJob(ctx context.Context, f found) error {
 	fact("List", job.List)
 	fact("State", describeState(job, now))
 	if timeline.Crashes > 0 {
-		fact("Crashes", counted(timeline.Crashes, "worker")+" died holding this job")
+		fact("Crashes", text.Count(timeline.Crashes, "worker")+" died holding this job")
 	}
 	fact("Error", failureText(job.Failure.Class, job.Failure.Message))
 	for _, frame := range job.Failure.Backtrace[:min(len(job.Failure.Backtrace), shownFrames)] {
@@ -59,7 +60,7 @@ func (c *explainCommand) explainJob(ctx context.Context, f found) error {
 	return nil
 }
 
-func describeState(job *inspect.Job, now time.Time) string {
+func describeState(job *inspect.FoundJob, now time.Time) string {
 	verb := map[format.State]string{
 		format.Waiting: "enqueued", format.Running: "started", format.Scheduled: "due", format.Retrying: "due", format.Dead: "died",
 	}[job.State]
@@ -70,27 +71,27 @@ func describeState(job *inspect.Job, now time.Time) string {
 	if job.Time().IsZero() {
 		return state
 	}
-	return state + ", " + verb + " " + relative(job.Time(), now)
+	return state + ", " + verb + " " + text.Relative(job.Time(), now)
 }
 
-func printTimeline(out io.Writer, job *inspect.Job, timeline inspect.Timeline, now time.Time) {
-	line := func(at time.Time, text string) {
+func printTimeline(out io.Writer, job *inspect.FoundJob, timeline inspect.Timeline, now time.Time) {
+	line := func(at time.Time, event string) {
 		var clock string
 		if !at.IsZero() {
 			clock = at.Local().Format(clockLayout)
 		}
-		if text != "" {
-			fmt.Fprintf(out, "  %-*s  %s\n", len(clockLayout), clock, printable(text))
+		if event != "" {
+			fmt.Fprintf(out, "  %-*s  %s\n", len(clockLayout), clock, printable(event))
 		}
 	}
-	detail := func(text string) {
-		if text != "" {
-			line(time.Time{}, "  "+text)
+	detail := func(more string) {
+		if more != "" {
+			line(time.Time{}, "  "+more)
 		}
 	}
 	for _, step := range timeline.Steps {
 		if step.Omitted > 0 {
-			detail(counted(step.Omitted, "attempt") + " not recorded")
+			detail(text.Count(step.Omitted, "attempt") + " not recorded")
 		}
 		if step.Number == 1 && !step.Due.IsZero() {
 			line(step.Due, "enqueued")
@@ -101,7 +102,7 @@ func printTimeline(out io.Writer, job *inspect.Job, timeline inspect.Timeline, n
 			detail(describeDelay(step.Gap) + ", and a wait that was not recorded")
 		}
 		line(cmp.Or(step.Started, step.Failed), describeAttempt(step))
-		detail(clip(failureText(step.ErrorClass, step.Message), shownText))
+		detail(text.Clip(failureText(step.ErrorClass, step.Message), shownText))
 		detail(describeDecision(step.Attempt))
 	}
 
@@ -124,17 +125,17 @@ func printTimeline(out io.Writer, job *inspect.Job, timeline inspect.Timeline, n
 }
 
 func describeAttempt(step inspect.Step) string {
-	text := fmt.Sprintf("attempt %d failed", step.Number)
+	said := fmt.Sprintf("attempt %d failed", step.Number)
 	if !step.Started.IsZero() {
-		text = fmt.Sprintf("attempt %d ran for %s and failed", step.Number, span(step.Took()))
+		said = fmt.Sprintf("attempt %d ran for %s and failed", step.Number, text.Duration(step.Took()))
 	}
 	if step.Worker != "" {
-		text += " on " + step.Worker
+		said += " on " + step.Worker
 	}
 	if step.Stock {
-		text += ", as a stock worker recorded"
+		said += ", as a stock worker recorded"
 	}
-	return text
+	return said
 }
 
 func describeDecision(attempt format.Attempt) string {
@@ -149,9 +150,9 @@ func describeDecision(attempt format.Attempt) string {
 func describeGap(gap inspect.Gap, waited string) string {
 	switch {
 	case gap.ByHand || gap.Backoff != 0 || gap.Jitter != 0:
-		return fmt.Sprintf("gap %s = %s + wait %s", span(gap.Total()), describeDelay(gap), span(gap.Wait))
+		return fmt.Sprintf("gap %s = %s + wait %s", text.Duration(gap.Total()), describeDelay(gap), text.Duration(gap.Wait))
 	case gap.Wait > 0:
-		return waited + " " + span(gap.Wait)
+		return waited + " " + text.Duration(gap.Wait)
 	}
 	return ""
 }
@@ -159,9 +160,9 @@ func describeGap(gap inspect.Gap, waited string) string {
 func describeDelay(gap inspect.Gap) string {
 	switch {
 	case gap.ByHand:
-		return span(gap.Backoff) + " until retried by hand"
+		return text.Duration(gap.Backoff) + " until retried by hand"
 	case gap.Jitter < 0:
-		return "backoff " + span(gap.Backoff) + " - jitter " + span(-gap.Jitter)
+		return "backoff " + text.Duration(gap.Backoff) + " - jitter " + text.Duration(-gap.Jitter)
 	}
-	return "backoff " + span(gap.Backoff) + " + jitter " + span(gap.Jitter)
+	return "backoff " + text.Duration(gap.Backoff) + " + jitter " + text.Duration(gap.Jitter)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
+	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/kube/resolve"
 )
 
@@ -32,14 +33,7 @@ type course struct {
 
 func courseOf(policy config.Policy, rule config.Rule) course {
 	c := course{Classes: rule.Classes, Errors: rule.Errors, Action: cmp.Or(rule.Action, config.Retry), DelaySeconds: []float64{}}
-	if c.Action != config.Retry {
-		return c
-	}
-	c.table = retry.Schedule(config.Policy{Retries: config.Retries{
-		MaxRetries: cmp.Or(rule.MaxRetries, policy.MaxRetries),
-		RetryFor:   cmp.Or(rule.RetryFor, policy.RetryFor),
-		Backoff:    cmp.Or(rule.Backoff, policy.Backoff),
-	}}, format.For(config.Keyspace{Format: config.Sidekiq}).Defaults().Retries)
+	c.table = retry.Schedule(policy, rule, format.For(config.Keyspace{Format: config.Sidekiq}).Defaults().Retries)
 	for _, delay := range c.table.Delays {
 		c.DelaySeconds = append(c.DelaySeconds, delay.Seconds())
 	}
@@ -48,15 +42,15 @@ func courseOf(policy config.Policy, rule config.Rule) course {
 }
 
 func (c course) String() string {
-	switch retries := counted(len(c.table.Delays), "retry"); {
+	switch retries := text.Count(len(c.table.Delays), "retry"); {
 	case c.Action == config.Discard:
 		return "is discarded"
 	case len(c.table.Delays) == 0:
 		return "goes to the dead set with no retry"
 	case c.Truncated:
-		return "gets more than " + retries + ", over more than " + span(c.table.Span)
+		return "gets more than " + retries + ", over more than " + text.Duration(c.table.Span)
 	default:
-		return "gets " + retries + " over " + span(c.table.Span) + ", and then goes to the dead set"
+		return "gets " + retries + " over " + text.Duration(c.table.Span) + ", and then goes to the dead set"
 	}
 }
 
@@ -101,7 +95,7 @@ func (c *explainCommand) printSchedule(delays []time.Duration) error {
 	var elapsed time.Duration
 	for i, delay := range delays {
 		if elapsed += delay; i < shownRetries || i == len(delays)-1 {
-			rows.add(strconv.Itoa(i+1), span(delay), span(elapsed))
+			rows.add(strconv.Itoa(i+1), text.Duration(delay), text.Duration(elapsed))
 		} else if i == shownRetries {
 			rows.add("...", "...", "...")
 		}

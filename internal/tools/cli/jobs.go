@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
@@ -44,7 +45,7 @@ type jobView struct {
 	Payload string `json:"payload,omitempty"`
 }
 
-func viewOf(t target, job *inspect.Job) jobView {
+func viewOf(t target, job *inspect.FoundJob) jobView {
 	view := jobView{
 		ID: job.Handle(), Namespace: t.queue.Namespace, Queue: t.queue.Name, List: job.List, State: job.State, Class: job.Class, Failures: failures(job),
 		EnqueuedAt: job.EnqueuedAt.UTC(), StartedAt: job.Started.UTC(), DueAt: job.Due.UTC(), FailedAt: job.FailedAt.UTC(), Worker: job.Worker,
@@ -152,7 +153,7 @@ func (c *jobsCommand) list(ctx context.Context, t target) error {
 	return nil
 }
 
-func (c *jobsCommand) print(t target, jobs []inspect.Job, now time.Time) error {
+func (c *jobsCommand) print(t target, jobs []inspect.FoundJob, now time.Time) error {
 	c.listed += len(jobs)
 	for i := range jobs {
 		switch job := &jobs[i]; c.output.name {
@@ -165,17 +166,17 @@ func (c *jobsCommand) print(t target, jobs []inspect.Job, now time.Time) error {
 		default:
 			class, args, failure := job.Class, job.Args, failureText(job.Failure.Class, job.Failure.Message)
 			if c.output.name != "wide" {
-				class, args, failure = clip(class, errorColumn), clip(args, argsColumn), clip(failure, errorColumn)
+				class, args, failure = text.Clip(class, errorColumn), text.Clip(args, argsColumn), text.Clip(failure, errorColumn)
 			}
-			c.rows.add(c.withNamespace(t.queue.Namespace, clip(job.Handle(), errorColumn), t.queue.Name, string(job.State),
-				relative(job.Time(), now), strconv.Itoa(failures(job)), class, args, failure)...)
+			c.rows.add(c.withNamespace(t.queue.Namespace, text.Clip(job.Handle(), errorColumn), t.queue.Name, string(job.State),
+				text.Relative(job.Time(), now), strconv.Itoa(failures(job)), class, args, failure)...)
 		}
 	}
 	return c.rows.flush()
 }
 
 // failures includes a dead job's last attempt, which not every payload counts.
-func failures(job *inspect.Job) int {
+func failures(job *inspect.FoundJob) int {
 	if job.State == format.Dead {
 		if steps := job.Timeline(time.Time{}).Steps; len(steps) > 0 {
 			return steps[len(steps)-1].Number

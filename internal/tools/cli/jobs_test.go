@@ -19,8 +19,8 @@ import (
 
 var twoQueues = queueWith("mail", "true", "queues: [{name: mail}, {name: bulk}]") + queueWith("pay", "true")
 
-// bury adds a dead job as stock Sidekiq writes one.
-func bury(t *testing.T, server *testredis.Server, id, list, class, message string) {
+// addDead adds a dead job as stock Sidekiq writes one.
+func addDead(t *testing.T, server *testredis.Server, id, list, class, message string) {
 	payload, err := json.Marshal(map[string]any{
 		"jid": id, "queue": list, "class": class, "args": []string{message}, "retry_count": 24,
 		"error_class": "Boom", "error_message": message, "failed_at": time.Now().Unix(),
@@ -63,10 +63,10 @@ func TestEnqueue(t *testing.T) {
 func TestJobsFiltersAndLimits(t *testing.T) {
 	t.Parallel()
 	u, server := withFiles(t, twoQueues)
-	bury(t, server, "a1", "mail", "Mail::Send", "timed out")
-	bury(t, server, "a2", "bulk", "Digest", "refused")
-	bury(t, server, "b1", "pay", "Charge", "timed out")
-	bury(t, server, "c1", "other", "Charge", "timed out")
+	addDead(t, server, "a1", "mail", "Mail::Send", "timed out")
+	addDead(t, server, "a2", "bulk", "Digest", "refused")
+	addDead(t, server, "b1", "pay", "Charge", "timed out")
+	addDead(t, server, "c1", "other", "Charge", "timed out")
 
 	assert.ElementsMatch(t, []string{"a1", "a2", "b1"}, u.ids())
 	assert.ElementsMatch(t, []string{"a1", "b1"}, u.ids("dead", "--error", "Timed"))
@@ -95,10 +95,10 @@ func TestBulkActionsTouchOnlyWhatWasAskedFor(t *testing.T) {
 	t.Parallel()
 	u, server := withFiles(t, twoQueues)
 	for i := range 250 {
-		bury(t, server, fmt.Sprint("m", i), "mail", []string{"Send", "Digest"}[i%2], "timed out")
+		addDead(t, server, fmt.Sprint("m", i), "mail", []string{"Send", "Digest"}[i%2], "timed out")
 	}
-	bury(t, server, "p", "pay", "Send", "timed out")
-	bury(t, server, "o", "other", "Send", "timed out")
+	addDead(t, server, "p", "pay", "Send", "timed out")
+	addDead(t, server, "o", "other", "Send", "timed out")
 	dead := func() int64 { return server.Client.ZCard(t.Context(), "dead").Val() }
 
 	assert.Contains(t, u.fails("retry", "dead"), "or say --all")
@@ -134,7 +134,7 @@ func (meanwhile slowAnswer) Read(p []byte) (int, error) {
 func TestDeleteSparesAJobThatArrivesAfterTheQuestion(t *testing.T) {
 	t.Parallel()
 	u, server := withFiles(t, queueWith("mail", "true"))
-	bury(t, server, "old", "mail", "Send", "timed out")
+	addDead(t, server, "old", "mail", "Send", "timed out")
 	var late string
 	answer := slowAnswer(func() {
 		asked := time.Now()
@@ -150,7 +150,7 @@ func TestJobTextStaysText(t *testing.T) {
 	t.Parallel()
 	const hostile = "a\x1b]0;title\a\x1b[2J\rb\nforged\trow\u009b31m\u202e\x7f\U000e0041 <b> é 👩‍💻"
 	u, server := withFiles(t, queueWith("mail", "true"))
-	bury(t, server, "id"+hostile, "mail", hostile, hostile)
+	addDead(t, server, "id"+hostile, "mail", hostile, hostile)
 	require.NoError(t, server.Client.LPush(t.Context(), "queue:mail", "\x1b[2J\xff not JSON", `{"class":"A","args":[],"jid":"late","enqueued_at":1e18}`).Err())
 
 	for _, args := range [][]string{

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"strings"
 
@@ -50,10 +51,10 @@ func (o *options) addQueueFlag(cmd *cobra.Command, names *[]string, usage string
 	_ = cmd.RegisterFlagCompletionFunc("queue", o.completeQueues) // The flag exists.
 }
 
-// site is the files if there are any, and otherwise the cluster.
-func (o *options) site(ctx context.Context) (site, error) {
+// source is the files if there are any, and otherwise the cluster.
+func (o *options) source(ctx context.Context) (source, error) {
 	if len(o.files) > 0 {
-		return o.fileSite(ctx)
+		return o.fileSource(ctx)
 	}
 	kubeconfig := o.loadKubeconfig()
 	rest, err := kubeconfig.ClientConfig()
@@ -68,7 +69,7 @@ func (o *options) site(ctx context.Context) (site, error) {
 		return nil, err
 	}
 	client, err := cluster.New(rest)
-	return &clusterSite{client: client, namespace: namespace, allNamespaces: o.allNamespaces, redisURL: o.redisURL}, err
+	return &clusterSource{client: client, namespace: namespace, allNamespaces: o.allNamespaces, redisURL: o.redisURL}, err
 }
 
 func (o *options) loadKubeconfig() clientcmd.ClientConfig {
@@ -79,7 +80,7 @@ func (o *options) loadKubeconfig() clientcmd.ClientConfig {
 	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
 }
 
-func (o *options) fileSite(ctx context.Context) (*fileSite, error) {
+func (o *options) fileSource(ctx context.Context) (*fileSource, error) {
 	if len(o.files) == 0 {
 		return nil, errors.New("name the manifests with -f FILE")
 	}
@@ -87,16 +88,16 @@ func (o *options) fileSite(ctx context.Context) (*fileSite, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := &fileSite{Set: set, paths: strings.Join(o.files, ", ")}
+	files := &fileSource{Set: set, paths: strings.Join(o.files, ", ")}
 	if url := cmp.Or(o.redisURL, os.Getenv(config.EnvRedisURL)); url != "" {
 		files.server = new(redisAt(url))
 	}
 	return files, nil
 }
 
-// connect returns the site with connections to its Queues, which the caller closes.
+// connect returns the source with connections to its Queues, which the caller closes.
 func (o *options) connect(ctx context.Context) (*connections, error) {
-	where, err := o.site(ctx)
+	where, err := o.source(ctx)
 	return newConnections(where), err
 }
 
@@ -121,8 +122,8 @@ func (o *options) completeContexts(*cobra.Command, []string, string) (names []st
 }
 
 func (o *options) completeQueues(cmd *cobra.Command, _ []string, _ string) (names []string, _ cobra.ShellCompDirective) {
-	if site, err := o.site(cmd.Context()); err == nil {
-		queues, _ := site.queues(cmd.Context(), nil)
+	if source, err := o.source(cmd.Context()); err == nil {
+		queues, _ := source.queues(cmd.Context(), nil)
 		for _, q := range queues {
 			names = append(names, q.Name)
 		}
@@ -134,3 +135,6 @@ func (o *options) completeQueues(cmd *cobra.Command, _ []string, _ string) (name
 func (o *options) warnf(format string, args ...any) {
 	fmt.Fprintln(o.Err, printable(fmt.Sprintf(format, args...)))
 }
+
+// logger writes to stderr too. Its text format escapes what a terminal would act on.
+func (o *options) logger() *slog.Logger { return slog.New(slog.NewTextHandler(o.Err, nil)) }

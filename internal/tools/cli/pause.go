@@ -35,7 +35,7 @@ func pauseCommand(o *options, paused bool, cmd *cobra.Command) *cobra.Command {
 			return errors.New("either name Queues or say --all")
 		}
 		ctx := cmd.Context()
-		where, err := o.site(ctx)
+		where, err := o.source(ctx)
 		if err != nil {
 			return err
 		}
@@ -56,7 +56,7 @@ func pauseCommand(o *options, paused bool, cmd *cobra.Command) *cobra.Command {
 	return cmd
 }
 
-func chosenQueues(ctx context.Context, where site, names []string, all bool) ([]*v1alpha1.Queue, error) {
+func chosenQueues(ctx context.Context, where source, names []string, all bool) ([]*v1alpha1.Queue, error) {
 	if all || len(names) > 0 {
 		return someQueues(ctx, where, names)
 	}

@@ -49,8 +49,8 @@ func (s *selection) addFilterFlags(cmd *cobra.Command) {
 }
 
 // eachQueue goes on past a Queue that fails, so that one bad Redis hides no other's jobs.
-// visit may return errStop.
-func (s *selection) eachQueue(ctx context.Context, conns *connections, visit func(target) error) error {
+// use may return errStop.
+func (s *selection) eachQueue(ctx context.Context, conns *connections, use func(target) error) error {
 	queues, err := someQueues(ctx, conns, s.queueNames)
 	if err != nil {
 		return err
@@ -59,7 +59,7 @@ func (s *selection) eachQueue(ctx context.Context, conns *connections, visit fun
 	for _, q := range queues {
 		queue, err := conns.open(ctx, q)
 		if err == nil {
-			err = visit(target{inspect.New(queue), q})
+			err = use(target{inspect.New(queue), q})
 		}
 		if errors.Is(err, errStop) {
 			break
@@ -79,7 +79,7 @@ var errStop = errors.New("no further Queue is wanted")
 // found is a job and its Queue.
 type found struct {
 	target
-	job inspect.Job
+	job inspect.FoundJob
 }
 
 // find looks in each Queue for a job's id, or the start of one.

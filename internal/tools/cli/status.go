@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
@@ -78,11 +78,11 @@ func (c *statusCommand) follow(ctx context.Context, rows *table, statuses []queu
 	var complaint string
 	for {
 		for _, s := range statuses {
-			key, text := [2]string{s.Namespace, s.Name}, fmt.Sprint(c.row(s), s.figures)
-			if shown[key] == text {
+			key, state := [2]string{s.Namespace, s.Name}, fmt.Sprint(c.row(s), s.figures)
+			if shown[key] == state {
 				continue
 			}
-			shown[key] = text
+			shown[key] = state
 			if err := c.printChange(rows, s); err != nil {
 				return err
 			}
@@ -123,7 +123,7 @@ func (c *statusCommand) row(s queueStatus) []string {
 	}
 	var wait string
 	if f.OldestWaitSeconds > 0 {
-		wait = duration.HumanDuration(time.Duration(f.OldestWaitSeconds * float64(time.Second)))
+		wait = text.RoughDuration(time.Duration(f.OldestWaitSeconds * float64(time.Second)).Round(time.Second))
 	}
 	count := func(c inspect.Count) string { return strings.ReplaceAll(c.String(), ",", "") }
 	return c.withNamespace(s.Namespace, s.Name, s.Status, strconv.Itoa(f.Backlog), wait, strconv.Itoa(f.Running),

@@ -14,7 +14,7 @@ func newValidate(o *options) *cobra.Command {
   kustomize build . | drover validate -f -`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			o.files = append(o.files, args...)
-			files, err := o.fileSite(cmd.Context())
+			files, err := o.fileSource(cmd.Context())
 			if err != nil {
 				return err
 			}

@@ -48,7 +48,7 @@ SIGTERM or Ctrl-C stops it fetching, and it exits when its running jobs have end
 
 // prepareWorker also puts the Queue's variables in this process's environment.
 func (o *options) prepareWorker(ctx context.Context, names []string) (worker config.Worker, err error) {
-	files, err := o.fileSite(ctx)
+	files, err := o.fileSource(ctx)
 	if err != nil {
 		return worker, err
 	}

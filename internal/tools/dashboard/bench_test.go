@@ -2,6 +2,7 @@ package dashboard_test
 
 import (
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -68,7 +69,7 @@ func BenchmarkMillionRetries(b *testing.B) {
 		return func(b *testing.B) {
 			request, response := httptest.NewRequestWithContext(b.Context(), method, "http://localhost"+path, nil), httptest.NewRecorder()
 			request.Header.Set("Accept", accept)
-			dashboard.New(r).ServeHTTP(response, request)
+			dashboard.New(r, slog.New(slog.DiscardHandler)).ServeHTTP(response, request)
 			require.Equal(b, http.StatusOK, response.Code)
 			require.Contains(b, response.Body.String(), want)
 		}

@@ -3,6 +3,7 @@ package dashboard
 import (
 	"context"
 	"embed"
+	"log/slog"
 	"net/http"
 	"time"
 )
@@ -14,46 +15,47 @@ var static embed.FS
 type Dashboard struct {
 	http.Handler
 	monitor *monitor
+	log     *slog.Logger
 }
 
-// New returns a Dashboard. Its charts fill only while Run runs.
-func New(source Source) *Dashboard {
-	d := &Dashboard{monitor: &monitor{source: source}}
+// New returns a Dashboard. Its charts fill only while Run runs, and it logs every deletion.
+func New(source Source, log *slog.Logger) *Dashboard {
+	d := &Dashboard{monitor: &monitor{source: source}, log: log}
 	mux := http.NewServeMux()
 	mux.Handle("GET /static/{file}", http.FileServerFS(static))
 	mux.Handle("GET /static/uplot/{file}", http.FileServerFS(static))
-	mux.Handle("GET /{$}", d.page((*visit).queues))
-	mux.Handle("GET /", d.page(func(*visit) error { return errNoPage }))
+	mux.Handle("GET /{$}", d.page((*request).queues))
+	mux.Handle("GET /", d.page(func(*request) error { return errNoPage }))
 
 	const queue = "/queues/{namespace}/{name}"
-	for pattern, handle := range map[string]func(*visit) error{
-		"GET " + queue:                     (*visit).overview,
-		"POST " + queue + "/pause":         func(v *visit) error { return v.setPaused(true) },
-		"POST " + queue + "/resume":        func(v *visit) error { return v.setPaused(false) },
-		"GET " + queue + "/failures":       (*visit).failures,
-		"GET " + queue + "/jobs":           (*visit).jobs,
-		"GET " + queue + "/jobs/{action}":  (*visit).bulk,
-		"POST " + queue + "/jobs/{action}": (*visit).bulk,
-		"GET " + queue + "/job":            (*visit).job,
-		"GET " + queue + "/job/payload":    (*visit).payload,
-		"POST " + queue + "/job/{action}":  (*visit).apply,
+	for pattern, handle := range map[string]func(*request) error{
+		"GET " + queue:                     (*request).overview,
+		"POST " + queue + "/pause":         func(r *request) error { return r.setPaused(true) },
+		"POST " + queue + "/resume":        func(r *request) error { return r.setPaused(false) },
+		"GET " + queue + "/failures":       (*request).failures,
+		"GET " + queue + "/jobs":           (*request).jobs,
+		"GET " + queue + "/jobs/{action}":  (*request).bulk,
+		"POST " + queue + "/jobs/{action}": (*request).bulk,
+		"GET " + queue + "/job":            (*request).job,
+		"GET " + queue + "/job/payload":    (*request).payload,
+		"POST " + queue + "/job/{action}":  (*request).apply,
 	} {
-		mux.Handle(pattern, d.page(func(v *visit) error {
-			if err := v.findQueue(); err != nil {
+		mux.Handle(pattern, d.page(func(r *request) error {
+			if err := r.findQueue(); err != nil {
 				return err
 			}
-			return handle(v)
+			return handle(r)
 		}))
 	}
 	d.Handler = guard(mux)
 	return d
 }
 
-func (d *Dashboard) page(handle func(*visit) error) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		v := &visit{w: w, r: r, query: r.URL.Query(), monitor: d.monitor}
-		if err := handle(v); err != nil {
-			v.fail(err)
+func (d *Dashboard) page(handle func(*request) error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, incoming *http.Request) {
+		r := &request{w: w, http: incoming, query: incoming.URL.Query(), monitor: d.monitor, log: d.log}
+		if err := handle(r); err != nil {
+			r.fail(err)
 		}
 	})
 }

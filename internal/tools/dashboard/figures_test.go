@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"math"
 	"testing"
 	"time"
 
@@ -11,15 +10,6 @@ import (
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
-
-func TestDurationKeepsTwoUnits(t *testing.T) {
-	for d, want := range map[time.Duration]string{
-		0: "0s", time.Microsecond: "<1ms", 250 * time.Millisecond: "250ms", 4260 * time.Millisecond: "4.3s", 10 * time.Second: "10s",
-		190 * time.Second: "3m 10s", 2*time.Hour - time.Second: "2h", 76 * time.Hour: "3d 4h", -time.Minute: "−1m", math.MinInt64: "−106751d 23h",
-	} {
-		assert.Equal(t, want, duration(d))
-	}
-}
 
 // counted returns a point a second for each count of finished attempts, of which half failed. -1 is an outage.
 func counted(finished ...int64) trend {
@@ -39,10 +29,10 @@ func TestRatesSurviveAnOutageAndLostCounters(t *testing.T) {
 
 func TestHealthNamesWhatIsMostPressing(t *testing.T) {
 	working := func(sample sampling.Sample) result[vitals] {
-		return result[vitals]{At: time.Now(), Value: vitals{Pulse: inspect.Pulse{Sample: sample}, Workers: make([]store.Worker, 1)}}
+		return result[vitals]{At: time.Now(), Value: vitals{Activity: inspect.Activity{Sample: sample}, Workers: make([]store.Worker, 1)}}
 	}
 	unserved := func(wait time.Duration) result[vitals] {
-		return result[vitals]{At: time.Now(), Value: vitals{Pulse: inspect.Pulse{Sample: sampling.Sample{Backlog: 1, OldestAge: wait}}}}
+		return result[vitals]{At: time.Now(), Value: vitals{Activity: inspect.Activity{Sample: sampling.Sample{Backlog: 1, OldestAge: wait}}}}
 	}
 	late := sampling.Sample{Backlog: 1, OldestAge: time.Minute}
 	for want, view := range map[string]queueView{

@@ -40,7 +40,7 @@ func (r *rig) awaitPage(path, text string) {
 	require.Eventually(r, func() bool {
 		_, _, body := r.request(http.MethodGet, path)
 		return strings.Contains(body, text)
-	}, patience, glance, "%s never said %q", path, text)
+	}, patience, pollEvery, "%s never said %q", path, text)
 }
 
 func TestListensOnlyOnLoopback(t *testing.T) {

@@ -45,7 +45,7 @@ type figures struct {
 
 // vitals are read every second.
 type vitals struct {
-	inspect.Pulse
+	inspect.Activity
 	Workers []store.Worker
 	// Skew is Redis's clock minus ours.
 	Skew time.Duration
@@ -128,7 +128,7 @@ func (w watched) readVitals(ctx context.Context) (v vitals, err error) {
 	if err != nil {
 		return vitals{}, err
 	}
-	if v.Pulse, err = inspector.Pulse(ctx); err != nil {
+	if v.Activity, err = inspector.Activity(ctx); err != nil {
 		return vitals{}, err
 	}
 	at = time.Now()

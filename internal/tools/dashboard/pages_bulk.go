@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
@@ -24,13 +25,13 @@ type bulkBody struct {
 const tallyEvery = 100 * time.Millisecond
 
 // bulk counts the jobs on a GET, and acts on a POST.
-func (v *visit) bulk() error {
-	v.Tab = "jobs"
-	inspector, selection, err := v.search()
+func (r *request) bulk() error {
+	r.Tab = "jobs"
+	inspector, selection, err := r.search()
 	if err != nil {
 		return err
 	}
-	action, err := v.action()
+	action, err := r.action()
 	if err != nil {
 		return err
 	}
@@ -40,15 +41,15 @@ func (v *visit) bulk() error {
 	if err := action.Refusal(selection.State); err != nil {
 		return badRequest(err)
 	}
-	body := bulkBody{Selection: selection, Action: action, DryRun: v.r.Method != http.MethodPost}
-	if body.AsOf, err = v.asOf(inspector); err != nil {
+	body := bulkBody{Selection: selection, Action: action, DryRun: r.http.Method != http.MethodPost}
+	if body.AsOf, err = r.asOf(inspector); err != nil {
 		return err
 	}
 	if !body.DryRun {
-		defer v.watched.changed()
+		defer r.watched.changed()
 	}
-	return follow(v, "bulk", func(yield func(bulkBody, error) bool) {
-		ctx, stop := context.WithCancel(v.r.Context())
+	return follow(r, "bulk", func(yield func(bulkBody, error) bool) {
+		ctx, stop := context.WithCancel(r.http.Context())
 		defer stop()
 		reported := time.Now()
 		body.Tally, err = inspector.ApplyAll(ctx, inspect.Bulk{
@@ -62,7 +63,7 @@ func (v *visit) bulk() error {
 			},
 		})
 		if err != nil && !body.DryRun {
-			err = &problem{http.StatusBadGateway, "Stopped after " + count(body.Done, "job"), sentence(store.Diagnose(err).Message) + " The others are where they were."}
+			err = &problem{http.StatusBadGateway, "Stopped after " + text.Count(body.Done, "job"), sentence(store.Diagnose(err).Message) + " The others are where they were."}
 		}
 		if body.Complete = true; ctx.Err() == nil {
 			yield(body, err)
@@ -70,16 +71,16 @@ func (v *visit) bulk() error {
 	})
 }
 
-func (v *visit) asOf(inspector *inspect.Inspector) (int64, error) {
-	if asked, err := strconv.ParseInt(v.query.Get("as-of"), 10, 64); err == nil {
+func (r *request) asOf(inspector *inspect.Inspector) (int64, error) {
+	if asked, err := strconv.ParseInt(r.query.Get("as-of"), 10, 64); err == nil {
 		return asked, nil
 	}
-	now, err := inspector.Now(v.r.Context())
+	now, err := inspector.Now(r.http.Context())
 	return now.UnixMicro(), err
 }
 
-func (v *visit) action() (inspect.Action, error) {
-	action := inspect.Action(v.r.PathValue("action"))
+func (r *request) action() (inspect.Action, error) {
+	action := inspect.Action(r.http.PathValue("action"))
 	if action != inspect.Retry && action != inspect.Delete {
 		return "", errNoPage
 	}

@@ -16,21 +16,21 @@ var (
 
 // jobBody has no Job while the search for it goes on.
 type jobBody struct {
-	Job      *inspect.Job
+	Job      *inspect.FoundJob
 	Timeline inspect.Timeline
 }
 
-func (v *visit) findJob(ctx context.Context) (*inspect.Inspector, inspect.Job, error) {
-	v.Tab = "jobs"
-	inspector, err := v.watched.inspector()
+func (r *request) findJob(ctx context.Context) (*inspect.Inspector, inspect.FoundJob, error) {
+	r.Tab = "jobs"
+	inspector, err := r.watched.inspector()
 	if err != nil {
-		return nil, inspect.Job{}, err
+		return nil, inspect.FoundJob{}, err
 	}
-	near, err := inspect.ParseCursor(v.query.Get("at"))
+	near, err := inspect.ParseCursor(r.query.Get("at"))
 	if err != nil {
-		return nil, inspect.Job{}, badRequest(err)
+		return nil, inspect.FoundJob{}, badRequest(err)
 	}
-	job, err := inspector.Find(ctx, v.query.Get("id"), near)
+	job, err := inspector.Find(ctx, r.query.Get("id"), near)
 	if _, ambiguous := errors.AsType[*inspect.AmbiguousError](err); ambiguous {
 		err = badRequest(err)
 	} else if errors.Is(err, inspect.ErrNotFound) {
@@ -39,56 +39,56 @@ func (v *visit) findJob(ctx context.Context) (*inspect.Inspector, inspect.Job, e
 	return inspector, job, err
 }
 
-func (v *visit) job() error {
-	ctx := v.r.Context()
-	if !v.wantsFrames() {
+func (r *request) job() error {
+	ctx := r.http.Context()
+	if !r.wantsFrames() {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, pagePatience)
 		defer cancel()
 	}
-	_, job, err := v.findJob(ctx)
+	_, job, err := r.findJob(ctx)
 	if err == nil {
-		return v.render(http.StatusOK, "job", jobBody{&job, job.Timeline(v.Queue.Now())})
+		return r.render(http.StatusOK, "job", jobBody{&job, job.Timeline(r.Queue.Now())})
 	}
 	// Whatever kept Redis from answering shows when the page asks again, with no deadline.
-	if _, final := errors.AsType[*problem](err); !final && !v.wantsFrames() {
-		return v.render(http.StatusOK, "job", jobBody{})
+	if _, final := errors.AsType[*problem](err); !final && !r.wantsFrames() {
+		return r.render(http.StatusOK, "job", jobBody{})
 	}
 	return err
 }
 
-func (v *visit) payload() error {
-	_, job, err := v.findJob(v.r.Context())
+func (r *request) payload() error {
+	_, job, err := r.findJob(r.http.Context())
 	if err != nil {
 		return err
 	}
-	v.w.Header().Set("Content-Type", "application/octet-stream")
-	v.w.Header().Set("Content-Disposition", `attachment; filename="job.json"`)
-	_, _ = io.WriteString(v.w, job.Member) // The browser may have left.
+	r.w.Header().Set("Content-Type", "application/octet-stream")
+	r.w.Header().Set("Content-Disposition", `attachment; filename="job.json"`)
+	_, _ = io.WriteString(r.w, job.Member) // The browser may have left.
 	return nil
 }
 
-func (v *visit) apply() error {
-	action, err := v.action()
+func (r *request) apply() error {
+	action, err := r.action()
 	if err != nil {
 		return err
 	}
-	inspector, job, err := v.findJob(v.r.Context())
+	inspector, job, err := r.findJob(r.http.Context())
 	if err != nil {
 		return err
 	}
 	// The choice was made on a page that may be old.
-	if job.Handle() != v.query.Get("id") || string(job.State) != v.query.Get("state") {
+	if job.Handle() != r.query.Get("id") || string(job.State) != r.query.Get("state") {
 		return errMoved
 	}
 	if err := job.Refusal(action); err != nil {
 		return badRequest(err)
 	}
-	defer v.watched.changed()
-	if err := inspector.Apply(v.r.Context(), action, job); errors.Is(err, inspect.ErrGone) {
+	defer r.watched.changed()
+	if err := inspector.Apply(r.http.Context(), action, job); errors.Is(err, inspect.ErrGone) {
 		return errMoved
 	} else if err != nil {
 		return err
 	}
-	return v.redirect(v.Queue.URL("/jobs", "state", job.State, "done", action))
+	return r.redirect(r.Queue.URL("/jobs", "state", job.State, "done", action))
 }

@@ -14,29 +14,29 @@ type jobsBody struct {
 	Later bool
 }
 
-func (v *visit) jobs() error {
-	v.Tab = "jobs"
-	inspector, selection, err := v.search()
+func (r *request) jobs() error {
+	r.Tab = "jobs"
+	inspector, selection, err := r.search()
 	if err != nil {
 		return err
 	}
-	from, err := inspect.ParseCursor(v.query.Get("from"))
+	from, err := inspect.ParseCursor(r.query.Get("from"))
 	if err != nil {
 		return badRequest(err)
 	}
-	return follow(v, "jobs", func(yield func(jobsBody, error) bool) {
-		inspector.Page(v.r.Context(), selection.Filter, from, pageSize)(func(page inspect.Page, err error) bool {
+	return follow(r, "jobs", func(yield func(jobsBody, error) bool) {
+		inspector.Page(r.http.Context(), selection.Filter, from, pageSize)(func(page inspect.Page, err error) bool {
 			return yield(jobsBody{selection, page, !from.IsZero()}, err)
 		})
 	})
 }
 
-func (v *visit) search() (*inspect.Inspector, selection, error) {
-	inspector, err := v.watched.inspector()
+func (r *request) search() (*inspect.Inspector, selection, error) {
+	inspector, err := r.watched.inspector()
 	if err != nil {
 		return nil, selection{}, err
 	}
-	selection, err := v.selection()
+	selection, err := r.selection()
 	return inspector, selection, err
 }
 
@@ -45,21 +45,21 @@ type failuresBody struct {
 	inspect.Summary
 }
 
-func (v *visit) failures() error {
-	v.Tab = "failures"
-	if state := format.State(v.query.Get("state")); state != format.Dead && state != format.Retrying {
+func (r *request) failures() error {
+	r.Tab = "failures"
+	if state := format.State(r.query.Get("state")); state != format.Dead && state != format.Retrying {
 		state = format.Dead
-		if counts := v.Queue.Counts.Value; counts.Dead == (inspect.Count{}) && counts.Retrying.Jobs > 0 {
+		if counts := r.Queue.Counts.Value; counts.Dead == (inspect.Count{}) && counts.Retrying.Jobs > 0 {
 			state = format.Retrying
 		}
-		return v.redirect(v.Queue.URL("/failures", "state", state))
+		return r.redirect(r.Queue.URL("/failures", "state", state))
 	}
-	inspector, selection, err := v.search()
+	inspector, selection, err := r.search()
 	if err != nil {
 		return err
 	}
-	return follow(v, "failures", func(yield func(failuresBody, error) bool) {
-		inspector.Failures(v.r.Context(), selection.Filter)(func(summary inspect.Summary, err error) bool {
+	return follow(r, "failures", func(yield func(failuresBody, error) bool) {
+		inspector.Failures(r.http.Context(), selection.Filter)(func(summary inspect.Summary, err error) bool {
 			return yield(failuresBody{selection, summary}, err)
 		})
 	})

@@ -6,42 +6,42 @@ import (
 	"strings"
 )
 
-func (v *visit) queues() error {
-	queues, err := v.listQueues()
+func (r *request) queues() error {
+	queues, err := r.listQueues()
 	if err != nil {
 		return err
 	}
-	freshen(v.r.Context(), queues...)
+	freshen(r.http.Context(), queues...)
 	var body struct {
-		Queues    []*queueView
-		Troubled  int
-		Estimated bool
+		Queues        []*queueView
+		NeedAttention int
+		Estimated     bool
 	}
 	for _, w := range queues {
 		view := w.view()
 		body.Queues, body.Estimated = append(body.Queues, view), body.Estimated || view.Estimated()
 		if view.Health().Detail != "" {
-			body.Troubled++
+			body.NeedAttention++
 		}
 	}
-	return v.render(http.StatusOK, "queues", body)
+	return r.render(http.StatusOK, "queues", body)
 }
 
-func (v *visit) overview() error {
-	v.Tab = "overview"
-	return v.render(http.StatusOK, "overview", v.watched.workerRows(v.r.Context()))
+func (r *request) overview() error {
+	r.Tab = "overview"
+	return r.render(http.StatusOK, "overview", r.watched.workerRows(r.http.Context()))
 }
 
-func (v *visit) setPaused(paused bool) error {
-	if err := v.monitor.source.SetPaused(v.r.Context(), v.Queue.Name, paused); err != nil {
+func (r *request) setPaused(paused bool) error {
+	if err := r.monitor.source.SetPaused(r.http.Context(), r.Queue.Name, paused); err != nil {
 		return &problem{http.StatusBadGateway, "The Queue cannot be changed", sentence(err.Error())}
 	}
-	v.monitor.queues.expire()
-	v.watched.changed()
+	r.monitor.queues.expire()
+	r.watched.changed()
 
-	back := v.Queue.URL("")
-	if from, err := url.Parse(v.r.Referer()); err == nil && strings.HasPrefix(from.Path, back+"/") {
+	back := r.Queue.URL("")
+	if from, err := url.Parse(r.http.Referer()); err == nil && strings.HasPrefix(from.Path, back+"/") {
 		back = from.RequestURI()
 	}
-	return v.redirect(back)
+	return r.redirect(back)
 }

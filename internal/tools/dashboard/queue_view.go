@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
@@ -91,7 +92,7 @@ func (q *queueView) Estimated() bool {
 // Wait is the age of the oldest waiting job as text.
 func (q *queueView) Wait() string {
 	if vitals := q.Vitals.Value; q.Vitals.Known() && (vitals.Backlog == 0 || vitals.OldestAge > 0) {
-		return duration(vitals.OldestAge)
+		return text.RoughDuration(vitals.OldestAge)
 	}
 	return unknown
 }
@@ -143,7 +144,7 @@ func (q *queueView) Health() health {
 	case finished >= failingAttempts && failed >= failingShare*finished:
 		return health{"bad", "Failing", fmt.Sprintf("%.0f%% of attempts failed in the last minute.", 100*failed/finished)}
 	case target > 0 && vitals.OldestAge > target:
-		return health{"warn", "Behind", fmt.Sprintf("The oldest job has waited %s, and the target is %s.", duration(vitals.OldestAge), duration(target))}
+		return health{"warn", "Behind", fmt.Sprintf("The oldest job has waited %s, and the target is %s.", text.RoughDuration(vitals.OldestAge), text.RoughDuration(target))}
 	case vitals.Backlog+vitals.Running() == 0 && finished == 0:
 		return health{"quiet", "Idle", ""}
 	default:

@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -21,7 +22,7 @@ import (
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
-const patience, glance = time.Minute, 20 * time.Millisecond
+const patience, pollEvery = time.Minute, 20 * time.Millisecond
 
 // rig is a dashboard on a real Redis. It is also the dashboard's Source.
 type rig struct {
@@ -29,10 +30,28 @@ type rig struct {
 	redis *testredis.Server
 	conn  *store.Conn
 	url   string
+	log   sharedLog
 
 	mu     sync.Mutex
 	queues []dashboard.Queue
 	err    error
+}
+
+type sharedLog struct {
+	mu   sync.Mutex
+	text strings.Builder
+}
+
+func (l *sharedLog) Write(line []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(line)
+}
+
+func (l *sharedLog) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
 }
 
 func newRig(tb testing.TB) *rig {
@@ -67,7 +86,9 @@ func (r *rig) serve() (stop func()) {
 	listener, err := dashboard.Listen(r.Context(), "127.0.0.1:0")
 	require.NoError(r, err)
 	r.url = "http://" + listener.Addr().String()
-	return r.background(func(ctx context.Context) error { return dashboard.Serve(ctx, listener, r) })
+	return r.background(func(ctx context.Context) error {
+		return dashboard.Serve(ctx, listener, r, slog.New(slog.NewTextHandler(&r.log, nil)))
+	})
 }
 
 func (r *rig) Queues(context.Context) ([]dashboard.Queue, error) {
@@ -132,5 +153,5 @@ func (r *rig) overview(queue *store.Queue) inspect.Overview {
 
 func (r *rig) awaitDead(queue *store.Queue, jobs int) {
 	r.Helper()
-	require.Eventually(r, func() bool { return r.overview(queue).Dead.Jobs == jobs }, patience, glance)
+	require.Eventually(r, func() bool { return r.overview(queue).Dead.Jobs == jobs }, patience, pollEvery)
 }

@@ -54,21 +54,21 @@ func TestScreenshots(t *testing.T) {
 	r.serve()
 	time.Sleep(*shotsWarm)
 
-	var dead inspect.Job
+	var dead inspect.FoundJob
 	for job, err := range inspect.New(mail).Jobs(t.Context(), inspect.Filter{States: []format.State{format.Dead}, Error: "Busy"}) {
 		require.NoError(t, err)
 		dead = job
 	}
 	user := newTab(startChromium(t), r)
-	for _, look := range []struct {
+	for _, screen := range []struct {
 		name, scheme string
 		width        int64
 	}{{"light", "light", 1200}, {"dark", "dark", 1200}, {"phone", "light", 390}} {
 		_, err := chromedp.Call(user.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: look.scheme}},
+			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}},
 		})
 		require.NoError(t, err)
-		user.do(chromedp.EmulateViewport(look.width, 600))
+		user.do(chromedp.EmulateViewport(screen.width, 600))
 		for _, page := range [][2]string{
 			{"overview", "/queues/shop/mail"}, {"queues", "/"}, {"failures", "/queues/shop/mail/failures"},
 			{"jobs", "/queues/shop/mail/jobs?state=dead&class=Order*"}, {"job", "/queues/shop/mail/job?id=" + dead.ID},
@@ -79,7 +79,7 @@ func TestScreenshots(t *testing.T) {
 			user.until(`!document.querySelector("[aria-busy]")`)
 			image, err := chromedp.Run(user.ctx, chromedp.FullScreenshot(100))
 			require.NoError(t, err)
-			require.NoError(t, os.WriteFile(filepath.Join(*shotsDir, page[0]+"-"+look.name+".png"), image, 0o600))
+			require.NoError(t, os.WriteFile(filepath.Join(*shotsDir, page[0]+"-"+screen.name+".png"), image, 0o600))
 		}
 	}
 }

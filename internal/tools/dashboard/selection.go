@@ -23,15 +23,15 @@ type selection struct {
 	query url.Values
 }
 
-func (v *visit) selection() (selection, error) {
-	s := selection{State: format.State(v.query.Get("state")), queue: v.Queue, query: url.Values{}}
+func (r *request) selection() (selection, error) {
+	s := selection{State: format.State(r.query.Get("state")), queue: r.Queue, query: url.Values{}}
 	for name, field := range map[string]*string{"q": &s.Text, "class": &s.Class, "error": &s.Error} {
-		if *field = strings.TrimSpace(v.query.Get(name)); *field != "" {
+		if *field = strings.TrimSpace(r.query.Get(name)); *field != "" {
 			s.query.Set(name, *field)
 		}
 	}
-	if v.query.Has("group-class") {
-		s.Group = &inspect.GroupKey{Class: v.query.Get("group-class"), ErrorClass: v.query.Get("group-error")}
+	if r.query.Has("group-class") {
+		s.Group = &inspect.GroupKey{Class: r.query.Get("group-class"), ErrorClass: r.query.Get("group-error")}
 		maps.Copy(s.query, groupQuery(*s.Group))
 	}
 	switch {

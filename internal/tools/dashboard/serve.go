@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/netip"
@@ -26,9 +27,9 @@ func Listen(ctx context.Context, address string) (net.Listener, error) {
 }
 
 // Serve runs the dashboard on a listener from Listen, and returns nil once ctx has ended.
-func Serve(ctx context.Context, listener net.Listener, source Source) error {
+func Serve(ctx context.Context, listener net.Listener, source Source, log *slog.Logger) error {
 	group, ctx := errgroup.WithContext(ctx)
-	dashboard := New(source)
+	dashboard := New(source, log)
 	server := &http.Server{
 		Handler: dashboard, ReadHeaderTimeout: 10 * time.Second,
 		BaseContext: func(net.Listener) context.Context { return ctx },

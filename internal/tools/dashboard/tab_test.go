@@ -76,7 +76,7 @@ func (t *tab) until(condition string, args ...any) {
 	if !assert.Eventually(t, func() bool {
 		met, err := chromedp.Run(t.ctx, chromedp.Evaluate[bool](`document.readyState === "complete" && Boolean(`+condition+`)`))
 		return err == nil && met
-	}, patience, glance, condition) {
+	}, patience, pollEvery, condition) {
 		t.Fatalf("the page says:\n%s", t.text("body"))
 	}
 }
@@ -117,7 +117,7 @@ func (t *tab) click(selector, text string) {
 		require.Eventually(t, func() bool {
 			hit, err = chromedp.Run(t.ctx, chromedp.Evaluate[bool](`sessionStorage.hit === "true"`))
 			return err == nil
-		}, patience, glance)
+		}, patience, pollEvery)
 		if hit {
 			return
 		}

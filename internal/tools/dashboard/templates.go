@@ -15,6 +15,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 	"github.com/drover-queue/drover/internal/version"
 )
@@ -29,17 +30,17 @@ var pages = parsePages("queues", "overview", "failures", "jobs", "job", "bulk", 
 func parsePages(names ...string) map[string]*template.Template {
 	functions := template.FuncMap{
 		"bytes":    func(n int) string { return humanize.IBytes(uint64(max(n, 0))) },
-		"capital":  func(text any) string { return capital(fmt.Sprint(text)) },
-		"clip":     clip,
+		"capital":  func(word any) string { return capital(fmt.Sprint(word)) },
+		"clip":     func(limit int, long string) string { return text.Clip(long, limit) },
 		"clock":    func(t time.Time) string { return t.Local().Format("Jan 2, 15:04:05.000") },
-		"count":    count,
-		"duration": duration,
+		"count":    text.Count,
+		"duration": text.RoughDuration,
 		"gapBars":  gapBars,
 		"indent":   indent,
-		"json":     func(value any) (string, error) { text, err := json.Marshal(value); return string(text), err },
+		"json":     func(value any) (string, error) { data, err := json.Marshal(value); return string(data), err },
 		"list":     func(items ...any) []any { return items },
 		"number":   func(n int) string { return humanize.Comma(int64(n)) },
-		"relative": relative,
+		"relative": text.Relative,
 		"states":   func() []format.State { return inspect.States },
 		"version":  version.String,
 	}
@@ -54,13 +55,6 @@ func parsePages(names ...string) map[string]*template.Template {
 // unknown stands for a figure that cannot be had.
 const unknown = "–"
 
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
-}
-
 func rate(perSecond float64) string {
 	switch {
 	case math.IsNaN(perSecond):
@@ -69,46 +63,6 @@ func rate(perSecond float64) string {
 		return humanize.Comma(int64(math.Round(perSecond)))
 	default:
 		return humanize.FtoaWithDigits(math.Round(perSecond*10)/10, 1)
-	}
-}
-
-// duration keeps the two largest units.
-func duration(d time.Duration) string {
-	const day = 24 * time.Hour
-	two := func(large, small time.Duration, largeName, smallName string) string {
-		rounded := d.Round(small)
-		return strings.TrimSuffix(fmt.Sprintf("%d%s %d%s", rounded/large, largeName, rounded%large/small, smallName), " 0"+smallName)
-	}
-	switch {
-	case d < 0:
-		return "−" + duration(d.Abs())
-	case d == 0:
-		return "0s"
-	case d < time.Millisecond:
-		return "<1ms"
-	case d < time.Second:
-		return d.Round(time.Millisecond).String()
-	case d < time.Minute:
-		return humanize.FtoaWithDigits(d.Round(100*time.Millisecond).Seconds(), 1) + "s"
-	case d < time.Hour:
-		return two(time.Minute, time.Second, "m", "s")
-	case d < day:
-		return two(time.Hour, time.Minute, "h", "m")
-	default:
-		return two(day, time.Hour, "d", "h")
-	}
-}
-
-func relative(t, now time.Time) string {
-	switch d := t.Sub(now).Round(time.Second); {
-	case t.IsZero():
-		return unknown
-	case d == 0:
-		return "now"
-	case d > 0:
-		return "in " + duration(d)
-	default:
-		return duration(d.Abs()) + " ago"
 	}
 }
 
@@ -122,23 +76,16 @@ func capital(text string) string {
 
 func sentence(text string) string { return strings.TrimSuffix(capital(text), ".") + "." }
 
-// clip keeps at most limit bytes, so that a huge job makes no huge page.
-func clip(limit int, text string) string {
-	if len(text) <= limit {
-		return text
-	}
-	return strings.ToValidUTF8(text[:limit], "") + "…"
-}
-
-const maxShownJSON = 64 << 10
+// maxShownJSON characters are shown, so that a huge job makes no huge page.
+const maxShownJSON = 40_000
 
 // indent lays JSON out without changing a value. Other text stays as it is.
-func indent(text string) string {
+func indent(value string) string {
 	var out bytes.Buffer
-	if len(text) <= maxShownJSON && json.Indent(&out, []byte(text), "", "  ") == nil {
-		text = out.String()
+	if len(value) <= maxShownJSON && json.Indent(&out, []byte(value), "", "  ") == nil {
+		value = out.String()
 	}
-	return clip(maxShownJSON, text)
+	return text.Clip(value, maxShownJSON)
 }
 
 // bar is one part of a gap, placed in percent of its width.

@@ -33,7 +33,7 @@ func (a Action) Refusal(state format.State) error {
 }
 
 // Refusal returns why the action cannot apply to the job, or nil.
-func (j *Job) Refusal(action Action) error {
+func (j *FoundJob) Refusal(action Action) error {
 	if action == Retry && (j.Unreadable || j.List == "") {
 		return errors.New("cannot retry a job whose payload or list cannot be read")
 	}
@@ -50,7 +50,7 @@ type Bulk struct {
 	// DryRun counts the jobs and changes nothing.
 	DryRun bool
 	// Each, if set, gets every job that was acted on, or would be.
-	Each func(Job)
+	Each func(FoundJob)
 	// Report, if set, gets the tally after every batch.
 	Report func(Tally)
 }
@@ -68,7 +68,7 @@ type Tally struct {
 }
 
 // Apply retries or deletes one job, atomically.
-func (i *Inspector) Apply(ctx context.Context, action Action, job Job) error {
+func (i *Inspector) Apply(ctx context.Context, action Action, job FoundJob) error {
 	if err := job.Refusal(action); err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (i *Inspector) Apply(ctx context.Context, action Action, job Job) error {
 	if err != nil {
 		return err
 	}
-	moved, err := i.move(ctx, action, []Job{job}, sizes[0])
+	moved, err := i.move(ctx, action, []FoundJob{job}, sizes[0])
 	if err == nil && len(moved) == 0 {
 		return ErrGone
 	}
@@ -104,7 +104,7 @@ func (i *Inspector) ApplyAll(ctx context.Context, bulk Bulk) (Tally, error) {
 		if err != nil {
 			return tally, err
 		}
-		jobs := slices.DeleteFunc(batch.Jobs, func(job Job) bool { return retried.isBack(job) || isNew(job) })
+		jobs := slices.DeleteFunc(batch.Jobs, func(job FoundJob) bool { return retried.isBack(job) || isNew(job) })
 		matched := len(jobs)
 		jobs = slices.DeleteFunc(jobs, bulk.skips)
 		tally.Skipped += matched - len(jobs)
@@ -131,19 +131,19 @@ func (i *Inspector) ApplyAll(ctx context.Context, bulk Bulk) (Tally, error) {
 	return tally, nil
 }
 
-func (b Bulk) skips(job Job) bool {
+func (b Bulk) skips(job FoundJob) bool {
 	named := b.Filter.Handle != "" || b.Filter.Error != "" || b.Filter.Group != nil
 	return job.Refusal(b.Action) != nil || job.List == "" && !named
 }
 
 // arrivedSince takes a time in the future for the work of a wrong clock, and so its job for an old one.
-func (i *Inspector) arrivedSince(ctx context.Context, asOf time.Time) (func(Job) bool, error) {
+func (i *Inspector) arrivedSince(ctx context.Context, asOf time.Time) (func(FoundJob) bool, error) {
 	if asOf.IsZero() {
-		return func(Job) bool { return false }, nil
+		return func(FoundJob) bool { return false }, nil
 	}
 	asked := time.Now()
 	now, err := i.queue.Now(ctx)
-	return func(job Job) bool {
+	return func(job FoundJob) bool {
 		arrived := job.FailedAt
 		if job.State == format.Waiting {
 			arrived = job.EnqueuedAt
@@ -158,14 +158,14 @@ type retriedJobs struct {
 	fromDead map[uint64]bool
 }
 
-func (r retriedJobs) add(job Job) {
+func (r retriedJobs) add(job FoundJob) {
 	if job.ID != "" {
 		r.fromDead[maphash.String(r.seed, job.ID)] = job.State == format.Dead
 	}
 }
 
 // isBack passes a second dead job with the same id: dead jobs are read newest first, so it was there before.
-func (r retriedJobs) isBack(job Job) bool {
+func (r retriedJobs) isBack(job FoundJob) bool {
 	fromDead, retried := r.fromDead[maphash.String(r.seed, job.ID)]
 	return retried && (!fromDead || job.State != format.Dead)
 }

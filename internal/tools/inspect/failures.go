@@ -20,7 +20,7 @@ type GroupKey struct {
 	ErrorClass string `json:"errorClass"`
 }
 
-func (j *Job) groupKey() GroupKey { return GroupKey{j.Class, j.Failure.Class} }
+func (j *FoundJob) groupKey() GroupKey { return GroupKey{j.Class, j.Failure.Class} }
 
 // Group is the failed jobs of one class with one class of error.
 type Group struct {
@@ -70,7 +70,7 @@ type groupTally struct {
 	index map[GroupKey]int
 }
 
-func (t *groupTally) add(job *Job) {
+func (t *groupTally) add(job *FoundJob) {
 	n, known := t.index[job.groupKey()]
 	if !known {
 		if n = len(t.Groups); n == maxGroups {

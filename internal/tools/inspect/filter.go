@@ -15,7 +15,7 @@ import (
 type Filter struct {
 	// States are read in the order given.
 	States []format.State
-	// Handle is a Job.Handle, or the start of one.
+	// Handle is a FoundJob.Handle, or the start of one.
 	Handle string
 	// Class is the whole class name, in which `*` matches any text.
 	Class string
@@ -39,7 +39,7 @@ func (f Filter) states() []format.State {
 	return f.States
 }
 
-func (f Filter) matches(job *Job) bool {
+func (f Filter) matches(job *FoundJob) bool {
 	return (f.Group == nil || *f.Group == job.groupKey()) &&
 		(f.Class == "" || retry.Matches(f.Class, job.Class)) &&
 		(f.Handle == "" || strings.HasPrefix(job.Handle(), f.Handle)) &&
@@ -52,7 +52,7 @@ func containsFold(text, part string) bool {
 }
 
 // mentions also looks behind JSON's escapes, which each client writes in its own way.
-func mentions(job *Job, text string) bool {
+func mentions(job *FoundJob, text string) bool {
 	return containsFold(job.Member, text) || strings.HasPrefix(text, handlePrefix) && job.Handle() == text ||
 		!job.Unreadable && strings.Contains(job.Member, `\`) && mentionsDecoded(gjson.Parse(job.Member), text)
 }

@@ -34,15 +34,15 @@ const (
 var findOrder = []format.State{format.Running, format.Dead, format.Retrying, format.Scheduled, format.Waiting, format.Running}
 
 // Find returns the job with this handle, or the only one whose handle starts so.
-// near, if not zero, is the Job.At of an earlier sighting, and spares a long search.
-func (i *Inspector) Find(ctx context.Context, handle string, near Cursor) (Job, error) {
+// near, if not zero, is the FoundJob.At of an earlier sighting, and spares a long search.
+func (i *Inspector) Find(ctx context.Context, handle string, near Cursor) (FoundJob, error) {
 	if handle = strings.TrimSpace(handle); handle == "" {
-		return Job{}, ErrNotFound
+		return FoundJob{}, ErrNotFound
 	}
 	if !near.IsZero() {
 		for batch, err := range i.Search(ctx, Filter{States: []format.State{near.state}, Handle: handle}, near) {
 			if err != nil {
-				return Job{}, err
+				return FoundJob{}, err
 			}
 			if len(batch.Jobs) > 0 && batch.Jobs[0].Handle() == handle {
 				return batch.Jobs[0], nil
@@ -58,12 +58,12 @@ func (i *Inspector) Find(ctx context.Context, handle string, near Cursor) (Job, 
 	return job, err
 }
 
-func (i *Inspector) find(ctx context.Context, prefix string) (Job, error) {
-	var latest Job
+func (i *Inspector) find(ctx context.Context, prefix string) (FoundJob, error) {
+	var latest FoundJob
 	var handles []string
 	for job, err := range i.Jobs(ctx, Filter{States: findOrder, Handle: prefix}) {
 		if err != nil {
-			return Job{}, err
+			return FoundJob{}, err
 		}
 		handle := job.Handle()
 		if handle == prefix {
@@ -76,10 +76,10 @@ func (i *Inspector) find(ctx context.Context, prefix string) (Job, error) {
 	}
 	switch len(handles) {
 	case 0:
-		return Job{}, ErrNotFound
+		return FoundJob{}, ErrNotFound
 	case 1:
 		return latest, nil
 	default:
-		return Job{}, &AmbiguousError{handles}
+		return FoundJob{}, &AmbiguousError{handles}
 	}
 }

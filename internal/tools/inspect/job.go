@@ -15,8 +15,8 @@ import (
 // handlePrefix starts the handle of a job that has no id.
 const handlePrefix = "raw-"
 
-// Job is a job as it was found. Its text comes from anyone who can enqueue: escape it before showing it.
-type Job struct {
+// FoundJob is a job as it was found. Its text comes from anyone who can enqueue: escape it before showing it.
+type FoundJob struct {
 	format.Entry
 	State format.State
 	// Due is when a scheduled or retrying job is to run.
@@ -32,7 +32,7 @@ type Job struct {
 }
 
 // Handle names the job: its id or, if it has none, a digest of its stored text.
-func (j *Job) Handle() string {
+func (j *FoundJob) Handle() string {
 	if j.ID != "" {
 		return j.ID
 	}
@@ -41,7 +41,7 @@ func (j *Job) Handle() string {
 }
 
 // Time is the moment that matters in the job's state: when it was enqueued, started, is due, or died. It may be zero.
-func (j *Job) Time() time.Time {
+func (j *FoundJob) Time() time.Time {
 	switch j.State {
 	case format.Waiting:
 		return j.EnqueuedAt
@@ -55,9 +55,9 @@ func (j *Job) Time() time.Time {
 }
 
 // open reads a member. list is empty unless the collection says which list the job belongs to.
-func (i *Inspector) open(from format.Collection, member, list string) Job {
+func (i *Inspector) open(from format.Collection, member, list string) FoundJob {
 	entry, err := i.queue.Format.Open(from, member, i.queue.Config.ClassPath)
-	job := Job{Entry: entry, State: from.State, Unreadable: err != nil || entry.Class == retry.ClassUnreadable, from: from}
+	job := FoundJob{Entry: entry, State: from.State, Unreadable: err != nil || entry.Class == retry.ClassUnreadable, from: from}
 	job.List = cmp.Or(list, job.List)
 	if err != nil && job.List == "" && format.Check(member) == nil {
 		job.List = gjson.Get(member, "queue").Str
@@ -66,4 +66,6 @@ func (i *Inspector) open(from format.Collection, member, list string) Job {
 }
 
 // shows reports whether the Queue lists the job. One that names no list is shown by all, or nobody would see it.
-func (i *Inspector) shows(job *Job) bool { return job.List == "" || i.queue.Config.Serves(job.List) }
+func (i *Inspector) shows(job *FoundJob) bool {
+	return job.List == "" || i.queue.Config.Serves(job.List)
+}

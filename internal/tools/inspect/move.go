@@ -19,7 +19,7 @@ const (
 )
 
 // move acts on jobs of one collection, of the given size, and returns those that were still there.
-func (i *Inspector) move(ctx context.Context, action Action, jobs []Job, size int) (done []Job, err error) {
+func (i *Inspector) move(ctx context.Context, action Action, jobs []FoundJob, size int) (done []FoundJob, err error) {
 	if len(jobs) == 0 {
 		return nil, nil
 	}
@@ -31,7 +31,7 @@ func (i *Inspector) move(ctx context.Context, action Action, jobs []Job, size in
 	perCall := maxMoves
 	if from.Kind == format.List {
 		// Far ones go first, so that no removal shifts a job that is still to go.
-		jobs = slices.SortedFunc(slices.Values(jobs), func(a, b Job) int { return cmp.Compare(b.At.Offset, a.At.Offset) })
+		jobs = slices.SortedFunc(slices.Values(jobs), func(a, b FoundJob) int { return cmp.Compare(b.At.Offset, a.At.Offset) })
 		depth := min(jobs[0].At.Offset, size-jobs[0].At.Offset)
 		perCall = max(minMoves, min(maxMoves, maxListWalk/max(1, depth)))
 	}
@@ -59,9 +59,11 @@ func (i *Inspector) move(ctx context.Context, action Action, jobs []Job, size in
 	return done, nil
 }
 
-func inBucket(job *Job) bool { return job.State == format.Scheduled && job.from.Kind == format.List }
+func inBucket(job *FoundJob) bool {
+	return job.State == format.Scheduled && job.from.Kind == format.List
+}
 
-func (i *Inspector) plan(action Action, job *Job, size int, now time.Time) store.Move {
+func (i *Inspector) plan(action Action, job *FoundJob, size int, now time.Time) store.Move {
 	move := store.Move{Members: []string{job.Member}}
 	if job.from.Kind == format.List {
 		move.Indexes = []int{scan.Index(i.queue.Keyspace, job.from, job.At.Offset, size)}

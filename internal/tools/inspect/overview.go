@@ -32,17 +32,17 @@ type Counts struct {
 	Scheduled, Retrying, Dead Count
 }
 
-// Pulse is the part of an Overview that is cheap enough to read every second.
-type Pulse struct {
+// Activity is the part of an Overview that is cheap enough to read every second.
+type Activity struct {
 	// Sample has the backlog, the oldest wait, the running jobs and the counters.
 	sampling.Sample
 	// Paused is what the workers have been told.
 	Paused bool
 }
 
-// Overview is a Queue at a glance.
+// Overview is all of a Queue's figures.
 type Overview struct {
-	Pulse
+	Activity
 	Counts
 }
 
@@ -51,7 +51,7 @@ func (i *Inspector) Overview(ctx context.Context) (Overview, error) {
 	var overview Overview
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		overview.Pulse, err = i.Pulse(ctx)
+		overview.Activity, err = i.Activity(ctx)
 		return err
 	})
 	group.Go(func() (err error) {
@@ -62,14 +62,14 @@ func (i *Inspector) Overview(ctx context.Context) (Overview, error) {
 	return overview, err
 }
 
-// Pulse reads what changes from second to second.
-func (i *Inspector) Pulse(ctx context.Context) (Pulse, error) {
+// Activity reads what changes from second to second.
+func (i *Inspector) Activity(ctx context.Context) (Activity, error) {
 	sample, err := sampling.Once(ctx, i.queue)
 	if err != nil {
-		return Pulse{}, err
+		return Activity{}, err
 	}
 	settings, err := i.queue.Settings(ctx)
-	return Pulse{Sample: sample, Paused: settings != nil && settings.Paused}, err
+	return Activity{Sample: sample, Paused: settings != nil && settings.Paused}, err
 }
 
 // Counts counts the Queue's scheduled, retrying and dead jobs.

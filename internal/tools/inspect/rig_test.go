@@ -112,9 +112,9 @@ func (r *rig) delay(seconds int, item string) {
 
 func in(states ...format.State) inspect.Filter { return inspect.Filter{States: states} }
 
-func (r *rig) list(filter inspect.Filter) []inspect.Job {
+func (r *rig) list(filter inspect.Filter) []inspect.FoundJob {
 	r.Helper()
-	var jobs []inspect.Job
+	var jobs []inspect.FoundJob
 	for job, err := range r.Jobs(r.Context(), filter) {
 		require.NoError(r, err)
 		jobs = append(jobs, job)
@@ -129,7 +129,7 @@ func (r *rig) size(c format.Collection) int {
 	return sizes[0]
 }
 
-func argsOf(jobs []inspect.Job) []string {
+func argsOf(jobs []inspect.FoundJob) []string {
 	var args []string
 	for _, job := range jobs {
 		args = append(args, job.Args)

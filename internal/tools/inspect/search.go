@@ -15,7 +15,7 @@ type Progress struct {
 
 // Batch is what one bounded read found. It may hold no job.
 type Batch struct {
-	Jobs []Job
+	Jobs []FoundJob
 	Progress
 
 	// size is that of the collection that the jobs are in.
@@ -48,11 +48,11 @@ func (i *Inspector) search(ctx context.Context, filter Filter, from Cursor, exha
 }
 
 // Jobs is Search, one job at a time.
-func (i *Inspector) Jobs(ctx context.Context, filter Filter) iter.Seq2[Job, error] {
-	return func(yield func(Job, error) bool) {
+func (i *Inspector) Jobs(ctx context.Context, filter Filter) iter.Seq2[FoundJob, error] {
+	return func(yield func(FoundJob, error) bool) {
 		for batch, err := range i.Search(ctx, filter, Cursor{}) {
 			if err != nil {
-				yield(Job{}, err)
+				yield(FoundJob{}, err)
 				return
 			}
 			for _, job := range batch.Jobs {
@@ -69,7 +69,7 @@ const reportEvery = 100 * time.Millisecond
 
 // Page is one screen of a search.
 type Page struct {
-	Jobs []Job
+	Jobs []FoundJob
 	Progress
 	// Complete means that the page is full, or that there is no more to read.
 	Complete bool

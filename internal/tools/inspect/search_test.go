@@ -21,7 +21,7 @@ import (
 )
 
 // pageThrough follows the cursors as a browser would, through their text.
-func (r *rig) pageThrough(filter inspect.Filter, size int) (jobs []inspect.Job) {
+func (r *rig) pageThrough(filter inspect.Filter, size int) (jobs []inspect.FoundJob) {
 	for from := (inspect.Cursor{}); ; {
 		var page inspect.Page
 		var err error

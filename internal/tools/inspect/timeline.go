@@ -51,7 +51,7 @@ type Timeline struct {
 const stockClockSlack = time.Second
 
 // Timeline explains the job as of now, which should be Redis's time.
-func (j *Job) Timeline(now time.Time) Timeline {
+func (j *FoundJob) Timeline(now time.Time) Timeline {
 	trail := j.Trail()
 	timeline := Timeline{Crashes: trail.Crashes}
 	var last format.Attempt
@@ -78,12 +78,12 @@ func (j *Job) Timeline(now time.Time) Timeline {
 }
 
 // failedAfter reports whether the job's latest failure is missing from its history, as a stock worker's is.
-func (j *Job) failedAfter(last format.Attempt) bool {
+func (j *FoundJob) failedAfter(last format.Attempt) bool {
 	return j.Failure.Class+j.Failure.Message != "" &&
 		(last.Failed.IsZero() || j.Sweepable || j.Failures > last.Number || j.FailedAt.Sub(last.Failed) > stockClockSlack)
 }
 
-func (j *Job) stockAttempt(previous int) format.Attempt {
+func (j *FoundJob) stockAttempt(previous int) format.Attempt {
 	attempt := format.Attempt{
 		Number: max(j.Failures, previous+1), Failed: j.FailedAt, ErrorClass: j.Failure.Class, Message: j.Failure.Message,
 	}

@@ -124,8 +124,8 @@ func (w *walk) collection(ctx context.Context, in format.Collection, part string
 }
 
 // place reads a member, and adds what its place says about it.
-func (w *walk) place(in format.Collection, part string, member scan.Member) Job {
-	var job Job
+func (w *walk) place(in format.Collection, part string, member scan.Member) FoundJob {
+	var job FoundJob
 	switch in.State {
 	case format.Waiting:
 		job = w.open(in, member.Text, part)

@@ -15,12 +15,12 @@ import (
 func (i *Inspector) Workers(ctx context.Context) ([]store.Worker, error) { return i.queue.Workers(ctx) }
 
 // HeldBy returns up to limit of the jobs that a worker holds now. Those that it took first, and so runs, come first.
-func (i *Inspector) HeldBy(ctx context.Context, worker store.Worker, limit int) ([]Job, error) {
+func (i *Inspector) HeldBy(ctx context.Context, worker store.Worker, limit int) ([]FoundJob, error) {
 	if worker.Held == 0 {
 		return nil, nil
 	}
 	held, err := i.queue.HeldJobs(ctx, worker.ID, limit)
-	jobs, busy := make([]Job, len(held)), slices.Clone(worker.Busy)
+	jobs, busy := make([]FoundJob, len(held)), slices.Clone(worker.Busy)
 	for offset, taken := range held {
 		job := i.open(i.queue.Held(worker.ID), taken.Payload, taken.List)
 		job.Worker, job.Started = worker.Name, claimStart(&busy, &job)
@@ -31,7 +31,7 @@ func (i *Inspector) HeldBy(ctx context.Context, worker store.Worker, limit int) 
 }
 
 // claimStart takes the job's entry out of a worker's heartbeat, so that jobs without an id each get their own.
-func claimStart(busy *[]store.RunningJob, job *Job) time.Time {
+func claimStart(busy *[]store.RunningJob, job *FoundJob) time.Time {
 	n := slices.IndexFunc(*busy, func(b store.RunningJob) bool { return b.ID == job.ID && b.Class == job.Class })
 	if n < 0 {
 		return time.Time{}
@@ -55,7 +55,7 @@ func (w *walk) workers(ctx context.Context) bool {
 			return w.fail(err)
 		}
 		w.progress.Read, w.progress.Total = w.progress.Read+len(jobs), w.progress.Total+len(jobs)
-		jobs = slices.DeleteFunc(jobs, func(job Job) bool {
+		jobs = slices.DeleteFunc(jobs, func(job FoundJob) bool {
 			return worker.ID == w.from.part && job.At.Offset < w.from.Offset || !w.filter.matches(&job)
 		})
 		if !w.yield(Batch{Jobs: jobs, Progress: w.progress}, nil) {

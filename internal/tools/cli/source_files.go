@@ -13,21 +13,21 @@ import (
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
-// fileSite is manifests and a Redis, with no cluster.
-type fileSite struct {
+// fileSource is manifests and a Redis, with no cluster.
+type fileSource struct {
 	*manifest.Set
 	paths string
 	// server, if set, takes the place of the Redis that the manifests name.
 	server *config.Redis
 }
 
-func (s *fileSite) String() string { return s.paths }
+func (s *fileSource) String() string { return s.paths }
 
-func (s *fileSite) queues(_ context.Context, names []string) ([]*v1alpha1.Queue, error) {
+func (s *fileSource) queues(_ context.Context, names []string) ([]*v1alpha1.Queue, error) {
 	return named(s.Queues, names, s)
 }
 
-func (s *fileSite) policy(_ context.Context, name string) (*v1alpha1.RetryPolicy, error) {
+func (s *fileSource) policy(_ context.Context, name string) (*v1alpha1.RetryPolicy, error) {
 	for _, policy := range s.Policies {
 		if policy.Name == name {
 			return policy, nil
@@ -37,7 +37,7 @@ func (s *fileSite) policy(_ context.Context, name string) (*v1alpha1.RetryPolicy
 }
 
 // redis takes what a pod would get from Secrets from the same environment variables.
-func (s *fileSite) redis(_ context.Context, q *v1alpha1.Queue) (config.Redis, store.Dialer, error) {
+func (s *fileSource) redis(_ context.Context, q *v1alpha1.Queue) (config.Redis, store.Dialer, error) {
 	if s.server != nil {
 		return *s.server, nil, nil
 	}
@@ -66,13 +66,13 @@ func redisAt(url string) config.Redis {
 	return config.Redis{URL: url, Password: os.Getenv(config.EnvRedisPassword), CA: os.Getenv(config.EnvRedisCA)}
 }
 
-func (s *fileSite) settings(q *v1alpha1.Queue) (config.Settings, error) {
+func (s *fileSource) settings(q *v1alpha1.Queue) (config.Settings, error) {
 	policy, err := s.PolicyOf(q)
 	return resolve.Settings(q, policy), err
 }
 
 // setPaused changes the published settings, as the operator would.
-func (s *fileSite) setPaused(ctx context.Context, q *v1alpha1.Queue, paused bool) error {
+func (s *fileSource) setPaused(ctx context.Context, q *v1alpha1.Queue, paused bool) error {
 	if q.Spec.Worker.Handler.Native != nil {
 		return errors.New("pausing cannot apply to the native handler, whose stock process does the fetching")
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"slices"
@@ -16,12 +17,13 @@ import (
 // framesType is what app.js asks for to follow a long answer: lines of JSON, each the HTML of the result so far.
 const framesType = "application/x-ndjson"
 
-// visit is one request.
-type visit struct {
+// request is one HTTP request, and the data of the page that answers it.
+type request struct {
 	w       http.ResponseWriter
-	r       *http.Request
+	http    *http.Request
 	query   url.Values
 	monitor *monitor
+	log     *slog.Logger
 
 	// watched and Queue are set on a Queue's own pages.
 	watched watched
@@ -52,94 +54,94 @@ var notices = map[string]string{
 }
 
 // Notice reports the action that led here.
-func (v *visit) Notice() string { return notices[v.query.Get("done")] }
+func (r *request) Notice() string { return notices[r.query.Get("done")] }
 
 // Recovers reports whether an error page should keep asking, since its cause may pass.
-func (v *visit) Recovers() bool {
-	return v.r.Method == http.MethodGet && v.Queue == nil && v.Body != errNoPage
+func (r *request) Recovers() bool {
+	return r.http.Method == http.MethodGet && r.Queue == nil && r.Body != errNoPage
 }
 
-func (v *visit) listQueues() ([]watched, error) {
-	queues, err := v.monitor.watched(v.r.Context())
+func (r *request) listQueues() ([]watched, error) {
+	queues, err := r.monitor.watched(r.http.Context())
 	if err != nil {
 		return nil, &problem{http.StatusBadGateway, "The Queues cannot be listed", sentence(err.Error())}
 	}
 	return queues, nil
 }
 
-func (v *visit) findQueue() error {
-	queues, err := v.listQueues()
+func (r *request) findQueue() error {
+	queues, err := r.listQueues()
 	if err != nil {
 		return err
 	}
-	name := v.r.PathValue("namespace") + "/" + v.r.PathValue("name")
+	name := r.http.PathValue("namespace") + "/" + r.http.PathValue("name")
 	i := slices.IndexFunc(queues, func(w watched) bool { return w.Name == name })
 	if i < 0 {
 		return &problem{http.StatusNotFound, "There is no such Queue", "It may have been deleted, or be in a namespace that this dashboard does not show."}
 	}
-	freshen(v.r.Context(), queues[i])
-	v.watched, v.Queue = queues[i], queues[i].view()
+	freshen(r.http.Context(), queues[i])
+	r.watched, r.Queue = queues[i], queues[i].view()
 	return nil
 }
 
-func (v *visit) wantsFrames() bool { return v.r.Header.Get("Accept") == framesType }
+func (r *request) wantsFrames() bool { return r.http.Header.Get("Accept") == framesType }
 
 // render sends a whole page, or its "result" as one frame.
-func (v *visit) render(status int, page string, body any) error {
-	v.Body = body
+func (r *request) render(status int, page string, body any) error {
+	r.Body = body
 	part, kind := "layout", "text/html; charset=utf-8"
-	if v.wantsFrames() {
+	if r.wantsFrames() {
 		part, kind = "result", framesType
 	}
 	var html bytes.Buffer
-	if err := pages[page].ExecuteTemplate(&html, part, v); err != nil {
+	if err := pages[page].ExecuteTemplate(&html, part, r); err != nil {
 		return &problem{http.StatusInternalServerError, "The page cannot be drawn", sentence(err.Error())}
 	}
-	v.w.Header().Set("Content-Type", kind)
+	r.w.Header().Set("Content-Type", kind)
 	// A write fails only when the browser has left, which also ends the request's context.
-	if v.wantsFrames() {
-		_ = json.NewEncoder(v.w).Encode(html.String())
-		_ = http.NewResponseController(v.w).Flush()
+	if r.wantsFrames() {
+		_ = json.NewEncoder(r.w).Encode(html.String())
+		_ = http.NewResponseController(r.w).Flush()
 	} else {
-		v.w.WriteHeader(status)
-		_, _ = html.WriteTo(v.w)
+		r.w.WriteHeader(status)
+		_, _ = html.WriteTo(r.w)
 	}
 	return nil
 }
 
 // follow answers with work that takes a while. A page shows the first result
 // at once, and then asks for frames. A plain form post waits for the last result.
-func follow[T any](v *visit, page string, results iter.Seq2[T, error]) error {
+func follow[T any](r *request, page string, results iter.Seq2[T, error]) error {
 	var last T
 	for result, err := range results {
 		switch last = result; {
 		case err != nil:
 			return err
-		case v.wantsFrames():
-			if err := v.render(http.StatusOK, page, result); err != nil {
+		case r.wantsFrames():
+			if err := r.render(http.StatusOK, page, result); err != nil {
 				return err
 			}
-		case v.r.Method != http.MethodPost:
-			return v.render(http.StatusOK, page, result)
+		case r.http.Method != http.MethodPost:
+			return r.render(http.StatusOK, page, result)
 		}
 	}
-	if v.wantsFrames() {
+	if r.wantsFrames() {
 		return nil
 	}
-	return v.render(http.StatusOK, page, last)
+	return r.render(http.StatusOK, page, last)
 }
 
-func (v *visit) redirect(address string) error {
-	http.Redirect(v.w, v.r, address, http.StatusSeeOther)
+func (r *request) redirect(address string) error {
+	http.Redirect(r.w, r.http, address, http.StatusSeeOther)
 	return nil
 }
 
-func (v *visit) fail(err error) {
+func (r *request) fail(err error) {
 	p, known := errors.AsType[*problem](err)
 	if !known {
 		p = &problem{http.StatusBadGateway, "Redis cannot be used", sentence(store.Diagnose(err).Message)}
 	}
-	if err := v.render(p.status, "problem", p); err != nil {
-		http.Error(v.w, cmp.Or(p.Detail, p.Title), p.status)
+	if err := r.render(p.status, "problem", p); err != nil {
+		http.Error(r.w, cmp.Or(p.Detail, p.Title), p.status)
 	}
 }

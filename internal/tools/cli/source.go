@@ -11,8 +11,8 @@ import (
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
-// site is where Queues are declared.
-type site interface {
+// source is where Queues are declared.
+type source interface {
 	// String completes "found in ...".
 	fmt.Stringer
 	// queues returns the named Queues, or all if none is named. A name that matches nothing is an error.
@@ -25,7 +25,7 @@ type site interface {
 }
 
 // named picks Queues by "name" or "namespace/name".
-func named(all []*v1alpha1.Queue, names []string, where site) ([]*v1alpha1.Queue, error) {
+func named(all []*v1alpha1.Queue, names []string, where source) ([]*v1alpha1.Queue, error) {
 	if len(names) == 0 {
 		return all, nil
 	}
@@ -48,7 +48,7 @@ func named(all []*v1alpha1.Queue, names []string, where site) ([]*v1alpha1.Queue
 }
 
 // oneQueue returns the named Queue, or the only one there is. how tells the user how to name one.
-func oneQueue(ctx context.Context, where site, names []string, how string) (*v1alpha1.Queue, error) {
+func oneQueue(ctx context.Context, where source, names []string, how string) (*v1alpha1.Queue, error) {
 	queues, err := someQueues(ctx, where, names)
 	if err != nil {
 		return nil, err
@@ -64,7 +64,7 @@ func oneQueue(ctx context.Context, where site, names []string, how string) (*v1a
 }
 
 // someQueues fails if there is no Queue to act on.
-func someQueues(ctx context.Context, where site, names []string) ([]*v1alpha1.Queue, error) {
+func someQueues(ctx context.Context, where source, names []string) ([]*v1alpha1.Queue, error) {
 	queues, err := where.queues(ctx, names)
 	if err == nil && len(queues) == 0 {
 		err = fmt.Errorf("no Queue found in %s", where)

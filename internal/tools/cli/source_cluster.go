@@ -14,22 +14,22 @@ import (
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
-// clusterSite is a namespace of a cluster, or all of them.
-type clusterSite struct {
+// clusterSource is a namespace of a cluster, or all of them.
+type clusterSource struct {
 	client        *cluster.Client
 	namespace     string
 	allNamespaces bool
 	redisURL      string
 }
 
-func (s *clusterSite) String() string {
+func (s *clusterSource) String() string {
 	if s.allNamespaces {
 		return "any namespace"
 	}
 	return fmt.Sprintf("the namespace %q", s.namespace)
 }
 
-func (s *clusterSite) queues(ctx context.Context, names []string) ([]*v1alpha1.Queue, error) {
+func (s *clusterSource) queues(ctx context.Context, names []string) ([]*v1alpha1.Queue, error) {
 	scope := s.namespace
 	if s.allNamespaces {
 		scope = metav1.NamespaceAll
@@ -47,7 +47,7 @@ func (s *clusterSite) queues(ctx context.Context, names []string) ([]*v1alpha1.Q
 	return named(all, names, s)
 }
 
-func (s *clusterSite) policy(ctx context.Context, name string) (*v1alpha1.RetryPolicy, error) {
+func (s *clusterSource) policy(ctx context.Context, name string) (*v1alpha1.RetryPolicy, error) {
 	policy, err := s.client.Policy(ctx, s.namespace, name)
 	if apierrors.IsNotFound(err) {
 		return nil, nil
@@ -55,7 +55,7 @@ func (s *clusterSite) policy(ctx context.Context, name string) (*v1alpha1.RetryP
 	return policy, err
 }
 
-func (s *clusterSite) redis(ctx context.Context, q *v1alpha1.Queue) (config.Redis, store.Dialer, error) {
+func (s *clusterSource) redis(ctx context.Context, q *v1alpha1.Queue) (config.Redis, store.Dialer, error) {
 	if s.redisURL != "" {
 		return redisAt(s.redisURL), nil, nil
 	}
@@ -63,6 +63,6 @@ func (s *clusterSite) redis(ctx context.Context, q *v1alpha1.Queue) (config.Redi
 	return redis, s.client.Dialer(q.Namespace), err
 }
 
-func (s *clusterSite) setPaused(ctx context.Context, q *v1alpha1.Queue, paused bool) error {
+func (s *clusterSource) setPaused(ctx context.Context, q *v1alpha1.Queue, paused bool) error {
 	return s.client.SetPaused(ctx, q, paused)
 }
