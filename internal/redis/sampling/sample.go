@@ -1,7 +1,11 @@
 // Package sampling reads how much work a Queue has, for the autoscaler and the tools.
 package sampling
 
-import "time"
+import (
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/capacity"
+)
 
 // Sample is one look at a Queue's work.
 type Sample struct {
@@ -13,6 +17,8 @@ type Sample struct {
 	Held map[string]int
 	// Longest is how long each busy worker's oldest job has run, as of its last heartbeat.
 	Longest map[string]time.Duration
+	// Capacity is what each registered worker has published, by worker name. Its texts come from Redis.
+	Capacity map[string]capacity.Report
 	// Finished, Failed and Worked total the attempts that have ended. They only grow, unless Redis loses them.
 	Finished, Failed int64
 	Worked           time.Duration
