@@ -1,10 +1,13 @@
 package format
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"math/rand/v2"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/drover-queue/drover/internal/core/retry"
 )
@@ -29,6 +32,14 @@ type Job struct {
 	Failures int
 	// trail is the JSON of Trail, and empty for a job to which nothing has happened.
 	trail string
+}
+
+// LastingID is the job's id, or the one that ActiveJob keeps when retry_on enqueues the job anew.
+func (j *Job) LastingID() string {
+	if wrapper := gjson.GetMany(j.Args, "0.job_class", "0.job_id"); wrapper[0].Exists() {
+		return cmp.Or(wrapper[1].Str, j.ID)
+	}
+	return j.ID
 }
 
 // Spec describes a job to enqueue.

@@ -120,7 +120,10 @@ func TestOperatorKilledAtZeroWithWorkPending(t *testing.T) {
 	s.awaitReady("mail")
 	old.stop(syscall.SIGKILL)
 	s.push("mail", 1)
-	taken, err := exchange.NewSession(s.stored("mail"), format.Process{Name: "never-heard-of-again"}).Exchange(t.Context(), &exchange.Request{Want: 1})
+	worker := exchange.NewSession(s.stored("mail"), format.Process{Name: "never-heard-of-again"})
+	_, err := worker.Exchange(t.Context(), &exchange.Request{}) // It reads the settings.
+	require.NoError(t, err)
+	taken, err := worker.Exchange(t.Context(), &exchange.Request{Want: 1})
 	require.NoError(t, err)
 	require.Len(t, taken.Jobs, 1)
 	s.schedule("mail", time.Now())

@@ -99,7 +99,7 @@ func TestAnOpenBreakerShows(t *testing.T) {
 	s.awaitCondition("mail", "CircuitOpen=False/CircuitClosed")
 
 	worker := exchange.NewSession(s.stored("mail"), format.Process{Name: "mail-1"})
-	_, err := worker.Exchange(t.Context(), &exchange.Request{Totals: exchange.Totals{Finished: 3, Failed: 3, Troubled: []string{"a", "b", "c"}}})
+	_, err := worker.Exchange(t.Context(), &exchange.Request{Permits: exchange.Permits{Failed: []string{"a", "b", "c"}}})
 	require.NoError(t, err)
 	s.awaitCondition("mail", "CircuitOpen=True/CircuitOpen")
 	s.awaitCondition("mail", "Ready=True/CircuitOpen")

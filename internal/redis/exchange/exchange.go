@@ -5,6 +5,7 @@ package exchange
 import (
 	"time"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
@@ -14,41 +15,75 @@ import (
 // Bounds on one Request, which keep the script short and within Lua's stack.
 const (
 	MaxTake     = 1000
-	MaxAcks     = 2 * 1000
+	MaxAcks     = 2000
 	MaxOutcomes = 250
 	// MaxOutcomeBytes is passed by the last outcome only.
 	MaxOutcomeBytes = 1 << 20
 )
 
+// RateSlack, plus a round trip, is how long a token of the rate limit keeps.
+const RateSlack = 50 * time.Millisecond
+
 // Request is a worker's side of one exchange.
 type Request struct {
-	// Want is the most jobs to take.
-	Want int
 	// Acks are the tags of jobs that leave nothing behind.
 	Acks     []string
 	Outcomes []Outcome
-	// Suspect is the tag of the suspect that the worker runs, or is about to.
-	Suspect string
+	Permits  Permits
 
-	Totals
-	// Beat, if set, refreshes what others see of the worker.
+	// Ask is the tag of a suspect that the worker holds, and wants a permit for.
+	Ask string
+	// Want is the most jobs to take. Each comes with a permit.
+	Want int
+
+	// Suspect is the tag of the suspect that has a permit, and Unrun has those
+	// of jobs that are not to run. Recovery goes by them if the worker dies.
+	Suspect string
+	Unrun   []string
+
+	Totals   Totals
+	Capacity capacity.Report
+	// Beat, if set, refreshes what the tools see of the worker.
 	Beat *Beat
-	// Unheld counts jobs that a stock process runs under this worker.
-	Unheld int
 }
+
+// Outcome takes a job out of flight.
+type Outcome struct {
+	Tag string
+	outcome.Change
+}
+
+// Permits is what has become of a worker's permits since its last exchange.
+type Permits struct {
+	// Held counts the jobs that have one now.
+	Held int
+	// Unused counts, by list, the jobs that gave theirs back without starting. Their lists' weights are not spent.
+	Unused map[string]int
+	// Tokens is how many of those give a token back to the rate limit.
+	Tokens int
+
+	// Succeeded, and the ids in Failed, are the runs that tell the breaker something.
+	Succeeded int
+	Failed    []string
+	Trial     TrialResult
+	TrialList string
+}
+
+// TrialResult is how a trial of the breaker ended. It is empty if none did.
+type TrialResult string
+
+// The results, as breaker.lua names them.
+const (
+	Passed TrialResult = "passed"
+	Failed TrialResult = "failed"
+	// Void trials say nothing, so the next one is due at once.
+	Void TrialResult = "void"
+)
 
 // Totals describe the attempts that have ended since the last exchange.
 type Totals struct {
 	Finished, Failed int
 	Worked           time.Duration
-	// Troubled has the ids of the jobs whose failure counts towards the circuit breaker.
-	Troubled []string
-}
-
-// Outcome takes a job out of flight and stores it somewhere else.
-type Outcome struct {
-	Tag string
-	outcome.Change
 }
 
 // Beat is a worker's description of itself.
@@ -65,8 +100,12 @@ type Beat struct {
 // Reply is Redis's side of one exchange.
 type Reply struct {
 	Jobs []store.Taken
-	// Blocked outcomes could not be stored. Their jobs are still in flight.
-	Blocked []Outcome
+	// Granted answers Ask.
+	Granted bool
+	// Trial is the tag of the job that the open breaker has let through, if any.
+	Trial string
+	// Refused outcomes could not be stored. Their jobs are still in flight.
+	Refused []Outcome
 	// Warning is an error that the exchange survived.
 	Warning error
 
@@ -74,9 +113,12 @@ type Reply struct {
 	// Wait, if not zero, is how long a pause, a limit or the breaker holds the fleet back.
 	Wait        time.Duration
 	BreakerOpen bool
-	// Settings is nil unless they have changed.
-	Settings *config.Settings
-	Signal   format.Signal
+	// Overfull means that Redis is well past its maxmemory.
+	Overfull bool
+	// When the settings have changed, either Settings or SettingsErr is set. No job is taken in that exchange.
+	Settings    *config.Settings
+	SettingsErr error
+	Signal      format.Signal
 
 	lists []config.List
 }
@@ -84,9 +126,9 @@ type Reply struct {
 // Role is what a worker should do until its next exchange.
 type Role string
 
-// The roles, as exchange.lua names them.
+// The roles, as role.lua names them.
 const (
-	// Work means that the worker got all it asked for, or all that fits in a reply.
+	// Work means that the worker should ask again as soon as it has room.
 	Work Role = "work"
 	// Watch means that it is the one idle worker that blocks on the lists.
 	Watch Role = "watch"

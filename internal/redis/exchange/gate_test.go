@@ -16,8 +16,13 @@ func TestPauseHoldsFromTheNextExchange(t *testing.T) {
 		r.fill("high", 1, 2)
 		s := r.worker()
 		r.set(config.Settings{Paused: true})
-		assert.Empty(t, r.exchange(s, Request{Want: 1}).Jobs)
+		for range 2 {
+			reply := r.exchange(s, Request{Want: 1, Ask: "suspect"})
+			assert.Empty(t, reply.Jobs)
+			assert.False(t, reply.Granted)
+		}
 		r.set(config.Settings{})
+		r.exchange(s, Request{})
 		assert.Equal(t, []int{1}, r.numbers(r.exchange(s, Request{Want: 1}).Jobs))
 	})
 }
@@ -34,7 +39,29 @@ func TestConcurrencyIsSharedAndACrashGivesItsShareBack(t *testing.T) {
 
 		r.lapse(a)
 		r.recoverAll()
-		assert.Equal(t, []int{1, 2, 3}, r.numbers(r.exchange(b, Request{Want: 9}).Jobs))
+		assert.Equal(t, []int{1, 2, 3}, r.numbers(r.exchange(b, Request{Want: 9, Permits: Permits{Held: 1}}).Jobs))
+	})
+}
+
+func TestAHeldJobNeedsAPermitToStartAndALostReplyKeepsIt(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		r.set(config.Settings{Limits: config.Limits{Concurrency: 1}})
+		r.fill("high", 1, 3)
+		s := r.worker()
+		suspect := r.exchange(s, Request{Want: 1}).Jobs[0].Tag
+		named := func() string { return r.redis.HGet(r.ctx, r.RecordKey(s.Process().ID), "suspect").Val() }
+		assert.Len(t, r.exchange(s, Request{Want: 1}).Jobs, 1, "the first job has given its permit back")
+		assert.False(t, r.exchange(s, Request{Ask: suspect, Permits: Permits{Held: 1}}).Granted)
+		assert.Empty(t, named())
+
+		ask := Request{Ask: suspect, Want: 1}
+		r.faults.loseReply = true
+		_, err := s.Exchange(r.ctx, &ask)
+		require.Error(t, err)
+		reply := r.exchange(s, ask)
+		assert.True(t, reply.Granted)
+		assert.Empty(t, reply.Jobs)
+		assert.Equal(t, suspect, named())
 	})
 }
 
@@ -42,67 +69,33 @@ func TestARateSpacesStartsEvenly(t *testing.T) {
 	eachFormat(t, func(t *testing.T, r *rig) {
 		r.set(config.Settings{Limits: config.Limits{Rate: config.Rate{Jobs: 2, Per: 2 * time.Hour}}})
 		r.fill("high", 1, 5)
-		assert.Len(t, r.exchange(r.worker(), Request{Want: 5}).Jobs, 1)
+		s := r.worker()
+		assert.Len(t, r.exchange(s, Request{Want: 5}).Jobs, 1)
 		reply := r.exchange(r.worker(), Request{Want: 5})
 		assert.Empty(t, reply.Jobs)
 		assert.InDelta(t, time.Hour, reply.Wait, float64(time.Minute))
+
+		r.exchange(s, Request{Permits: Permits{Tokens: 1}})
+		assert.Len(t, r.exchange(r.worker(), Request{Want: 5}).Jobs, 1, "a token that is given back serves any worker")
+		assert.Len(t, r.exchange(s, Request{Want: 5, Permits: Permits{Tokens: 9}}).Jobs, 1, "tokens are not saved up")
 
 		r.set(config.Settings{Limits: config.Limits{Rate: config.Rate{Jobs: 3, Per: time.Hour}}})
 		assert.Len(t, r.exchange(r.worker(), Request{Want: 5}).Jobs, 1, "a new rate does not wait out the old one")
 	})
 }
 
-// breakerRig has a breaker that opens at half of four jobs, and a way to let its hour pass.
-type breakerRig struct {
-	*rig
-	session *Session
-}
-
-func withBreaker(r *rig) breakerRig {
-	r.set(config.Settings{Policy: config.Policy{Breaker: config.Breaker{FailurePercent: 50, MinJobs: 4, Window: time.Hour, OpenFor: time.Hour}}})
-	r.fill("high", 1, 100)
-	return breakerRig{r, r.worker()}
-}
-
-func (b breakerRig) report(succeeded int, failed ...string) *Reply {
-	return b.exchange(b.session, Request{Want: 5, Totals: Totals{Finished: succeeded + len(failed), Failed: len(failed), Troubled: failed}})
-}
-
-func (b breakerRig) trial() {
-	b.redis.HSet(b.ctx, b.Key(store.GatePart), "open_until", 1)
-	require.Len(b.t, b.report(0).Jobs, 1)
-	require.Empty(b.t, b.report(0).Jobs, "one trial at a time")
-}
-
-func TestTheBreakerOpensThenTriesSingleJobs(t *testing.T) {
+func TestADistantWorkerLosesNoTokensToItsRoundTripAndAStallMakesNoBurst(t *testing.T) {
 	eachFormat(t, func(t *testing.T, r *rig) {
-		b := withBreaker(r)
-		assert.False(t, b.report(0, "a", "b").BreakerOpen, "too few jobs")
-		assert.False(t, b.report(4, "c").BreakerOpen, "3 of 7")
-		opened := b.report(0, "d")
-		assert.True(t, opened.BreakerOpen)
-		assert.Empty(t, opened.Jobs)
-		assert.True(t, b.report(1).BreakerOpen, "a straggler is no trial")
-
-		b.trial()
-		assert.Empty(t, b.report(0, "e").Jobs)
-		b.trial()
-		closed := b.report(1)
-		assert.False(t, closed.BreakerOpen)
-		assert.Len(t, closed.Jobs, 5)
-	})
-}
-
-func TestOneBadJobNeitherOpensTheBreakerNorHoldsItOpen(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
-		b := withBreaker(r)
-		for range 10 {
-			assert.False(t, b.report(0, "bad").BreakerOpen)
+		r.set(config.Settings{Limits: config.Limits{Rate: config.Rate{Jobs: 50, Per: time.Second}}})
+		r.fill("high", 1, 100)
+		s := r.worker()
+		afterALull := func(trips ...time.Duration) int {
+			copy(s.clock.trips[:], trips)
+			r.redis.HSet(r.ctx, r.Key(store.GatePart), "next_start", 1)
+			return len(r.exchange(s, Request{Want: 50}).Jobs)
 		}
-		require.True(t, b.report(0, "a", "b", "c").BreakerOpen)
-		b.trial()
-		assert.True(t, b.report(0, "bad").BreakerOpen)
-		b.trial()
-		assert.False(t, b.report(0, "bad").BreakerOpen)
+		const far = 100 * time.Millisecond
+		assert.Equal(t, 8, afterALull(far, far, far, far))
+		assert.Equal(t, 3, afterALull(5*time.Second, 0, 0, 0))
 	})
 }

@@ -88,6 +88,7 @@ func (m *model) work(t *rapid.T) {
 	if w.fenced {
 		require.ErrorIs(t, err, ErrFenced)
 		w.fenced = false
+		m.exchange(w.session, Request{})
 		return
 	}
 	require.NoError(t, err)
@@ -98,7 +99,7 @@ func (m *model) work(t *rapid.T) {
 		want, m.lists[list] = append(want, m.lists[list][:n]...), m.lists[list][n:]
 	}
 	require.Equal(t, want, m.numbers(reply.Jobs))
-	require.Empty(t, reply.Blocked)
+	require.Empty(t, reply.Refused)
 	w.held, w.stale = append(w.held, reply.Jobs...), nil
 }
 
@@ -115,7 +116,7 @@ func (m *model) crash(t *rapid.T) {
 	for _, job := range slices.Backward(w.held) {
 		m.lists[job.List] = slices.Insert(m.lists[job.List], 0, m.number(job.Payload))
 	}
-	w.held, w.stale, w.fenced = nil, append(w.stale, w.held...), w.session.joined
+	w.held, w.stale, w.fenced = nil, append(w.stale, w.held...), w.session.registration.joined
 }
 
 // promote moves the due retries twice over, as two promoters would.

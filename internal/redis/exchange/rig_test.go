@@ -51,8 +51,11 @@ func newRig(t *testing.T, name config.Format) *rig {
 
 func (r *rig) set(settings config.Settings) { require.NoError(r.t, r.Publish(r.ctx, settings)) }
 
+// worker returns a session that has joined, and has read the settings.
 func (r *rig) worker() *Session {
-	return NewSession(r.Queue, format.Process{Name: "pod", Concurrency: 2})
+	s := NewSession(r.Queue, format.Process{Name: "pod", Concurrency: 2})
+	r.exchange(s, Request{})
+	return s
 }
 
 // fill pushes jobs whose arguments count up from first.

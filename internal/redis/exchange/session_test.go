@@ -1,7 +1,6 @@
 package exchange
 
 import (
-	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -21,24 +20,6 @@ func TestStrictOrderEmptiesEachListInTurn(t *testing.T) {
 		r.fill("high", 1, 6)
 		assert.Equal(t, []int{1, 2, 3, 4, 5, 6, 100, 101}, r.numbers(r.exchange(r.worker(), Request{Want: 8}).Jobs))
 	})
-}
-
-func TestWeightsHoldAtEveryBatchSize(t *testing.T) {
-	lists := []config.List{{Name: "a", Weight: 3}, {Name: "b"}}
-	random := rand.New(rand.NewPCG(1, 2)).Float64
-	for _, want := range []int{1, 2, 1000} {
-		var jobs, first, all float64
-		for range 10_000 {
-			for i, share := range shares(lists, true, want, random) {
-				if all += float64(share.jobs); share.list == "a" {
-					jobs, first = jobs+float64(share.jobs), first+float64(1-i)
-				}
-			}
-		}
-		assert.InDelta(t, 10_000*want, all, 0)
-		assert.InDelta(t, 0.75, jobs/all, 0.02)
-		assert.InDelta(t, 0.75, first/10_000, 0.02)
-	}
 }
 
 func TestAnEmptyListLeavesItsShareToTheOthers(t *testing.T) {
@@ -92,43 +73,6 @@ func TestALostReplyIsReplayedAndCountsOnce(t *testing.T) {
 	})
 }
 
-func TestAFailoverThatUndoesExchangesStrandsNothing(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
-		r.fill("high", 1, 2)
-		s := r.worker()
-		taken, id := r.exchange(s, Request{Want: 2}).Jobs, s.Process().ID
-		r.exchange(s, Request{Acks: tagsOf(taken[:1])})
-		// The new master never saw the acknowledgement.
-		r.redis.HSet(r.ctx, r.Held(id).Key, taken[0].Tag, taken[0].Payload)
-		r.redis.HSet(r.ctx, r.RecordKey(id), "exchange", 1)
-
-		assert.Equal(t, []int{1}, r.numbers(r.exchange(s, Request{}).Jobs))
-	})
-}
-
-func TestARecoveredWorkerCanWriteNothing(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
-		r.fill("high", 1, 4)
-		s := r.worker()
-		taken := r.exchange(s, Request{Want: 3, Beat: &Beat{}}).Jobs
-		r.exchange(s, Request{Suspect: taken[1].Tag})
-		old := s.Process().ID
-		r.lapse(s)
-		assert.Equal(t, []store.Recovery{{Worker: old, Queue: "shop/mail", Jobs: 3}}, r.recoverAll())
-		assert.Empty(t, r.redis.Keys(r.ctx, "*pod*").Val(), "nothing of the worker is left")
-		assert.Equal(t, []int{1, 2, 3, 4}, r.waiting("high"))
-
-		late := Request{Want: 2, Outcomes: []Outcome{{taken[0].Tag, outcome.Change{Store: r.Keys.Push("low", taken[0].Payload)}}}}
-		_, err := s.Exchange(r.ctx, &late)
-		require.ErrorIs(t, err, ErrFenced)
-		again := r.exchange(s, late).Jobs
-		assert.NotEqual(t, old, s.Process().ID)
-		assert.Empty(t, r.waiting("low"))
-		assert.Equal(t, format.Marks{Crashes: 1}, r.job(again[0].Payload).Marks())
-		assert.Equal(t, format.Marks{Crashes: 1, SuspectCrashes: 1}, r.job(again[1].Payload).Marks())
-	})
-}
-
 func TestNoLeaseLapsesJustAfterAnOutage(t *testing.T) {
 	eachFormat(t, func(t *testing.T, r *rig) {
 		s := r.worker()
@@ -149,11 +93,11 @@ func TestAKeyOfTheWrongTypeBlocksOnlyItsOwnJobs(t *testing.T) {
 		taken := r.exchange(s, Request{Want: 2}).Jobs
 		retry := Outcome{taken[0].Tag, outcome.Change{Store: []format.Write{r.Keys.Retrying.Add(time.Now(), taken[0].Payload)}}}
 		reply := r.exchange(s, Request{Acks: tagsOf(taken[1:]), Outcomes: []Outcome{retry}})
-		assert.Equal(t, []Outcome{retry}, reply.Blocked)
+		assert.Equal(t, []Outcome{retry}, reply.Refused)
 		require.ErrorContains(t, reply.Warning, r.Keys.Retrying.Key)
 
 		r.redis.Del(r.ctx, r.Keys.Retrying.Key)
-		assert.Empty(t, r.exchange(s, Request{Outcomes: reply.Blocked}).Blocked)
+		assert.Empty(t, r.exchange(s, Request{Outcomes: reply.Refused}).Refused)
 		assert.EqualValues(t, 1, r.redis.ZCard(r.ctx, r.Keys.Retrying.Key).Val())
 	})
 }
@@ -172,6 +116,7 @@ func TestAFullRedisStillDrains(t *testing.T) {
 func TestOneIdleWorkerWatchesAndPassesTheWatchOn(t *testing.T) {
 	eachFormat(t, func(t *testing.T, r *rig) {
 		first, second := r.worker(), r.worker()
+		r.redis.Del(r.ctx, r.Key(store.DoorbellPart))
 		waiters := []*Waiter{NewWaiter(r.Queue), NewWaiter(r.Queue)}
 		for i, s := range []*Session{first, second} {
 			defer waiters[i].Close()
@@ -187,22 +132,5 @@ func TestOneIdleWorkerWatchesAndPassesTheWatchOn(t *testing.T) {
 		r.exchange(first, Request{Want: 1})
 		<-waiters[1].Woken
 		assert.Equal(t, Watch, r.exchange(second, Request{Want: 5}).Role)
-	})
-}
-
-func TestSettingsArriveOnceAndComeBackWhenRedisLosesThem(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
-		settings := config.Settings{Limits: config.Limits{Concurrency: 7}}
-		r.set(settings)
-		s := r.worker()
-		assert.Equal(t, &settings, r.exchange(s, Request{}).Settings)
-		assert.Nil(t, r.exchange(s, Request{}).Settings)
-
-		r.fill("high", 1, 1)
-		r.redis.Del(r.ctx, r.Key(store.SettingsPart))
-		assert.Empty(t, r.exchange(s, Request{Want: 1}).Jobs, "no job is taken without its limits")
-		stored, err := r.Settings(r.ctx)
-		require.NoError(t, err)
-		assert.Equal(t, &settings, stored)
 	})
 }

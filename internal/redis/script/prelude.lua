@@ -14,6 +14,10 @@ local function read_number()
   return tonumber(read_text())
 end
 
+local function read_flag()
+  return read_text() == '1'
+end
+
 -- Skips a count and that many arguments, and returns their first and last index.
 local function read_range()
   local count = read_number()

@@ -4,10 +4,32 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+
+	"github.com/drover-queue/drover/internal/redis/script"
 )
 
 // A tag names a job in an in-flight record: "<place in its exchange> <exchange number> <list>".
-// exchange.lua writes the same.
+// A script only puts a place in front of a TagSuffix.
+
+// TagSuffix returns what follows the place in the tags of one list's jobs.
+func TagSuffix(exchange int64, list string) string {
+	return " " + strconv.FormatInt(exchange, 10) + " " + list
+}
+
+// AppendTagged adds payloads with the same suffix to the jobs of an exchange. Their tags share one allocation.
+func AppendTagged(jobs []Taken, suffix string, payloads []any) []Taken {
+	list := ListOfTag(suffix)
+	var tags strings.Builder
+	tags.Grow(len(payloads) * (len(suffix) + len("1000")))
+	for _, payload := range payloads {
+		start := tags.Len()
+		var digits [20]byte
+		tags.Write(strconv.AppendInt(digits[:0], int64(len(jobs)+1), 10))
+		tags.WriteString(suffix)
+		jobs = append(jobs, Taken{Tag: tags.String()[start:], List: list, Payload: script.Text(payload)})
+	}
+	return jobs
+}
 
 // ListOfTag returns the list from which a job in flight was taken.
 func ListOfTag(tag string) string {

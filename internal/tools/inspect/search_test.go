@@ -210,6 +210,8 @@ func TestRunningJobsAndTheirWorkers(t *testing.T) {
 		require.NoError(r, r.queue.Publish(r.Context(), config.Settings{}))
 		for _, name := range []string{"pod-a", "pod-b"} {
 			session := exchange.NewSession(r.queue, format.Process{Name: name, Concurrency: 3})
+			_, err := session.Exchange(r.Context(), &exchange.Request{}) // It reads the settings.
+			require.NoError(r, err)
 			reply, err := session.Exchange(r.Context(), &exchange.Request{Want: 2})
 			require.NoError(r, err)
 			first := format.Job{Payload: reply.Jobs[0].Payload, List: ours}

@@ -1,69 +1,84 @@
 package engine
 
 import (
-	"fmt"
 	"time"
 
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
-	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/worker/handler"
-	"github.com/drover-queue/drover/internal/worker/metrics"
 )
 
-// admit reads the jobs of a reply, and sends each on its way. Unwanted jobs go straight back.
-func (f *fetcher) admit(taken []store.Taken, now time.Time, unwanted bool) {
-	if len(taken) == 0 {
-		return
+// admitArrived reads the jobs that have been taken, and decides for each whether it starts.
+// One that does not, or not yet, gives back the permit that was reserved for it.
+func (l *loop) admitArrived() {
+	arrived := l.arrived
+	l.arrived = arrival{}
+	redisNow, policy := arrived.at.Add(l.host.session.Skew()), l.host.policy()
+	submitted := make([]*handler.Job, 0, len(arrived.jobs))
+	for _, taken := range arrived.jobs {
+		job := &handler.Job{Job: format.Job{Payload: taken.Payload, List: taken.List}, Host: l.host, Tag: taken.Tag, Taken: arrived.at}
+		if arrived.stale || l.drain.quiet {
+			job.Outcome = outcome.Returned
+			l.end(job, arrived.at)
+		} else if l.admit(job, policy, redisNow) {
+			submitted = append(submitted, job)
+		}
 	}
-	redisNow, policy := now.Add(f.host.session.Skew()), f.host.policy()
-	runnable := make([]*handler.Job, 0, len(taken))
-	for _, t := range taken {
-		job := &handler.Job{Job: format.Job{Payload: t.Payload, List: t.List}, Host: f.host, Tag: t.Tag, Taken: now}
-		if unwanted {
-			job.Finish(outcome.Returned)
-			continue
-		}
-		if err := f.host.format.Parse(&job.Job, f.cfg.Queue.ClassPath); err != nil {
-			f.setAside(job, err, redisNow)
-			continue
-		}
-		if job.ID == "" {
-			job.ID = format.NewID()
-		}
-		if limit := retry.ExpireAfter(policy, job.Class); limit > 0 && !job.EnqueuedAt.IsZero() && redisNow.Sub(job.EnqueuedAt) > limit {
-			job.Unrun = &retry.Failure{Class: retry.ClassExpired, Message: "the job was not started within " + limit.String(), Unrun: true}
-		} else if job.HasTrail() && !f.readTrail(job, redisNow) {
-			continue
-		}
-		runnable = append(runnable, job)
-	}
-	f.executor.Submit(runnable)
+	l.executor.Submit(submitted)
 }
 
-// readTrail deals with a job that has a past, and reports whether the executor can have it now.
-func (f *fetcher) readTrail(job *handler.Job, redisNow time.Time) bool {
-	trail := job.Trail()
-	if last, found := job.LastAttempt(); found && trail.Crashes == 0 && redisNow.After(last.NextDue()) {
-		f.meters.RetryLateness.Observe(redisNow.Sub(last.NextDue()).Seconds())
-	}
-	switch {
-	case trail.SuspectCrashes >= fatalCrashes:
-		job.Unrun = &retry.Failure{
-			Class: retry.ClassCrashed, Unrun: true,
-			Message: fmt.Sprintf("%d workers died holding the job, %d of them with no other suspect", trail.Crashes, trail.SuspectCrashes),
-		}
-	case trail.Crashes >= suspectCrashes:
-		f.suspects.add(job, trail.SuspectCrashes > 0)
+// admit reports whether the executor is to have the job now.
+func (l *loop) admit(job *handler.Job, policy *config.Policy, redisNow time.Time) bool {
+	if err := l.host.format.Parse(&job.Job, l.cfg.Queue.ClassPath); err != nil {
+		job.Outcome, job.Report = outcome.Unreadable, outcome.OfUnreadable(&job.Job, err, l.host.session.Process(), redisNow).Report
+		l.end(job, job.Taken)
 		return false
 	}
-	return true
+	if job.ID == "" {
+		job.ID = format.NewID()
+	}
+	marks := job.Marks()
+	if job.HasTrail() {
+		l.observeLateness(job, marks, redisNow)
+	}
+
+	job.Unrun = reasonNotToRun(&job.Job, marks, policy, redisNow)
+	switch {
+	case job.Unrun != nil && marks.HookCrashes >= maxHookCrashes:
+		job.Outcome = outcome.Failed
+		job.Decide(*job.Unrun)
+		l.end(job, job.Taken)
+		return false
+	case job.Unrun != nil:
+		l.permits.setUnrun(job)
+		return true
+	case isSuspect(marks):
+		l.permits.release(job, unstarted, job.Taken)
+		l.suspects.add(job, marks)
+		return false
+	default:
+		return true
+	}
 }
 
-func (f *fetcher) setAside(job *handler.Job, err error, redisNow time.Time) {
-	f.log.Error("payload set aside in the dead set", "list", job.List, "bytes", len(job.Payload), "error", err)
-	f.outbox.add(job.Tag, outcome.OfUnreadable(&job.Job, err, f.host.session.Process(), redisNow), f.host.format)
-	f.held--
-	f.count(job, metrics.Unreadable)
+// reasonNotToRun returns the failure of a job that is dead without another run, or nil.
+func reasonNotToRun(job *format.Job, marks format.Marks, policy *config.Policy, now time.Time) *retry.Failure {
+	if isCulprit(marks) {
+		return crashFailure(marks)
+	}
+	limit := retry.ExpireAfter(policy, job.Class)
+	startedInTime := marks.Started || marks.Crashes > 0
+	if limit == 0 || startedInTime || job.EnqueuedAt.IsZero() || now.Sub(job.EnqueuedAt) <= limit {
+		return nil
+	}
+	return &retry.Failure{Class: retry.ClassExpired, Message: "the job was not started within " + limit.String(), Unrun: true}
+}
+
+func (l *loop) observeLateness(job *handler.Job, marks format.Marks, redisNow time.Time) {
+	last, found := job.LastAttempt()
+	if found && last.Action == config.Retry && marks.Crashes == 0 && redisNow.After(last.NextDue()) {
+		l.meters.RetryLateness.Observe(redisNow.Sub(last.NextDue()).Seconds())
+	}
 }

@@ -4,14 +4,21 @@ import (
 	"cmp"
 	"context"
 	"time"
+
+	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
-// stopGrace is how long interrupted jobs get to end, and then how long Redis gets to hear of it.
-const stopGrace = 5 * time.Second
+const (
+	// interruptGrace is how long the executor has to finish the jobs that it has interrupted.
+	interruptGrace = handler.StopGrace + 2*time.Second
+	// leaveGrace is how long Redis then gets to hear of it.
+	leaveGrace = 5 * time.Second
+)
 
 // drain is the worker's progress towards its exit: quiet, then stopping by a deadline.
 type drain struct {
-	quiet bool
+	quiet      bool
+	quietSince time.Time
 	// deadline is zero until the worker has been told to stop.
 	deadline    time.Time
 	interrupted bool
@@ -20,60 +27,60 @@ type drain struct {
 	cause     error
 }
 
-// beQuiet stops fetching for good, and gives back the jobs that have not started.
-func (f *fetcher) beQuiet() {
-	if f.drain.quiet {
+// beQuiet stops taking jobs for good, and gives back those that have not started.
+func (l *loop) beQuiet() {
+	if l.drain.quiet {
 		return
 	}
-	f.log.Info("worker stops fetching", "jobs", f.held)
-	f.drain.quiet, f.nextExchange, f.heart.last = true, time.Time{}, time.Time{}
-	f.host.ready.Store(false)
-	f.waiter.Close()
-	f.recallAll()
-	f.executor.Quiet()
+	l.log.Info("worker stops fetching", "jobs", l.held)
+	l.drain.quiet, l.drain.quietSince = true, time.Now()
+	l.beatSoon()
+	l.waiter.Close()
+	l.recallAll()
+	l.executor.Quiet()
 }
 
-func (f *fetcher) beginDrain(cause error) {
-	f.beQuiet()
-	f.drain.cause = cmp.Or(f.drain.cause, cause)
-	f.drain.deadline = cmp.Or(f.drain.deadline, time.Now().Add(f.cfg.DrainTimeout))
+func (l *loop) beginDrain(cause error) {
+	l.beQuiet()
+	l.drain.cause = cmp.Or(l.drain.cause, cause)
+	l.drain.deadline = cmp.Or(l.drain.deadline, time.Now().Add(l.cfg.DrainTimeout))
 }
 
 // drained interrupts the jobs at the deadline, and reports whether it is time to leave.
-func (f *fetcher) drained(now time.Time) bool {
-	d := &f.drain
+func (l *loop) drained(now time.Time) bool {
+	d := &l.drain
+	// A worker that nobody goes on to stop would keep a pod's place for ever.
+	if d.quiet && l.held == 0 && now.Sub(d.quietSince) > l.cfg.DrainTimeout {
+		l.beginDrain(nil)
+	}
 	if d.deadline.IsZero() {
 		return false
 	}
-	if f.working() {
+	if l.working() {
 		if !d.interrupted && now.After(d.deadline) {
-			f.log.Warn("the drain timeout has passed; running jobs are stopped and returned", "jobs", f.held)
+			l.log.Warn("the drain timeout has passed; running jobs are stopped and returned", "jobs", l.held)
 			d.interrupted = true
-			f.executor.Interrupt()
+			l.executor.Interrupt()
 		}
 		d.idleSince = time.Time{}
-		return now.After(d.deadline.Add(stopGrace))
+		return now.After(d.deadline.Add(interruptGrace))
 	}
 
 	d.idleSince = cmp.Or(d.idleSince, now)
-	unsettled := f.outbox.size()+len(f.outbox.blocked) > 0 || f.wire.busy() && len(f.wire.pending.Acks)+len(f.wire.pending.Outcomes) > 0
-	switch {
-	case unsettled:
+	idleTooLong := now.After(d.idleSince.Add(leaveGrace))
+	if l.outbox.size()+len(l.outbox.refused) > 0 || l.sender.ending() {
 		// Leaving now would make finished jobs run again.
-		return now.After(d.deadline.Add(stopGrace))
-	case f.wire.busy():
-		return now.After(d.idleSince.Add(stopGrace))
-	default:
-		return true
+		return idleTooLong && now.After(d.deadline)
 	}
+	return idleTooLong || !l.sender.busy()
 }
 
-func (f *fetcher) working() bool {
-	if f.supervisor == nil {
-		return f.held > 0
+func (l *loop) working() bool {
+	if l.selfFetching == nil {
+		return l.held > 0
 	}
 	select {
-	case <-f.supervisor.Done():
+	case <-l.selfFetching.Done():
 		return false
 	default:
 		return true
@@ -82,21 +89,21 @@ func (f *fetcher) working() bool {
 
 // leave sends the last counts and removes the worker. If Redis cannot be
 // reached, the lease lapses and somebody else does it.
-func (f *fetcher) leave(ctx context.Context, hangUp context.CancelFunc) error {
-	defer time.AfterFunc(stopGrace, hangUp).Stop()
+func (l *loop) leave(ctx context.Context, hangUp context.CancelFunc) error {
+	defer time.AfterFunc(leaveGrace, hangUp).Stop()
 	var err error
-	if f.wire.busy() {
-		err = f.wire.done(<-f.wire.results).err
+	if l.sender.busy() {
+		err = l.sender.done(<-l.sender.results).err
 	}
 	if err == nil {
-		f.heart.last = time.Time{}
-		err = f.wire.deliver(ctx, f.request(0, time.Now())).err
+		l.beatSoon()
+		err = l.sender.deliver(ctx, l.request(0, l.sender.capacity, time.Now())).err
 	}
 	if err == nil {
-		err = f.host.session.Leave(ctx)
+		err = l.host.session.Leave(ctx)
 	}
 	if err != nil {
-		f.log.Warn("the worker could not sign off; any job that it held returns when its lease lapses", "error", err)
+		l.log.Warn("the worker could not sign off; any job that it held returns when its lease lapses", "error", err)
 	}
-	return f.drain.cause
+	return l.drain.cause
 }

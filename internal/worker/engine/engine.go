@@ -1,5 +1,5 @@
 // Package engine is a worker: it takes jobs from the store, hands them to an
-// executor, and stores what became of them. One goroutine, the fetcher, owns
+// executor, and stores what became of them. One goroutine, the loop, owns
 // all of its state.
 package engine
 
@@ -18,12 +18,15 @@ import (
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/version"
 	"github.com/drover-queue/drover/internal/worker/handler"
+	"github.com/drover-queue/drover/internal/worker/logging"
 	"github.com/drover-queue/drover/internal/worker/metrics"
 )
 
 // Run works until ctx ends, and then drains: running jobs get cfg.DrainTimeout,
 // and every job that has not finished by then goes back to the head of its list.
 func Run(ctx context.Context, cfg config.Worker, executor handler.Executor, log *slog.Logger) (err error) {
+	log, logQueue := logging.Queued(log)
+	defer logQueue.Flush()
 	conn, err := store.Dial(cfg.Redis, store.Options{})
 	if err != nil {
 		return err
@@ -38,10 +41,10 @@ func Run(ctx context.Context, cfg config.Worker, executor handler.Executor, log 
 	})
 	log = log.With("queue", cfg.Queue.Name)
 	meters := metrics.NewWorker(cfg.Queue.Name)
-	h := newHost(queue.Format, session, log)
+	h := newHost(queue.Format, session, cfg.Concurrency, log)
 
 	if cfg.Listen != "" {
-		stop, err := serveHealth(ctx, cfg.Listen, &h.ready, meters.Handler())
+		stop, err := serveProbes(ctx, cfg.Listen, &h.ready, meters.Handler())
 		if err != nil {
 			return err
 		}
@@ -56,12 +59,17 @@ func Run(ctx context.Context, cfg config.Worker, executor handler.Executor, log 
 		}
 		return fmt.Errorf("starting the handler: %w", err)
 	}
-	h.adopt(app)
-	h.ready.Store(true)
+	h.retries = *cmp.Or(app.MaxRetries, &h.retries)
 	log.Info("worker started", "worker", session.Process().ID, "concurrency", cfg.Concurrency, "version", version.String())
 
-	defer startUpkeep(ctx, queue, app, h.policy, meters, log)()
-	err = newFetcher(cfg, queue, h, executor, meters).run(ctx)
+	defer startUpkeep(ctx, queue, app, meters, log)()
+	l := &loop{
+		cfg: cfg, revision: os.Getenv(config.EnvRevision), host: h, executor: executor,
+		sender: &sender{results: make(chan result, 1), queue: queue, session: session, unpublished: cfg.Settings, meters: meters, log: log},
+		waiter: exchange.NewWaiter(queue), meters: meters, log: log, logQueue: logQueue, role: exchange.Work,
+	}
+	l.selfFetching, _ = executor.(handler.SelfFetching)
+	err = l.run(ctx)
 	log.Info("worker stopped")
 	return err
 }

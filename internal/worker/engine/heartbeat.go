@@ -15,7 +15,7 @@ const (
 	idleBeatEvery = 5 * time.Second
 )
 
-type heart struct {
+type heartbeat struct {
 	tally format.Tally
 	// last is when the latest beat was sent, and busy whether it showed any job.
 	last time.Time
@@ -23,19 +23,25 @@ type heart struct {
 }
 
 // beat returns the worker's description of itself, if one is due.
-func (f *fetcher) beat(now time.Time) *exchange.Beat {
-	h := &f.heart
-	idle := f.held == 0 && !h.busy && h.tally.Attempts == 0 && f.supervisor == nil
+func (l *loop) beat(now time.Time) *exchange.Beat {
+	h := &l.heartbeat
+	idle := l.held == 0 && !h.busy && h.tally.Attempts == 0 && l.selfFetching == nil
 	if since := now.Sub(h.last); since < busyBeatEvery || idle && since < idleBeatEvery {
 		return nil
 	}
 	beat := &exchange.Beat{
-		Quiet: f.drain.quiet, RSSBytes: residentBytes(), RoundTrip: f.lookAhead.roundTrip,
-		Busy: f.executor.Running(), Tally: h.tally, Hidden: f.supervisor != nil,
+		Quiet: l.drain.quiet, RSSBytes: residentBytes(), RoundTrip: l.lookAhead.roundTrip,
+		Busy: l.executor.Running(), Tally: h.tally, Hidden: l.selfFetching != nil,
 	}
-	*h = heart{last: now, busy: len(beat.Busy) > 0}
-	f.meters.Running.Set(float64(len(beat.Busy)))
+	*h = heartbeat{last: now, busy: len(beat.Busy) > 0}
+	l.meters.Running.Set(float64(len(beat.Busy)))
 	return beat
+}
+
+// beatSoon has the next exchange, which it makes due, show a change in the worker.
+func (l *loop) beatSoon() {
+	l.heartbeat.last = time.Time{}
+	l.exchangeSoon()
 }
 
 // residentBytes is zero where there is no /proc.

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -18,36 +17,35 @@ import (
 
 // host is the part of the engine that other goroutines may touch.
 type host struct {
-	format  format.Format
-	stock   format.Defaults // Fixed before the first job.
+	format format.Format
+	// retries is the app's limit, or else the format's. It is fixed before the first job.
+	retries int
 	session *exchange.Session
 	log     *slog.Logger
 
 	// settings is nil until Redis has supplied them.
-	settings    atomic.Pointer[config.Settings]
-	ready       atomic.Bool
-	unavailable atomic.Bool
-	aborted     chan error
-	// changed wakes the fetcher.
+	settings atomic.Pointer[config.Settings]
+	// slots is what the handler last said of itself.
+	slots   atomic.Pointer[capacity.Slots]
+	ready   atomic.Bool
+	aborted chan error
+	// changed wakes the loop.
 	changed chan struct{}
 
 	mu       sync.Mutex
 	finished []*handler.Job
-	// wakeAt is how many finished jobs are worth waking the fetcher for.
-	wakeAt int
+	// wakeAt is how many finished jobs are worth waking the loop for. With wakeAtFailure, so is one failure.
+	wakeAt        int
+	wakeAtFailure bool
 }
 
-func newHost(f format.Format, session *exchange.Session, log *slog.Logger) *host {
-	return &host{
-		format: f, stock: f.Defaults(), session: session, log: log,
+func newHost(f format.Format, session *exchange.Session, concurrency int, log *slog.Logger) *host {
+	h := &host{
+		format: f, retries: f.Defaults().Retries, session: session, log: log,
 		aborted: make(chan error, 1), changed: make(chan struct{}, 1),
 	}
-}
-
-func (h *host) adopt(app handler.App) {
-	h.stock.Retries = *cmp.Or(app.MaxRetries, &h.stock.Retries)
-	h.stock.Retention.Jobs = cmp.Or(app.Retention.Jobs, h.stock.Retention.Jobs)
-	h.stock.Retention.Age = cmp.Or(app.Retention.Age, h.stock.Retention.Age)
+	h.slots.Store(&capacity.Slots{Usable: concurrency})
+	return h
 }
 
 var noPolicy config.Policy
@@ -59,23 +57,28 @@ func (h *host) policy() *config.Policy {
 	return &noPolicy
 }
 
-func (h *host) judge() outcome.Decider {
-	return outcome.Decider{Format: h.format, Policy: h.policy(), Retries: h.stock.Retries, Worker: h.session.Process()}
-}
+func (h *host) hasBreaker() bool { return h.policy().Breaker.FailurePercent > 0 }
 
-// Judge implements handler.Host. Times are Redis's, so a skewed clock here moves no retry.
+// Decide implements handler.Host. Times are Redis's, so a skewed clock here moves no retry.
 func (h *host) Decide(job *handler.Job, failure retry.Failure) *format.Report {
 	skew := h.session.Skew()
 	var started time.Time
 	if !failure.Unrun && !job.Started.IsZero() {
 		started = job.Started.Add(skew)
 	}
-	return h.judge().Decide(&job.Job, failure, started, time.Now().Add(skew))
+	decider := outcome.Decider{Format: h.format, Policy: h.policy(), Retries: h.retries, Worker: h.session.Process()}
+	return decider.Decide(&job.Job, failure, started, time.Now().Add(skew))
 }
 
-// SetAvailable implements handler.Host.
+// SetSlots implements handler.Host.
 func (h *host) SetSlots(slots capacity.Slots) {
-	h.unavailable.Store(slots.Usable == 0)
+	switch before := h.slots.Swap(&slots); {
+	case slots.Cause == before.Cause:
+	case slots.Cause == "":
+		h.log.Info("the handler can use all its slots again")
+	default:
+		h.log.Warn("the handler cannot use all its slots", "usable", slots.Usable, "cause", slots.Cause, "detail", slots.Detail)
+	}
 	h.wake()
 }
 
@@ -90,8 +93,8 @@ func (h *host) Abort(err error) {
 // Finish implements handler.Host.
 func (h *host) Finish(job *handler.Job) {
 	h.mu.Lock()
+	enough := len(h.finished)+1 == h.wakeAt || h.wakeAtFailure && job.Report != nil
 	h.finished = append(h.finished, job)
-	enough := len(h.finished) == h.wakeAt
 	h.mu.Unlock()
 	if enough {
 		h.wake()
@@ -105,8 +108,8 @@ func (h *host) wake() {
 	}
 }
 
-// takeFinished swaps the finished jobs for an empty slice.
-func (h *host) takeFinished(empty []*handler.Job) []*handler.Job {
+// swapFinished exchanges the finished jobs for an empty slice.
+func (h *host) swapFinished(empty []*handler.Job) []*handler.Job {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	finished := h.finished
@@ -114,10 +117,10 @@ func (h *host) takeFinished(empty []*handler.Job) []*handler.Job {
 	return finished
 }
 
-// wakeAfter asks to be woken once this many jobs have finished. Zero means never.
-func (h *host) wakeAfter(jobs int) {
+// wakeAfter asks to be woken once this many jobs have finished, where zero means never, or perhaps at a failure.
+func (h *host) wakeAfter(jobs int, orFailure bool) {
 	h.mu.Lock()
-	h.wakeAt = jobs
+	h.wakeAt, h.wakeAtFailure = jobs, orFailure
 	enough := jobs > 0 && len(h.finished) >= jobs
 	h.mu.Unlock()
 	if enough {

@@ -2,9 +2,8 @@ package engine_test
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/core/config"
-	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
@@ -88,17 +86,27 @@ func TestAWorkerOutlivesARestartOfRedis(t *testing.T) {
 	assert.Equal(t, `["after"]`, <-h.started, "the first job is not repeated")
 }
 
-func TestARunningJobSurvivesRedisLosingEverything(t *testing.T) {
-	r := newRig(t, config.Sidekiq)
-	r.push("A", 1)
-	h := newHold()
-	r.start(h.run)
-	<-h.started
-	r.server.Client.FlushAll(r.ctx)
-	r.pushRaw(`{"class":"A","args":["after"]}`)
-	assert.Equal(t, `["after"]`, <-h.started)
-	close(h.release)
-	r.await(func() bool { return r.stat("processed") == 2 })
+func TestRunningJobsSurviveRedisLosingEverythingAndStillCountTowardsTheLimit(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		r.set(config.Settings{Limits: config.Limits{Concurrency: 2}, Policy: retries(0)})
+		h := newHold()
+		holdThenFail := func(ctx context.Context, job *handler.Job) error { return errors.Join(h.run(ctx, job), fail(ctx, job)) }
+		r.cfg.Concurrency = 1
+		r.push("Before", 2)
+		for range 3 {
+			r.start(holdThenFail)
+		}
+		r.await(func() bool { return len(h.started) == 2 })
+		r.server.Client.FlushAll(r.ctx)
+		r.push("After", 2)
+		r.await(func() bool {
+			heldUntil, err := r.server.Client.HGet(r.ctx, r.gate(), "held_until").Float64()
+			return err == nil && time.Since(time.UnixMilli(int64(heldUntil))) > 200*time.Millisecond
+		})
+		assert.Len(t, h.started, 2)
+		close(h.release)
+		r.awaitDead(4)
+	})
 }
 
 func TestAnOutcomeWaitsForItsKeyToBeMended(t *testing.T) {
@@ -109,25 +117,4 @@ func TestAnOutcomeWaitsForItsKeyToBeMended(t *testing.T) {
 	r.await(func() bool { return r.stat("failed") == 10 })
 	r.server.Client.Del(r.ctx, r.keys.Retrying.Key)
 	r.await(func() bool { return len(r.members(r.keys.Retrying)) == 10 })
-}
-
-func TestSuspectsRunOneAtATimeAndAreNamedFirst(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
-		r.cfg.Concurrency = 5
-		for n := range 20 {
-			r.pushRaw(fmt.Sprintf(`{"class":"Suspect","args":[%d],"drover":{"crashes":2}}`, n))
-		}
-		r.pushRaw(`{"class":"Poison","args":[],"drover":{"crashes":5,"suspect_crashes":3}}`)
-		var busy, done atomic.Int64
-		r.start(func(_ context.Context, job *handler.Job) error {
-			assert.EqualValues(t, 1, busy.Add(1))
-			defer busy.Add(-1)
-			assert.Equal(t, "Suspect", job.Class)
-			assert.Equal(t, job.Tag, r.record("suspect"))
-			done.Add(1)
-			return nil
-		})
-		assert.Equal(t, retry.ClassCrashed, r.awaitDead(1)[0].Failure.Class)
-		r.await(func() bool { return done.Load() == 20 })
-	})
 }

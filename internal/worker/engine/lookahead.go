@@ -18,7 +18,7 @@ const (
 	period = 25 * time.Millisecond
 )
 
-// lookAhead sizes the stock of jobs that keeps the slots busy during a round trip.
+// lookAhead sizes the reserve of jobs that keeps the slots busy during a round trip.
 type lookAhead struct {
 	roundTrip    time.Duration
 	payloadBytes int
@@ -61,7 +61,7 @@ func (l *lookAhead) observeExchange(took time.Duration, jobs []store.Taken) {
 }
 
 // size never passes the number of jobs that have just finished, so that the
-// stock is soon used even when the slots share one core.
+// reserve is soon used even when the slots share one core.
 func (l *lookAhead) size(slots int) int {
 	count := l.current.count + l.previous.count
 	if count == 0 {

@@ -10,64 +10,92 @@ import (
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
-// maxBlocked outcomes may wait for Redis to accept them before the worker takes fewer jobs.
-const maxBlocked = 1000
+// This many outcomes, or bytes of them, may wait for Redis to accept them before the worker takes fewer jobs.
+const maxRefused, maxRefusedBytes = 1000, 16 << 20
 
 // outbox holds what Redis has not been told yet.
 type outbox struct {
-	acks     []string
-	outcomes []exchange.Outcome
+	acks []string
+	// ackBytes is the size of their payloads.
+	ackBytes int
 	// returns go to the head of their lists, so their order matters.
-	returns []exchange.Outcome
-	totals  exchange.Totals
+	returns, others []ended
+	totals          exchange.Totals
 
-	// blocked outcomes were refused, as by a key of the wrong type. They are tried again each second.
-	blocked   []exchange.Outcome
-	blockedAt time.Time
+	// refused outcomes met a key of the wrong type, or the like. Each second they become due again.
+	refused, due []exchange.Outcome
+	refusedAt    time.Time
 }
 
-func (o *outbox) add(tag string, end outcome.Outcome, f format.Format) {
+type ended struct {
+	tag string
+	outcome.Outcome
+}
+
+func (o *outbox) add(tag string, end outcome.Outcome) {
 	switch {
 	case end.Plain():
-		o.acks = append(o.acks, tag)
+		o.acks, o.ackBytes = append(o.acks, tag), o.ackBytes+len(end.Job.Payload)
 	case end.Kind.ToHead():
-		o.returns = append(o.returns, exchange.Outcome{Tag: tag, Change: end.Change(f)})
+		o.returns = append(o.returns, ended{tag, end})
 	default:
-		o.outcomes = append(o.outcomes, exchange.Outcome{Tag: tag, Change: end.Change(f)})
+		o.others = append(o.others, ended{tag, end})
 	}
 }
 
-func (o *outbox) block(outcomes []exchange.Outcome, now time.Time) {
-	if now.Sub(o.blockedAt) >= renewEvery {
-		o.outcomes, o.blocked, o.blockedAt = append(o.outcomes, o.blocked...), nil, now
+func (o *outbox) keepRefused(outcomes []exchange.Outcome, now time.Time) {
+	if now.Sub(o.refusedAt) >= renewEvery {
+		o.due, o.refused, o.refusedAt = append(o.due, o.refused...), nil, now
 	}
-	o.blocked = append(o.blocked, outcomes...)
+	o.refused = append(o.refused, outcomes...)
 }
 
 // size counts the jobs that are ready to be sent.
-func (o *outbox) size() int { return len(o.acks) + len(o.outcomes) + len(o.returns) }
+func (o *outbox) size() int { return len(o.acks) + len(o.returns) + len(o.others) + len(o.due) }
 
-// overflow counts the blocked jobs that take up a slot.
-func (o *outbox) overflow() int { return max(0, len(o.blocked)-maxBlocked) }
+// overflow counts the refused jobs that take up a slot.
+func (o *outbox) overflow() int {
+	bytes := 0
+	for i, refused := range o.refused {
+		bytes += refused.Bytes()
+		if i == maxRefused || bytes > maxRefusedBytes {
+			return len(o.refused) - i
+		}
+	}
+	return 0
+}
 
-// next removes as much as one request can carry.
-func (o *outbox) next() *exchange.Request {
+// next removes as much as one request can carry, and tells grown what each part does to
+// Redis's size. Changes are built only here, since each may be a copy of a large payload.
+func (o *outbox) next(f format.Format, grown func(bytes int)) *exchange.Request {
 	request := &exchange.Request{Totals: o.totals}
-	o.totals = exchange.Totals{}
+	grown(-o.ackBytes)
+	o.totals, o.ackBytes = exchange.Totals{}, 0
 
 	acks := min(len(o.acks), exchange.MaxAcks)
 	request.Acks, o.acks = o.acks[:acks], append(make([]string, 0, acks), o.acks[acks:]...)
 
 	// The last one taken goes back first, which restores the order.
-	slices.SortFunc(o.returns, func(a, b exchange.Outcome) int { return store.CompareTags(b.Tag, a.Tag) })
+	slices.SortFunc(o.returns, func(a, b ended) int { return store.CompareTags(b.tag, a.tag) })
 	bytes := 0
-	for _, waiting := range []*[]exchange.Outcome{&o.returns, &o.outcomes} {
+	fits := func() bool { return len(request.Outcomes) < exchange.MaxOutcomes && bytes < exchange.MaxOutcomeBytes }
+	for _, waiting := range []*[]ended{&o.returns, &o.others} {
 		n := 0
-		for ; n < len(*waiting) && len(request.Outcomes) < exchange.MaxOutcomes && bytes < exchange.MaxOutcomeBytes; n++ {
-			request.Outcomes = append(request.Outcomes, (*waiting)[n])
-			bytes += (*waiting)[n].Bytes()
+		for ; n < len(*waiting) && fits(); n++ {
+			end := (*waiting)[n]
+			change := end.Change(f)
+			request.Outcomes, bytes = append(request.Outcomes, exchange.Outcome{Tag: end.tag, Change: change}), bytes+change.Bytes()
+			if end.Kind == outcome.Succeeded {
+				grown(-len(end.Job.Payload))
+			} else if end.Report != nil {
+				grown(change.Bytes() - len(end.Job.Payload))
+			}
 		}
 		*waiting = slices.Delete(*waiting, 0, n)
+	}
+	for len(o.due) > 0 && fits() {
+		request.Outcomes, bytes = append(request.Outcomes, o.due[0]), bytes+o.due[0].Bytes()
+		o.due = slices.Delete(o.due, 0, 1)
 	}
 	return request
 }

@@ -2,17 +2,21 @@ package engine_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/store"
@@ -140,7 +144,29 @@ func (r *rig) awaitDead(count int) []format.Entry {
 
 func (r *rig) await(condition func() bool) {
 	r.t.Helper()
-	require.Eventually(r.t, condition, time.Minute, 2*time.Millisecond)
+	if !assert.Eventually(r.t, condition, time.Minute, 2*time.Millisecond) {
+		r.t.Fatalf("%d waiting, %d retrying, %d dead, %d processed; the worker says %+v",
+			len(r.waiting()), len(r.members(r.keys.Retrying)), len(r.members(r.keys.Dead)), r.stat("processed"), r.capacity())
+	}
+}
+
+// awaitExchanges waits until the only worker has had that many more chances to act.
+func (r *rig) awaitExchanges(count int) {
+	r.t.Helper()
+	number := func() int {
+		n, _ := strconv.Atoi(r.record("exchange"))
+		return n
+	}
+	before := number()
+	r.await(func() bool { return number() >= before+count })
+}
+
+// capacity returns what the only worker has published.
+func (r *rig) capacity() (report capacity.Report) {
+	for _, text := range r.server.Client.HVals(r.ctx, r.keys.Own+"queue:shop/mail:capacity").Val() {
+		assert.NoError(r.t, json.Unmarshal([]byte(text), &report))
+	}
+	return report
 }
 
 func (r *rig) stat(name string) int {

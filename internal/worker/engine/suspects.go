@@ -4,99 +4,137 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
 const (
-	// suspectCrashes make a job a suspect, and fatalCrashes more as the suspect make it dead.
-	suspectCrashes = 2
-	fatalCrashes   = 3
-	// suspectPatience is how long a suspect waits for its turn before it tries another worker.
-	suspectPatience = time.Second
-	// solitudePatience is how long a blamed suspect waits for the worker's other jobs to end.
-	solitudePatience = 30 * time.Second
+	// turnPatience is how long a suspect waits for its turn before it tries another worker.
+	turnPatience = time.Second
+	// headStart is how long the other workers then have, before this one could take it again.
+	headStart = 100 * time.Millisecond
+	// alonePatience is how long a suspect that must run alone waits for the worker's other jobs to end.
+	alonePatience = 30 * time.Second
 )
 
-// suspects runs jobs that have been through several crashes one at a time, and
-// tells Redis which. If the worker dies again, only that one is blamed.
+// suspects starts one suspect at a time. It holds no permit until it is next, asks for
+// one, and starts once Redis has granted it and so knows whom to blame if the worker dies.
 type suspects struct {
 	waiting []suspect
-	// chosen, once cleared, is named in every exchange, and starts once Redis has confirmed one.
-	chosen           *suspect
-	cleared, started bool
+	next    *suspect
+	stage   stage
+	// since is when next was chosen.
+	since     time.Time
+	restUntil time.Time
 }
 
 type suspect struct {
-	job *handler.Job
-	// blamed means that a worker has already died running it as the suspect.
-	blamed bool
+	job   *handler.Job
+	alone bool
 }
 
-func (s *suspects) add(job *handler.Job, blamed bool) {
-	s.waiting = append(s.waiting, suspect{job, blamed})
+// stage is how far the next suspect has got.
+type stage uint8
+
+const (
+	awaitingOthers stage = iota
+	aboutToAsk
+	asking
+	running
+)
+
+func (s *suspects) add(job *handler.Job, marks format.Marks) {
+	s.waiting = append(s.waiting, suspect{job, mustRunAlone(marks)})
 }
 
-func (s *suspects) any() bool { return s.chosen != nil || len(s.waiting) > 0 }
+func (s *suspects) any() bool { return s.next != nil || len(s.waiting) > 0 }
 
-// needsMark reports whether a suspect is waiting for an exchange to name it.
-func (s *suspects) needsMark() bool { return s.cleared && !s.started }
+// alone reports whether new jobs must be kept away from the next suspect.
+func (s *suspects) alone() bool { return s.next != nil && s.next.alone }
 
-// needsSolitude keeps new jobs away from a suspect whose life is at stake, lest it be blamed for one of them.
-func (s *suspects) needsSolitude() bool { return s.chosen != nil && s.chosen.blamed }
+func (s *suspects) newlyAsking() bool { return s.next != nil && s.stage == aboutToAsk }
 
-// advance chooses the next suspect, and clears it to run. A blamed one first
-// waits for the other jobs to end: held counts them and the suspects.
+func (s *suspects) resting(now time.Time) bool { return now.Before(s.restUntil) }
+
+// heldUp counts the suspects that wait behind a slow one.
+func (s *suspects) heldUp(now time.Time) int {
+	if s.next == nil || now.Sub(s.since) < turnPatience/2 {
+		return 0
+	}
+	return len(s.waiting)
+}
+
+// advance chooses the next suspect, and lets it ask. held counts all the worker's jobs.
 func (s *suspects) advance(held int, now time.Time) {
-	if s.chosen == nil && len(s.waiting) > 0 {
-		s.chosen = new(s.waiting[0])
+	if s.next == nil && len(s.waiting) > 0 {
+		s.next, s.stage, s.since = new(s.waiting[0]), awaitingOthers, now
 		s.waiting = slices.Delete(s.waiting, 0, 1)
 	}
-	if s.chosen != nil && !s.cleared {
-		alone := held == 1+len(s.waiting)
-		s.cleared = !s.chosen.blamed || alone || now.Sub(s.chosen.job.Taken) > solitudePatience
+	if s.next == nil || s.stage != awaitingOthers {
+		return
+	}
+	if others := held - 1 - len(s.waiting); !s.next.alone || others == 0 || now.Sub(s.since) > alonePatience {
+		s.stage = aboutToAsk
 	}
 }
 
-// mark returns the tag to name in an exchange.
-func (s *suspects) mark() string {
-	if !s.cleared {
-		return ""
+// tags returns what an exchange says of the next suspect.
+func (s *suspects) tags() (isRunning, isAsking string) {
+	switch {
+	case s.next == nil || s.stage == awaitingOthers:
+		return "", ""
+	case s.stage == running:
+		return s.next.job.Tag, ""
+	default:
+		s.stage = asking
+		return "", s.next.job.Tag
 	}
-	return s.chosen.job.Tag
 }
 
-// confirm returns the job that may start now that Redis knows the tag, if any.
-func (s *suspects) confirm(tag string) *handler.Job {
-	if s.chosen == nil || s.started || s.chosen.job.Tag != tag {
+// forget reports whether a job that has ended was the running suspect.
+func (s *suspects) forget(job *handler.Job) bool {
+	if s.next == nil || s.next.job != job {
+		return false
+	}
+	s.next = nil
+	return true
+}
+
+// overdue removes the suspects that have waited too long for their turn.
+func (s *suspects) overdue(now time.Time) []suspect {
+	if len(s.waiting) == 0 || now.Sub(s.waiting[0].job.Taken) < turnPatience {
 		return nil
 	}
-	s.started = true
-	return s.chosen.job
+	overdue := s.waiting
+	s.waiting, s.restUntil = nil, now.Add(headStart)
+	return overdue
 }
 
-func (s *suspects) forget(job *handler.Job) {
-	if s.chosen != nil && s.chosen.job == job {
-		s.chosen, s.cleared, s.started = nil, false, false
+func (s *suspects) removeUnstarted() []suspect {
+	unstarted := s.waiting
+	s.waiting = nil
+	if s.next != nil && s.stage != running {
+		unstarted, s.next = slices.Insert(unstarted, 0, *s.next), nil
 	}
+	return unstarted
 }
 
-// release sends the suspects that were taken before the given time, and are not next, to the tail of their lists.
-func (s *suspects) release(takenBefore time.Time) {
-	s.waiting = slices.DeleteFunc(s.waiting, func(candidate suspect) bool {
-		overdue := candidate.job.Taken.Before(takenBefore)
-		if overdue {
-			candidate.job.Finish(outcome.Yielded)
-		}
-		return overdue
-	})
-}
-
-// releaseAll is release for every suspect that has not started.
-func (s *suspects) releaseAll() {
-	if s.chosen != nil && !s.started {
-		s.waiting = append(s.waiting, *s.chosen)
-		s.chosen, s.cleared = nil, false
+// startSuspect uses the permit that Redis has granted, unless the suspect has gone back meanwhile.
+func (l *loop) startSuspect(granted result, now time.Time) {
+	s := &l.suspects
+	if s.next == nil || s.next.job.Tag != granted.request.Ask || granted.stale {
+		l.permits.release(&handler.Job{Tag: granted.request.Ask, Taken: now}, unstarted, now)
+		return
 	}
-	s.release(time.Now().Add(time.Second))
+	s.stage, s.next.job.Taken = running, now
+	l.executor.Submit([]*handler.Job{s.next.job})
+}
+
+// deferSuspects sends suspects that hold no permit to the tail of their lists.
+func (l *loop) deferSuspects(suspects []suspect) {
+	for _, s := range suspects {
+		s.job.Outcome = outcome.Deferred
+		l.end(s.job, time.Now())
+	}
 }

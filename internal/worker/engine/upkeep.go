@@ -13,7 +13,7 @@ import (
 )
 
 // startUpkeep goes on through a drain, when this may be the last worker left.
-func startUpkeep(ctx context.Context, queue *store.Queue, app handler.App, _ func() *config.Policy, meters *metrics.Worker, log *slog.Logger) (stop func()) {
+func startUpkeep(ctx context.Context, queue *store.Queue, app handler.App, meters *metrics.Worker, log *slog.Logger) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	opts := upkeep.Options{
 		Log: log, StockPromotion: queue.Config.StockPromotion,

@@ -210,7 +210,7 @@ func TestAnOpenBreakerSavesTheBacklogsAttempts(t *testing.T) {
 		})
 	}
 	r.await(func() bool {
-		return r.server.Client.HExists(r.ctx, r.keys.Own+"queue:shop/mail:gate", "last_trial").Val() || done.Load() > 0
+		return r.server.Client.HGet(r.ctx, r.gate(), "failed_list").Val() != "" || done.Load() > 0
 	})
 	assert.Zero(t, done.Load(), "the breaker should have opened before the twentieth failure")
 	r.await(func() bool { return done.Load() == 2000 })

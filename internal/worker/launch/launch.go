@@ -29,6 +29,7 @@ func Run(ctx context.Context, cfg config.Worker) error {
 	if err != nil {
 		return err
 	}
+	log, _ = logging.Queued(log) // The engine flushes it.
 	executor, err := newExecutor(cfg, log)
 	if err != nil {
 		return err

@@ -1,158 +1,113 @@
--- A worker's whole conversation with Redis: it renews its lease, settles the jobs
--- that it has finished, and takes new ones.
+-- A worker's whole conversation with Redis. It renews the lease, ends the jobs that
+-- the worker has finished, lets a job that it holds start, and takes new ones.
 --
--- KEYS   those named below, then the lists in the order to try them
--- ARGV   read in order; Session.arguments writes them
--- Reply  {'fenced'} for a worker that has been recovered, {'late'} for a request
---        that has been overtaken, or else the table at the end
-
-local keys = {
-  spare = KEYS[1], record = KEYS[2], held = KEYS[3], leases = KEYS[4], signals = KEYS[5],
-  settings = KEYS[6], running = KEYS[7], watcher = KEYS[8], doorbell = KEYS[9],
-  gate = KEYS[10], successes = KEYS[11], failing = KEYS[12],
-}
-local FIRST_LIST = 13
--- A payload's size is unknown until it is read, so the first one read sizes the next chunk.
-local MAX_CHUNK, MAX_BYTES = 256, 1048576
-local WATCH_MS = 2500
+-- KEYS   those named in keys.lua, then the lists of every group in ARGV
+-- ARGV   worker id, lease member, lease in ms, this exchange's number
+--        1 to reply with every tag in flight
+--        the tag of the running suspect, the tag of one that asks to start, JSON of the tags of unrun jobs
+--        JSON of the worker's capacity, or ''
+--        what gate.open reads
+--        count and tags of the jobs to acknowledge
+--        count, then for each other job that ends: its tag and what read_change reads
+--        count, then that many series of writes, which keep statistics
+--        what breaker.report reads
+--        permits that the worker holds, rate tokens that it gives back, jobs wanted
+--        what take_jobs reads
+-- Reply  {'unknown'} if Redis lacks this worker or its latest exchanges; {'fenced'} if it is being recovered;
+--        {'late'} for a request that has been overtaken. These three change nothing. Otherwise {
+--          'ok' and the tags whose outcome was refused, or 'compare' and every tag in flight;
+--          {{tag suffix, payloads}, ...}; 1 if the suspect may start; 1 if the job let through is a trial;
+--          role; ms until the gate may let more through; 1 if the breaker is open;
+--          Redis's time in microseconds; a signal or ''; warning;
+--          the settings' version or ''; their JSON, if that is not the known version
+--        }
 
 local id, lease, lease_ms, number = read_text(), read_text(), read_number(), read_text()
-local known_version, suspect, unheld = read_text(), read_text(), read_number()
-local want, head_is_right = read_number(), read_number() == 1
+local compare = read_flag()
+local suspect, asking, unrun = read_text(), read_text(), read_text()
+local capacity = read_text()
 
 -- This also fails on a replica, which could wrongly say that the worker is unknown.
 allow_writes(keys.spare)
 local record = redis.call('HMGET', keys.record, 'exchange', 'fenced')
-if not record[1] or record[2] then
+if record[2] then
   return {'fenced'}
 end
-local step = tonumber(number) - tonumber(record[1])
+local step = record[1] and tonumber(number) - tonumber(record[1])
+if not step or step > 1 then
+  return {'unknown'}
+end
 if step < 0 then
   return {'late'}
 end
 
--- The number is stored first, so that even a run that fails halfway is never repeated.
-redis.call('HSET', keys.record, 'exchange', number, 'suspect', suspect)
 local now = clock()
 redis.call('ZADD', keys.leases, math.floor(now) + lease_ms, lease)
-gate.open(keys, now)
-
-local function publish_running()
-  redis.call('HSET', keys.running, id, redis.call('HLEN', keys.held) + unheld)
-end
+gate.open(now)
 
 -- Returns the tags of the jobs whose outcome could not be stored. They stay in flight.
-local function settle()
+local function end_jobs()
   local first, last = read_range()
   if last >= first then
     redis.call('HDEL', keys.held, unpack(ARGV, first, last))
   end
-  local blocked = {}
+  local refused = {}
   for _ = 1, read_number() do
     local tag = read_text()
     local ours = redis.call('HEXISTS', keys.held, tag) == 1
     if read_change(ours) then
       redis.call('HDEL', keys.held, tag)
     elseif ours then
-      blocked[#blocked + 1] = tag
+      refused[#refused + 1] = tag
     end
   end
-  return blocked
+  return refused
 end
 
-local batches, taken, bytes, chunk = {}, 0, 0, 1
-
--- Moves up to `count` jobs from a list to the in-flight record. Returns false once the list is empty.
-local function take(index, name, count)
-  local list, suffix = KEYS[index], ' ' .. number .. ' ' .. name
-  while count > 0 and bytes < MAX_BYTES do
-    local asked = math.min(count, chunk)
-    local found = try('LRANGE', list, head_is_right and -asked or 0, head_is_right and -1 or asked - 1) or {}
-    local jobs, fields, n = {}, {}, 0
-    while n < #found and bytes < MAX_BYTES do
-      n = n + 1
-      local job = found[head_is_right and #found + 1 - n or n]
-      jobs[n], fields[2 * n - 1], fields[2 * n] = job, (taken + n) .. suffix, job
-      bytes = bytes + #job
-    end
-    if n > 0 then
-      redis.call('HSET', keys.held, unpack(fields))
-      redis.call('LTRIM', list, head_is_right and 0 or n, head_is_right and -n - 1 or -1)
-      batches[#batches + 1] = {name, jobs}
-      taken, count = taken + n, count - n
-      chunk = math.min(MAX_CHUNK, math.floor((MAX_BYTES - bytes) * taken / (bytes + 1)) + 1)
-    end
-    if #found < asked then
-      return false
-    end
+local refused, batches, granted, trial, role, wait, signal = {}, {}, false, false, 'work', 0, false
+if step == 0 then
+  -- The reply was lost. The record says what it held.
+  local last = redis.call('HMGET', keys.record, 'suspect', 'trial')
+  granted, trial = asking ~= '' and last[1] == asking, last[2] == number
+else
+  -- The number is stored first, so that even a run that fails halfway is never repeated.
+  redis.call('HSET', keys.record, 'exchange', number, 'suspect', suspect, 'unrun', unrun)
+  if capacity ~= '' then
+    try('HSET', keys.capacity, id, capacity)
   end
-  return true
-end
-
--- Each list gives its share, and then whatever the others could not.
-local function take_all(allowed)
-  local unspent = {}
-  for index = FIRST_LIST, #KEYS do
-    local name, share = read_text(), read_number()
-    if taken < allowed and take(index, name, math.min(share, allowed - taken)) then
-      unspent[#unspent + 1] = {index, name}
-    end
-  end
-  for _, list in ipairs(unspent) do
-    take(list[1], list[2], allowed - taken)
-  end
-end
-
--- One worker with room watches the lists, and the others wait for the doorbell. A
--- worker without room rings it if nobody is watching. Returns what this one should do.
-local function next_role(has_room)
-  local watcher = holder_of(keys.watcher, WATCH_MS)
-  if has_room then
-    if watcher and watcher ~= id then
-      return 'listen'
-    end
-    redis.call('SET', keys.watcher, id, 'PX', WATCH_MS)
-    return 'watch'
-  end
-  if watcher == id then
-    redis.call('DEL', keys.watcher)
-  end
-  if (not watcher or watcher == id) and redis.call('EXISTS', keys.doorbell) == 0 then
-    redis.call('RPUSH', keys.doorbell, 1)
-    redis.call('PEXPIRE', keys.doorbell, WATCH_MS)
-  end
-  return 'work'
-end
-
-local blocked, role, wait, signal = {}, 'work', 0, false
-if step > 0 then
-  blocked = settle()
+  refused = end_jobs()
   for _ = 1, read_number() do
     read_writes(true)
   end
-  gate.report(read_number(), read_range())
+  breaker.report()
 
-  if gate.concurrency > 0 then
-    publish_running()
-  end
+  local permits, tokens, want = read_number(), read_number(), read_number()
+  gate.release(id, permits, tokens)
   local allowed
-  allowed, wait = gate.allow(want)
-  take_all(allowed)
-  gate.spend(taken)
+  allowed, wait = gate.allow(want + (asking ~= '' and 1 or 0))
+  granted = asking ~= '' and allowed > 0
+  if granted then
+    allowed, permits = allowed - 1, permits + 1
+    redis.call('HSET', keys.record, 'suspect', asking)
+  end
+  local taken, at_byte_limit
+  batches, taken, at_byte_limit = take_jobs(allowed)
+  trial = gate.reserve(id, permits + taken, taken + (granted and 1 or 0))
+  if trial then
+    redis.call('HSET', keys.record, 'trial', number)
+  end
   if taken < allowed then
     wait = 0
   end
-  role = next_role(taken < want and bytes < MAX_BYTES)
+  role = next_role(id, taken < want and not at_byte_limit and (gate.known or not gate.version))
   signal = try('RPOP', keys.signals)
 end
-publish_running()
 
+compare = compare or step == 0
 return {
-  step == 1 and 'ok' or 'compare',
-  -- After a lost reply or a failover, the worker compares the record with what it holds.
-  step == 1 and blocked or redis.call('HKEYS', keys.held),
-  batches, role, math.ceil(wait), math.floor(now * 1000), signal or '', warning,
-  gate.version or '',
-  gate.version and gate.version ~= known_version and redis.call('HGET', keys.settings, 'json') or '',
-  gate.open_until and 1 or 0,
+  compare and 'compare' or 'ok', compare and redis.call('HKEYS', keys.held) or refused,
+  batches, granted and 1 or 0, trial and 1 or 0,
+  role, math.ceil(wait), breaker.open_until and 1 or 0,
+  math.floor(now * 1000), signal or '', warning,
+  gate.version or '', gate.version and not gate.known and redis.call('HGET', keys.settings, 'json') or '',
 }

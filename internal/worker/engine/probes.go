@@ -9,9 +9,9 @@ import (
 	"time"
 )
 
-// serveHealth serves the probes and the metrics. Neither probe mirrors Redis:
+// serveProbes serves the probes and the metrics. Neither probe mirrors Redis:
 // a restart would not mend it, and Kubernetes removes unready pods first, busy or not.
-func serveHealth(ctx context.Context, address string, ready *atomic.Bool, metrics http.Handler) (stop func(), err error) {
+func serveProbes(ctx context.Context, address string, ready *atomic.Bool, metrics http.Handler) (stop func(), err error) {
 	listener, err := new(net.ListenConfig).Listen(context.WithoutCancel(ctx), "tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("serving probes and metrics: %w", err)
@@ -21,7 +21,7 @@ func serveHealth(ctx context.Context, address string, ready *atomic.Bool, metric
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
 		if !ready.Load() {
-			http.Error(w, "the worker is starting or has stopped fetching", http.StatusServiceUnavailable)
+			http.Error(w, "the worker is starting, or has no slot that it can use", http.StatusServiceUnavailable)
 		}
 	})
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}

@@ -1,0 +1,101 @@
+package exchange
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/text"
+	"github.com/drover-queue/drover/internal/redis/script"
+	"github.com/drover-queue/drover/internal/redis/store"
+)
+
+// arguments encodes a request in the order that exchange.lua states, a line for each of its lines.
+func (s *Session) arguments(r *Request) ([]string, script.Args) {
+	args := make(script.Args, 0, 64+len(r.Acks)+12*len(r.Outcomes))
+	args.Add(s.process.Load().ID, s.lease(), store.Lease.Milliseconds(), s.number+1)
+	args.Add(s.registration.lost)
+	args.Add(r.Suspect, r.Ask, store.ToJSON(r.Unrun))
+	args.Add(s.capacityIfChanged(r))
+	args.Add(s.settings.version, s.settings.allowNothing(), s.earlyTrial.after(r.Permits.Trial) == earlyTrialDue,
+		(RateSlack + s.clock.roundTrip()).Milliseconds(), store.RejoinTime.Milliseconds())
+	args.AddAll(r.Acks)
+	args.Add(len(r.Outcomes))
+	for _, outcome := range r.Outcomes {
+		args.Add(outcome.Tag)
+		args.AddChange(outcome.Change)
+	}
+	args.AddEach(append(s.counterWrites(r.Totals), s.beatWrites(r.Beat)...))
+	args.Add(string(r.Permits.Trial), s.queue.Keys.List(r.Permits.TrialList).Key, r.Permits.Succeeded)
+	args.AddAll(r.Permits.Failed)
+	args.Add(r.Permits.Held, r.Permits.Tokens, r.Want)
+	keys := s.addGroups(r, s.keys(), &args)
+	return keys, args
+}
+
+// addGroups adds what take_jobs reads, and returns the keys with those of the lists.
+func (s *Session) addGroups(r *Request, keys []string, args *script.Args) []string {
+	if r.Want == 0 {
+		return keys
+	}
+	groups := s.lists.groups(s.queue.Config, r.Permits.Unused)
+	args.Add(s.queue.Keys.HeadIsRight, s.lists.offset, len(groups))
+	for _, g := range groups {
+		args.Add(g.from, g.to, g.owed, len(g.names))
+		for _, name := range g.names {
+			keys = append(keys, s.queue.Keys.List(name).Key)
+			args.Add(store.TagSuffix(s.number+1, name))
+		}
+	}
+	return keys
+}
+
+// capacityIfChanged also repeats it with each beat, which mends a hash that has been removed.
+func (s *Session) capacityIfChanged(r *Request) string {
+	if known := s.registration.capacity; known != nil && *known == r.Capacity && r.Beat == nil {
+		return ""
+	}
+	return store.ToJSON(r.Capacity)
+}
+
+func (s *Session) counterWrites(totals Totals) []format.Write {
+	var writes []format.Write
+	add := func(field string, by int64) {
+		if by > 0 {
+			writes = append(writes, format.Write{"HINCRBY", s.queue.Key(store.CountersPart), field, strconv.FormatInt(by, 10)})
+		}
+	}
+	add("finished", int64(totals.Finished))
+	add("failed", int64(totals.Failed))
+	add("worked_us", totals.Worked.Microseconds())
+	return writes
+}
+
+// maxShownName is far above any real id or class, and keeps a beat small.
+const maxShownName = 1000
+
+func (s *Session) beatWrites(beat *Beat) []format.Write {
+	if beat == nil {
+		return nil
+	}
+	process, skew := s.Process(), s.Skew()
+	process.Quiet, process.RSSBytes, process.RoundTrip = beat.Quiet, beat.RSSBytes, beat.RoundTrip
+	running := make([]store.RunningJob, len(beat.Busy))
+	for i, b := range beat.Busy {
+		running[i] = store.RunningJob{
+			ID: text.Cut(b.Job.ID, maxShownName), Class: text.Cut(b.Job.Class, maxShownName), List: b.Job.List, Started: b.Started.Add(skew),
+		}
+	}
+	oldest := format.Write{"HDEL", s.queue.Key(store.OldestPart), process.ID}
+	if len(running) > 0 {
+		first := slices.MinFunc(running, func(a, b store.RunningJob) int { return a.Started.Compare(b.Started) })
+		oldest = format.Write{"HSET", s.queue.Key(store.OldestPart), process.ID, strconv.FormatInt(first.Started.UnixMilli(), 10)}
+	}
+	record := []format.Write{{"HSET", s.queue.RecordKey(process.ID), "process", store.ToJSON(process), "busy", store.ToJSON(running)}, oldest}
+	if beat.Hidden {
+		return record
+	}
+	f, now := s.queue.Format, time.Now().Add(skew)
+	return slices.Concat(record, f.Register(process, beat.Busy, now), f.Count(process, &beat.Tally, now))
+}

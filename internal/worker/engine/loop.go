@@ -1,0 +1,245 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"runtime/pprof"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/capacity"
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/exchange"
+	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/worker/handler"
+	"github.com/drover-queue/drover/internal/worker/logging"
+	"github.com/drover-queue/drover/internal/worker/metrics"
+)
+
+// recallAfter, checked every pollEvery, keeps a job from waiting 100 ms in one worker.
+const recallAfter = 70 * time.Millisecond
+
+// loop is the worker's one goroutine with state. It keeps one exchange under
+// way while the executor works through the jobs of the one before.
+type loop struct {
+	cfg      config.Worker
+	revision string
+	host     *host
+	executor handler.Executor
+	// selfFetching is nil for most executors.
+	selfFetching handler.SelfFetching
+	sender       *sender
+	waiter       *exchange.Waiter
+	meters       *metrics.Worker
+	log          *slog.Logger
+	logQueue     *logging.Queue
+
+	// held counts the jobs that have been taken and have not ended. Each is
+	// in arrived, among the waiting suspects, or with the executor.
+	held    int
+	arrived arrival
+	// finished is only a buffer, to be swapped with the host's.
+	finished []*handler.Job
+	outbox   outbox
+
+	permits   permits
+	suspects  suspects
+	overfull  overfull
+	lookAhead lookAhead
+	ballast   ballast
+	heartbeat heartbeat
+	drain     drain
+
+	// settingsErr is set while the Queue has settings that this worker does not understand.
+	settingsErr error
+	// role is from the latest reply, and nextExchange is when another is due even with nothing to say.
+	role         exchange.Role
+	nextExchange time.Time
+	// lastFailure is that of the latest job that told the breaker of one.
+	lastFailure time.Time
+}
+
+// arrival is the jobs of a reply, until they are admitted.
+type arrival struct {
+	jobs []store.Taken
+	at   time.Time
+	// stale jobs may have been recovered already, as when the worker was frozen.
+	stale bool
+}
+
+func (l *loop) run(ctx context.Context) error {
+	defer l.waiter.Close()
+	sendCtx, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer hangUp()
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+
+	for stop := ctx.Done(); ; {
+		now := time.Now()
+		l.recallOverdue(now)
+		l.collect(now)
+		if l.drained(now) {
+			return l.leave(sendCtx, hangUp)
+		}
+		sleep := l.exchangeIfDue(sendCtx, now)
+		// Jobs are admitted only now, so that Redis works on the next batch while this one is read.
+		if len(l.arrived.jobs) > 0 {
+			l.admitArrived()
+			continue
+		}
+
+		timer.Reset(sleep)
+		select {
+		case result := <-l.sender.results:
+			l.receive(l.sender.done(result))
+		case <-l.waiter.Woken:
+			l.exchangeSoon()
+		case <-l.host.changed:
+		case <-timer.C:
+		case err := <-l.host.aborted:
+			l.beginDrain(err)
+		case <-stop:
+			stop = nil
+			l.beginDrain(nil)
+		}
+	}
+}
+
+func (l *loop) exchangeSoon() { l.nextExchange = time.Time{} }
+
+// recallOverdue takes back the jobs that have waited too long. It lets jobs that
+// are on their way arrive first, or those would later go back in front of these.
+func (l *loop) recallOverdue(now time.Time) {
+	if l.held == 0 || len(l.arrived.jobs) > 0 || l.sender.taking() {
+		return
+	}
+	l.executor.Recall(now.Add(-recallAfter))
+	l.deferSuspects(l.suspects.overdue(now))
+}
+
+// recallLookAhead gives back the jobs that have no slot, after a change that they were taken without.
+func (l *loop) recallLookAhead(now time.Time) {
+	if l.held > l.cfg.Concurrency {
+		l.executor.Recall(now)
+	}
+}
+
+// recallAll gives back every job that has not started.
+func (l *loop) recallAll() {
+	l.executor.Recall(time.Now().Add(time.Second))
+	l.deferSuspects(l.suspects.removeUnstarted())
+}
+
+// exchangeIfDue starts an exchange if there is a reason to, and returns how long the loop may sleep.
+func (l *loop) exchangeIfDue(ctx context.Context, now time.Time) time.Duration {
+	slots, ahead := l.slots(), l.ahead(now)
+	if slots.Usable == 0 {
+		l.deferSuspects(l.suspects.removeUnstarted())
+	}
+	l.suspects.advance(l.held, now)
+	l.ballast.adjust(ahead, now)
+	report, room := l.capacity(slots, now), l.room(slots.Usable+ahead, now)
+	l.host.ready.Store(slots.Usable > 0)
+
+	next := decide(situation{
+		sending: l.sender.busy(), untilDue: l.nextExchange.Sub(now), sinceSent: now.Sub(l.sender.sent),
+		role: l.role, room: room, ahead: ahead,
+		news:  l.outbox.size() > 0 || l.permits.changed() || l.suspects.newlyAsking() || report != l.sender.capacity,
+		timed: l.held > slots.Usable || l.suspects.any() || l.drain.quiet || l.overfull.triesSingly() || l.logQueue.Behind(),
+	})
+	if next.exchange {
+		l.sender.send(ctx, l.request(room, report, now))
+		l.nextExchange = now.Add(renewEvery)
+	}
+	// The breaker can only save the jobs that have not started, so it must hear of a failure at once.
+	l.host.wakeAfter(next.wakeAfter, l.held > l.cfg.Concurrency && l.host.hasBreaker())
+	return next.sleep
+}
+
+func (l *loop) request(room int, report capacity.Report, now time.Time) *exchange.Request {
+	request := l.outbox.next(l.host.format, l.overfull.add)
+	request.Permits, request.Unrun = l.permits.report()
+	request.Suspect, request.Ask = l.suspects.tags()
+	request.Capacity, request.Beat = report, l.beat(now)
+	// Taking more while outcomes queue up would let them pile up without end, and returns lose their order.
+	if l.outbox.size() == 0 {
+		request.Want = max(0, min(room, l.overfull.room(now), exchange.MaxTake))
+	}
+	if l.selfFetching != nil {
+		request.Permits.Held = len(l.executor.Running())
+	}
+	return request
+}
+
+func (l *loop) receive(result result) {
+	switch {
+	case errors.Is(result.err, exchange.ErrFenced):
+		l.fenced()
+		return
+	case result.err != nil:
+		l.beginDrain(result.err)
+		return
+	}
+
+	now, reply := time.Now(), result.reply
+	l.arrived = arrival{jobs: reply.Jobs, at: now, stale: result.stale}
+	l.role, l.held = reply.Role, l.held+len(reply.Jobs)
+	l.permits.receive(reply)
+	l.lookAhead.observeExchange(result.took, reply.Jobs)
+	l.outbox.keepRefused(reply.Refused, now)
+	l.overfull.observe(reply.Overfull, len(reply.Jobs), now)
+	if waiting := reply.Role == exchange.Watch || result.request.Ask != ""; waiting && reply.Wait > 0 && reply.Wait < renewEvery {
+		l.nextExchange = now.Add(reply.Wait)
+	}
+
+	if reply.Granted {
+		l.startSuspect(result, now)
+	}
+	if reply.Settings != nil || reply.SettingsErr != nil {
+		l.applySettings(reply, now)
+	}
+	if reply.BreakerOpen {
+		l.recallLookAhead(now)
+	}
+	l.obey(reply.Signal)
+	if !l.drain.quiet {
+		l.waiter.Wait(reply)
+	}
+}
+
+// applySettings keeps the last policy that it understood, for the jobs that are running.
+func (l *loop) applySettings(reply *exchange.Reply, now time.Time) {
+	l.settingsErr = reply.SettingsErr
+	l.recallLookAhead(now)
+	l.deferSuspects(l.suspects.removeUnstarted())
+	if reply.SettingsErr != nil {
+		l.log.Error("this worker takes no jobs until it is upgraded or the setting is removed", "error", reply.SettingsErr)
+		return
+	}
+	l.host.settings.Store(reply.Settings)
+	l.permits.setRate(reply.Settings.Limits.Rate, now)
+	l.log.Info("settings applied", "paused", reply.Settings.Paused)
+}
+
+// fenced stops the jobs that now belong to others. Whatever becomes of them, Redis ignores it.
+func (l *loop) fenced() {
+	l.log.Warn("this worker's lease lapsed; it stops its jobs and registers afresh", "jobs", l.held)
+	l.role = exchange.Work
+	l.beatSoon()
+	l.recallAll()
+	l.executor.Interrupt()
+}
+
+func (l *loop) obey(signal format.Signal) {
+	switch signal {
+	case format.Quiet:
+		l.beQuiet()
+	case format.Stop:
+		l.beginDrain(nil)
+	case format.DumpStacks:
+		go pprof.Lookup("goroutine").WriteTo(os.Stderr, 1) //nolint:errcheck // There is nowhere to report a broken stderr.
+	case format.NoSignal:
+	}
+}

@@ -1,0 +1,122 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/text"
+	"github.com/drover-queue/drover/internal/redis/exchange"
+	"github.com/drover-queue/drover/internal/worker/handler"
+)
+
+// maxBreakerID keeps the breaker's window small, whatever a payload calls its id.
+const maxBreakerID = 100
+
+// use is what a job made of its permit.
+type use uint8
+
+const (
+	// unstarted jobs spend nothing.
+	unstarted use = iota
+	// The others have spent their token and their list's weight.
+	succeeded
+	failed
+	// inconclusive runs say nothing about what the other jobs depend on.
+	inconclusive
+)
+
+// permits follows each job's leave to start, from the reply that reserves it to its release.
+type permits struct {
+	// news is what the next exchange reports. Its Held is always up to date.
+	news exchange.Permits
+	// reported is the count that Redis has.
+	reported int
+	// trials has the tags of the breaker's trials.
+	trials []string
+	// unrun has the tags of the jobs that are with the executor only for their failure hooks.
+	unrun map[string]struct{}
+
+	// interval is the rate limit's, which has applied since rateSince.
+	interval  time.Duration
+	rateSince time.Time
+}
+
+func (p *permits) setRate(rate config.Rate, now time.Time) {
+	if rate.Interval() != p.interval {
+		p.interval, p.rateSince = rate.Interval(), now
+	}
+}
+
+func (p *permits) receive(reply *exchange.Reply) {
+	reserved := len(reply.Jobs)
+	if reply.Granted {
+		reserved++
+	}
+	p.news.Held += reserved
+	p.reported += reserved
+	if reply.Trial != "" {
+		p.trials = append(p.trials, reply.Trial)
+	}
+}
+
+// setUnrun releases the permit of a job that the executor is not to run.
+func (p *permits) setUnrun(job *handler.Job) {
+	p.release(job, unstarted, job.Taken)
+	if p.unrun == nil {
+		p.unrun = map[string]struct{}{}
+	}
+	p.unrun[job.Tag] = struct{}{}
+}
+
+// forgetUnrun reports whether the job was one of those.
+func (p *permits) forgetUnrun(job *handler.Job) bool {
+	_, unrun := p.unrun[job.Tag]
+	if unrun {
+		delete(p.unrun, job.Tag)
+	}
+	return unrun
+}
+
+// release is the one way in which a permit goes, however its job ends.
+func (p *permits) release(job *handler.Job, made use, now time.Time) {
+	p.news.Held--
+	trial := exchange.Void
+	switch made {
+	case unstarted:
+		p.refund(job, now)
+	case succeeded:
+		p.news.Succeeded++
+		trial = exchange.Passed
+	case failed:
+		p.news.Failed = append(p.news.Failed, text.Cut(job.LastingID(), maxBreakerID))
+		trial = exchange.Failed
+	case inconclusive:
+	}
+	if i := slices.Index(p.trials, job.Tag); i >= 0 {
+		p.trials = slices.Delete(p.trials, i, i+1)
+		if p.news.Trial == "" || p.news.Trial == exchange.Void || trial == exchange.Passed {
+			p.news.Trial, p.news.TrialList = trial, job.List
+		}
+	}
+}
+
+func (p *permits) refund(job *handler.Job, now time.Time) {
+	if p.news.Unused == nil {
+		p.news.Unused = map[string]int{}
+	}
+	p.news.Unused[job.List]++
+	// A token that has been kept too long is worthless, like any that the fleet did not use.
+	if p.interval > 0 && job.Taken.After(p.rateSince) && now.Sub(job.Taken) < p.interval+exchange.RateSlack {
+		p.news.Tokens++
+	}
+}
+
+// changed reports whether a permit has been released since the last report.
+func (p *permits) changed() bool { return p.news.Held != p.reported }
+
+func (p *permits) report() (news exchange.Permits, unrun []string) {
+	news, p.news, p.reported = p.news, exchange.Permits{Held: p.news.Held}, p.news.Held
+	return news, slices.Collect(maps.Keys(p.unrun))
+}

@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/capacity"
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/text"
+)
+
+// maxDetail keeps a published report small.
+const maxDetail = 300
+
+// slots is the tightest bound on the jobs that the worker may hold, look-ahead apart.
+func (l *loop) slots() capacity.Slots {
+	byHandler := *l.host.slots.Load()
+	switch {
+	case l.drain.quiet:
+		return capacity.Slots{Cause: capacity.Quiet, Detail: "it has been told to take no more jobs"}
+	case l.settingsErr != nil && l.selfFetching == nil:
+		return capacity.Slots{Cause: capacity.Unsupported, Detail: l.settingsErr.Error()}
+	case l.suspects.alone() && byHandler.Usable > 0:
+		return capacity.Slots{Usable: 1, Cause: capacity.Suspects, Detail: "a job that has been through several crashes runs alone"}
+	default:
+		return byHandler
+	}
+}
+
+// capacity is what the worker publishes. A suspect that waits for its turn takes up a slot, and uses none.
+func (l *loop) capacity(slots capacity.Slots, now time.Time) capacity.Report {
+	report := capacity.Report{Slots: slots, Suspects: l.suspects.heldUp(now), Revision: l.revision}
+	if left := max(1, l.cfg.Concurrency-report.Suspects); left < slots.Usable {
+		report.Slots = capacity.Slots{Usable: left, Cause: capacity.Suspects, Detail: "jobs that have been through several crashes run one at a time"}
+	}
+	if l.overfull.triesSingly() && slots.Usable > 0 {
+		report.Slots = capacity.Slots{Usable: 1, Cause: capacity.RedisFull, Detail: "Redis is far past maxmemory and failing jobs add to it, so they are tried singly"}
+	}
+	report.Detail = text.Clip(report.Detail, maxDetail)
+	return report
+}
+
+// ahead is how many jobs to hold beyond the slots. They would hold permits,
+// and run whatever the breaker said, so anything that restricts the worker turns it off.
+func (l *loop) ahead(now time.Time) int {
+	settings := l.host.settings.Load()
+	if settings == nil || settings.Limits != (config.Limits{}) || now.Sub(l.lastFailure) < time.Second ||
+		l.slots().Usable < l.cfg.Concurrency || l.suspects.any() || l.overfull.triesSingly() {
+		return 0
+	}
+	return l.lookAhead.size(l.cfg.Concurrency)
+}
+
+// room is how many more jobs the worker could take, if it may hold this many.
+func (l *loop) room(most int, now time.Time) int {
+	if l.selfFetching != nil || l.host.settings.Load() == nil || l.logQueue.Behind() || l.suspects.resting(now) {
+		return 0
+	}
+	return min(most-l.held-l.outbox.overflow(), l.overfull.room(now))
+}
