@@ -3,6 +3,7 @@ package chaos_test
 import (
 	"crypto/x509"
 	"encoding/pem"
+	"log/slog"
 	"net"
 	"net/http/httptest"
 	"os"
@@ -161,14 +162,14 @@ func (r *rig) operate(cfg config.Redis) {
 	spec.At = time.Now().Add(time.Hour)
 	_, err = queue.Enqueue(ctx, spec, spec)
 	require.NoError(r, err)
-	for _, bulk := range []inspect.Bulk{
-		{Action: inspect.Retry, Filter: inspect.Filter{States: []format.State{format.Scheduled}}},
-		{Action: inspect.Delete, Filter: inspect.Filter{States: []format.State{format.Waiting}}},
-	} {
-		changed := 0
-		bulk.Each = func(inspect.FoundJob) { changed++ }
-		_, err = inspect.New(queue).ApplyAll(ctx, bulk)
+	actOn := func(action inspect.Action, state format.State) {
+		inspector, ignore := inspect.New(queue), func(inspect.Tally) {}
+		bulk, err := inspector.CountFor(ctx, action, inspect.Filter{States: []format.State{state}}, ignore)
 		require.NoError(r, err)
-		assert.GreaterOrEqual(r, changed, 2)
+		tally, err := inspector.ApplyAll(ctx, bulk, slog.New(slog.DiscardHandler), ignore)
+		require.NoError(r, err)
+		assert.GreaterOrEqual(r, tally.Done, 2)
 	}
+	actOn(inspect.Retry, format.Scheduled)
+	actOn(inspect.Delete, format.Waiting)
 }

@@ -107,7 +107,7 @@ func (run runFunc) Run(_ context.Context, job *handler.Job) error {
 // The job in flight comes back after one lease, as it would after a real outage.
 func TestAWorkerRunsEveryStoredJob(t *testing.T) {
 	eachSample(t, func(t *testing.T, queue *store.Queue, redis config.Redis) {
-		require.NoError(t, inspect.New(queue).Apply(t.Context(), inspect.Retry, only(t, queue, format.Dead)))
+		require.NoError(t, inspect.New(queue).Apply(t.Context(), inspect.Retry, only(t, queue, format.Dead), slog.New(slog.DiscardHandler)))
 		ctx, stop := context.WithTimeout(t.Context(), 2*time.Minute)
 		defer stop()
 		attempts := map[string]int{}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/script"
 )
@@ -33,13 +34,18 @@ type Taken struct {
 // Worker is what a worker's record says of it.
 type Worker struct {
 	format.Process
-	// Held counts its jobs in flight, those taken ahead included.
+	// Held counts its jobs that hold a permit, those taken ahead included.
 	Held int `json:"held"`
+	// Capacity is what it has published. A worker of release 0.1.0 publishes none, and is taken to use all its slots.
+	Capacity capacity.Report `json:"capacity"`
 	// Busy is as of its last heartbeat.
 	Busy []RunningJob `json:"busy"`
 	// LastSeen is the time of its last exchange, by Redis's clock.
 	LastSeen time.Time `json:"lastSeen"`
 }
+
+// BusySlots counts the slots in use. The jobs that a worker has taken ahead use none.
+func (w Worker) BusySlots() int { return min(w.Held, w.Concurrency) }
 
 // Now returns Redis's time, by which every due time is set.
 func (k *Keyspace) Now(ctx context.Context) (time.Time, error) { return k.Client.Time(ctx).Result() }
@@ -51,19 +57,21 @@ func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
 		return nil, err
 	}
 	var workers []Worker
-	var members []string
+	var ids, members []string
 	for id, held := range running {
 		worker := Worker{Process: format.Process{ID: id, Name: format.WorkerName(id)}}
 		worker.Held, _ = strconv.Atoi(held) // Only exchange.lua writes it.
-		workers, members = append(workers, worker), append(members, q.Config.Name+" "+id)
+		workers, ids, members = append(workers, worker), append(ids, id), append(members, q.Config.Name+" "+id)
 	}
 	records := make([]*redis.SliceCmd, len(workers))
 	var leases *redis.FloatSliceCmd
+	var reports *redis.SliceCmd
 	if _, err := q.Client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 		for i, worker := range workers {
 			records[i] = pipe.HMGet(ctx, q.RecordKey(worker.ID), "process", "busy")
 		}
 		leases = pipe.ZMScore(ctx, q.LeasesKey(), members...)
+		reports = pipe.HMGet(ctx, q.Key(CapacityPart), ids...)
 		return nil
 	}); err != nil {
 		return nil, err
@@ -72,12 +80,25 @@ func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
 		// A worker that is leaving, or has not yet beaten, is shown with what there is.
 		_ = json.Unmarshal([]byte(script.Text(records[i].Val()[0])), &workers[i].Process)
 		_ = json.Unmarshal([]byte(script.Text(records[i].Val()[1])), &workers[i].Busy)
+		workers[i].readCapacity(script.Text(reports.Val()[i]))
 		if expiry := leases.Val()[i]; expiry > 0 {
 			workers[i].LastSeen = time.UnixMilli(int64(expiry)).Add(-Lease)
 		}
 	}
 	slices.SortFunc(workers, func(a, b Worker) int { return cmp.Compare(a.ID, b.ID) })
 	return workers, nil
+}
+
+func (w *Worker) readCapacity(report string) {
+	switch {
+	case json.Unmarshal([]byte(report), &w.Capacity) == nil:
+		// The report is written at once, and the process only at the next heartbeat.
+		w.Quiet = w.Quiet || w.Capacity.Cause == capacity.Quiet
+	case w.Quiet:
+		w.Capacity.Cause = capacity.Quiet
+	default:
+		w.Capacity.Usable = w.Concurrency
+	}
 }
 
 // HeldJobs returns up to limit of a worker's jobs in flight, in the order in which it took them.

@@ -7,15 +7,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/text"
-	"github.com/drover-queue/drover/internal/kube/resolve"
 	"github.com/drover-queue/drover/internal/tools/inspect"
-	"github.com/drover-queue/drover/internal/worker/engine"
 )
 
 // actionCommand is what retry and delete share.
@@ -27,8 +24,6 @@ type actionCommand struct {
 	all       bool
 	dryRun    bool
 	confirmed bool
-	// counted has Redis's time when each Queue's jobs were counted. A job that arrives later is spared.
-	counted map[string]time.Time
 }
 
 func (c *actionCommand) command(cmd *cobra.Command) *cobra.Command {
@@ -72,100 +67,72 @@ func (c *actionCommand) run(ctx context.Context, args []string) (err error) {
 	return c.onStates(ctx, conns)
 }
 
+// namedJob is a job that was asked for by its id.
+type namedJob struct {
+	target
+	inspect.Brief
+	bulk *inspect.Bulk
+}
+
 // onJobs changes nothing unless every job is found and fit for the action.
 func (c *actionCommand) onJobs(ctx context.Context, conns *connections, ids []string) error {
-	var jobs []found
-	seen := map[string]bool{}
-	for _, id := range ids {
-		f, err := c.find(ctx, conns, id)
-		if err != nil {
-			return err
-		}
-		if err := f.job.Refusal(c.action); err != nil {
-			return fmt.Errorf("job %s: %w", f.job.Handle(), err)
-		}
-		if !seen[f.job.Handle()] {
-			seen[f.job.Handle()], jobs = true, append(jobs, f)
-		}
+	jobs, err := c.findAll(ctx, conns, ids)
+	if err != nil {
+		return err
 	}
-	if !c.confirmed && !c.dryRun {
-		for _, f := range jobs {
-			c.warnf("%s: %s %s %s", f.job.Handle(), f.job.State, f.job.Class, text.Clip(f.job.Args, argsColumn))
+	if c.asks() {
+		for _, job := range jobs {
+			c.warnf("%s: %s %s %s", job.Handle, job.State, job.Class, text.Clip(job.Args, argsColumn))
 		}
-		if err := c.confirm(text.Count(len(jobs), "job")); err != nil {
+		if err := c.confirm(len(jobs)); err != nil {
 			return err
 		}
 	}
 	var problems []error
-	for _, f := range jobs {
-		if !c.dryRun {
-			if err := f.Apply(ctx, c.action, f.job); err != nil {
-				if !errors.Is(err, inspect.ErrGone) {
-					err = inPlainWords(err)
-				}
-				problems = append(problems, fmt.Errorf("job %s: %w", f.job.Handle(), err))
-				continue
-			}
+	for _, job := range jobs {
+		tally, err := c.apply(ctx, job.target, job.bulk)
+		if tally.Gone > 0 {
+			err = inspect.ErrGone
 		}
-		fmt.Fprintf(c.Out, "job %s %s\n", printable(f.job.Handle()), c.outcome())
+		if err != nil {
+			problems = append(problems, fmt.Errorf("job %s: %w", job.Handle, err))
+			continue
+		}
+		fmt.Fprintf(c.Out, "job %s %s\n", printable(job.Handle), c.outcome())
 	}
 	return errors.Join(problems...)
 }
 
-func (c *actionCommand) onStates(ctx context.Context, conns *connections) error {
-	if !c.confirmed && !c.dryRun {
-		matching := 0
-		c.counted = map[string]time.Time{}
-		err := c.eachQueue(ctx, conns, func(t target) (err error) {
-			if c.counted[resolve.Name(t.queue)], err = t.Now(ctx); err != nil {
-				return inPlainWords(err)
-			}
-			tally, err := c.apply(ctx, t, "counting", true)
-			if matching += tally.Done; tally.Done > 0 {
-				c.warnf("%s: %s", c.queueName(t.queue), text.Count(tally.Done, "job"))
-			}
-			return err
-		})
+func (c *actionCommand) findAll(ctx context.Context, conns *connections, ids []string) ([]namedJob, error) {
+	var jobs []namedJob
+	seen := map[string]bool{}
+	for _, id := range ids {
+		f, err := c.find(ctx, conns, id)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if matching == 0 {
-			c.warnf("No jobs found in %s.", conns)
-			return nil
+		job := namedJob{f.target, f.job.Brief(), f.job.BulkOfOne(c.action)}
+		if err := f.job.Refusal(c.action); err != nil {
+			return nil, fmt.Errorf("job %s: %w", job.Handle, err)
 		}
-		if err := c.confirm(text.Count(matching, "job")); err != nil {
-			return err
+		if !seen[job.Handle] {
+			seen[job.Handle], jobs = true, append(jobs, job)
 		}
 	}
-	// An interrupted run still says how far it came.
-	ctx, stop := engine.UntilStopped(ctx)
-	defer stop()
-	return c.eachQueue(ctx, conns, func(t target) error {
-		if _, asked := c.counted[resolve.Name(t.queue)]; c.counted != nil && !asked {
-			return nil
-		}
-		tally, err := c.apply(ctx, t, string(c.action), c.dryRun)
-		summary := text.Count(tally.Done, "job") + " " + c.outcome()
-		if tally.Gone > 0 {
-			summary += fmt.Sprintf(", %d had moved on", tally.Gone)
-		}
-		if tally.Skipped > 0 {
-			summary += fmt.Sprintf(", %d skipped for an unreadable payload or list", tally.Skipped)
-		}
-		fmt.Fprintf(c.Out, "%s: %s\n", c.queueName(t.queue), summary)
-		return err
-	})
+	return jobs, nil
 }
 
-func (c *actionCommand) apply(ctx context.Context, t target, doing string, dryRun bool) (inspect.Tally, error) {
-	progress := c.newProgress(doing + " " + t.queue.Name)
+func (c *actionCommand) apply(ctx context.Context, t target, bulk *inspect.Bulk) (inspect.Tally, error) {
+	if c.dryRun {
+		return inspect.Tally{Done: bulk.Jobs()}, nil
+	}
+	progress := c.newProgress(string(c.action) + " " + t.queue.Name)
 	defer progress.clear()
-	tally, err := t.ApplyAll(ctx, inspect.Bulk{
-		Action: c.action, Filter: c.filter, DryRun: dryRun, AsOf: c.counted[resolve.Name(t.queue)],
-		Report: func(tally inspect.Tally) { progress.show(tally.Progress) },
-	})
+	tally, err := t.ApplyAll(ctx, bulk, newLogger(progress), func(tally inspect.Tally) { progress.show(tally.Progress) })
 	return tally, inPlainWords(err)
 }
+
+func (c *actionCommand) asks() bool { return !c.confirmed && !c.dryRun }
 
 func (c *actionCommand) outcome() string {
 	if c.dryRun {
@@ -174,10 +141,11 @@ func (c *actionCommand) outcome() string {
 	return c.done
 }
 
-func (c *actionCommand) confirm(what string) error {
-	fmt.Fprintf(c.Err, "Really %s %s? (y/N) ", c.action, what)
+func (c *actionCommand) confirm(jobs int) error {
+	fmt.Fprintf(c.Err, "Really %s %s? (y/N) ", c.action, text.Count(jobs, "job"))
 	answer, err := bufio.NewReader(c.In).ReadString('\n')
-	if answer = strings.ToLower(strings.TrimSpace(answer)); answer == "y" || answer == "yes" {
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	if answer == "y" || answer == "yes" {
 		return nil
 	}
 	if err != nil {

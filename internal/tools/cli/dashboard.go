@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -121,7 +122,7 @@ func reportedFleet(q *v1alpha1.Queue) *dashboard.Fleet {
 	}
 	fleet := &dashboard.Fleet{Replicas: int(q.Status.Replicas), Ready: int(q.Status.ReadyReplicas), Reason: q.Status.ReplicasReason}
 	if ready.Status != metav1.ConditionTrue {
-		fleet.Problem = ready.Message
+		fleet.Problem = cmp.Or(ready.Message, ready.Reason)
 	}
 	return fleet
 }

@@ -48,8 +48,8 @@ func (c *explainCommand) explainJob(ctx context.Context, f found) error {
 	fact("Queue", f.queue.Name)
 	fact("List", job.List)
 	fact("State", describeState(job, now))
-	if timeline.Crashes > 0 {
-		fact("Crashes", text.Count(timeline.Crashes, "worker")+" died holding this job")
+	for _, note := range timeline.Notes {
+		fact("Note", note)
 	}
 	fact("Error", failureText(job.Failure.Class, job.Failure.Message))
 	for _, frame := range job.Failure.Backtrace[:min(len(job.Failure.Backtrace), shownFrames)] {

@@ -94,7 +94,8 @@ func (c *explainCommand) printSchedule(delays []time.Duration) error {
 	rows := table{out: c.Out, header: []string{"RETRY", "BACKOFF", "SINCE FIRST FAILURE"}}
 	var elapsed time.Duration
 	for i, delay := range delays {
-		if elapsed += delay; i < shownRetries || i == len(delays)-1 {
+		elapsed += delay
+		if i < shownRetries || i == len(delays)-1 {
 			rows.add(strconv.Itoa(i+1), text.Duration(delay), text.Duration(elapsed))
 		} else if i == shownRetries {
 			rows.add("...", "...", "...")

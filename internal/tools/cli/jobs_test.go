@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -131,19 +132,38 @@ func (meanwhile slowAnswer) Read(p []byte) (int, error) {
 	return copy(p, "y\n"), nil
 }
 
-func TestDeleteSparesAJobThatArrivesAfterTheQuestion(t *testing.T) {
+func TestDeleteSparesJobsThatArriveAfterTheCount(t *testing.T) {
+	t.Parallel()
+	for _, format := range []string{"Sidekiq", "Resque"} {
+		u, _ := withFiles(t, queueWith("mail", "true", "format: "+format))
+		enqueue := func(class string) []string {
+			return strings.Fields(u.ok("enqueue", class, "--count", "2") + u.ok("enqueue", class, "--in", "1h"))
+		}
+		old := enqueue("Old")
+		var late []string
+		var log bytes.Buffer
+		args := append([]string{"drover", "delete", "scheduled", "waiting", "--all"}, u.flags...)
+		require.Zero(t, Run(t.Context(), args, Streams{slowAnswer(func() { late = enqueue("Late") }), io.Discard, &log}))
+		assert.Equal(t, late, u.ids())
+		assert.Contains(t, log.String(), `"deleted by hand" jobs=2 state=waiting queue=default/mail lists=mail classes=Old`+"\n")
+		assert.Contains(t, log.String(), `"deleted by hand" jobs=1 state=scheduled queue=default/mail lists=mail classes=Old id=`+old[2])
+	}
+}
+
+func TestAHugeCellPadsNoOtherRow(t *testing.T) {
+	t.Parallel()
+	u, _ := withFiles(t, queueWith("mail", "true"))
+	u.ok("enqueue", "Huge", `["`+strings.Repeat("x", 100_000)+`"]`)
+	u.ok("enqueue", "Small", "--count", "100")
+	assert.Less(t, len(u.ok("jobs", "-o", "wide")), 200_000)
+}
+
+func TestExplainSaysWhatAJobsMarksMean(t *testing.T) {
 	t.Parallel()
 	u, server := withFiles(t, queueWith("mail", "true"))
-	addDead(t, server, "old", "mail", "Send", "timed out")
-	var late string
-	answer := slowAnswer(func() {
-		asked := time.Now()
-		u.await("the clock to move on", func() bool { return time.Since(asked) > 10*time.Millisecond })
-		late = strings.TrimSpace(u.ok("enqueue", "Send"))
-	})
-	args := append([]string{"drover", "delete", "dead", "waiting", "--all"}, u.flags...)
-	require.Zero(t, Run(t.Context(), args, Streams{answer, io.Discard, io.Discard}))
-	assert.Equal(t, []string{late}, u.ids())
+	const marked = `{"class":"A","args":[],"jid":"a","drover":{"crashes":4,"suspect_crashes":1,"hook_crashes":2,"started":true,"follow_up":true}}`
+	require.NoError(t, server.Client.LPush(t.Context(), "queue:mail", marked).Err())
+	assert.Regexp(t, `(?s)Note: +onExhausted enqueued.*died, 4 times.*suspect running in 1 crash,.*hooks .* 2 times.*started in time`, u.ok("explain", "a"))
 }
 
 func TestJobTextStaysText(t *testing.T) {
@@ -168,4 +188,7 @@ func TestJobTextStaysText(t *testing.T) {
 		require.NoError(t, decode([]byte(u.ok("jobs", "dead", "-o", format)), &views))
 		assert.Equal(t, hostile, views[0].ErrorMessage, "structured output loses nothing")
 	}
+	log := u.typing("", "delete", "id", "--yes").err
+	assert.Contains(t, log, "deleted by hand")
+	assert.False(t, strings.ContainsFunc(strings.TrimSpace(log), func(r rune) bool { return !unicode.IsGraphic(r) }), "%q", log)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"strings"
@@ -136,5 +137,8 @@ func (o *options) warnf(format string, args ...any) {
 	fmt.Fprintln(o.Err, printable(fmt.Sprintf(format, args...)))
 }
 
-// logger writes to stderr too. Its text format escapes what a terminal would act on.
-func (o *options) logger() *slog.Logger { return slog.New(slog.NewTextHandler(o.Err, nil)) }
+// logger writes to stderr too.
+func (o *options) logger() *slog.Logger { return newLogger(o.Err) }
+
+// newLogger uses the text format, which escapes all that a terminal would act on.
+func newLogger(out io.Writer) *slog.Logger { return slog.New(slog.NewTextHandler(out, nil)) }

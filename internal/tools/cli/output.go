@@ -30,7 +30,8 @@ func (f *outputFormat) String() string { return f.name }
 func (f *outputFormat) Type() string   { return "format" }
 
 func (f *outputFormat) Set(name string) error {
-	if f.name = name; !slices.Contains(f.choices, name) {
+	f.name = name
+	if !slices.Contains(f.choices, name) {
 		return fmt.Errorf("it must be one of %s", strings.Join(f.choices, ", "))
 	}
 	return nil
@@ -91,6 +92,9 @@ func (a *array) end() {
 	}
 }
 
+// maxColumn keeps one huge cell from padding every other row to its size.
+const maxColumn = 200
+
 // table lines up rows that come in batches. A column only ever widens.
 type table struct {
 	out io.Writer
@@ -108,13 +112,14 @@ func (t *table) add(cells ...string) {
 		t.add(header...)
 	}
 	for i, cell := range cells {
-		if cells[i] = printable(cell); cell == "" {
+		cells[i] = printable(cell)
+		if cell == "" {
 			cells[i] = "-"
 		}
 		if i == len(t.widths) {
 			t.widths = append(t.widths, 0)
 		}
-		t.widths[i] = max(t.widths[i], utf8.RuneCountInString(cells[i]))
+		t.widths[i] = max(t.widths[i], min(maxColumn, utf8.RuneCountInString(cells[i])))
 	}
 	t.rows = append(t.rows, cells)
 }

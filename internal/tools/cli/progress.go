@@ -46,3 +46,9 @@ func (p *progress) clear() {
 		fmt.Fprint(p.out, eraseLine)
 	}
 }
+
+// Write puts a line in place of the progress.
+func (p *progress) Write(line []byte) (int, error) {
+	p.clear()
+	return p.out.Write(line)
+}

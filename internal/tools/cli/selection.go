@@ -48,13 +48,18 @@ func (s *selection) addFilterFlags(cmd *cobra.Command) {
 	}
 }
 
-// eachQueue goes on past a Queue that fails, so that one bad Redis hides no other's jobs.
-// use may return errStop.
+// eachQueue is eachOf the Queues that the flags pick.
 func (s *selection) eachQueue(ctx context.Context, conns *connections, use func(target) error) error {
 	queues, err := someQueues(ctx, conns, s.queueNames)
 	if err != nil {
 		return err
 	}
+	return eachOf(ctx, conns, queues, use)
+}
+
+// eachOf goes on past a Queue that fails, so that one bad Redis hides no other's jobs.
+// use may return errStop.
+func eachOf(ctx context.Context, conns *connections, queues []*v1alpha1.Queue, use func(target) error) error {
 	var problems []error
 	for _, q := range queues {
 		queue, err := conns.open(ctx, q)

@@ -36,7 +36,8 @@ func named(all []*v1alpha1.Queue, names []string, where source) ([]*v1alpha1.Que
 			if name != q.Name && name != q.Namespace+"/"+q.Name {
 				continue
 			}
-			if found = true; !slices.Contains(picked, q) {
+			found = true
+			if !slices.Contains(picked, q) {
 				picked = append(picked, q)
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/drover-queue/drover/internal/kube/manifest"
 	"github.com/drover-queue/drover/internal/kube/resolve"
 	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
 // fileSource is manifests and a Redis, with no cluster.
@@ -82,7 +83,11 @@ func (s *fileSource) setPaused(ctx context.Context, q *v1alpha1.Queue, paused bo
 	if err != nil {
 		return err
 	}
-	settings, err := queue.Settings(ctx)
+	settings, err := inspect.New(queue).Settings(ctx)
+	if errors.Is(err, inspect.ErrUnreadableSettings) {
+		// Publishing would drop whatever a later release has set.
+		return fmt.Errorf("nothing was changed, since %w", err)
+	}
 	if err != nil {
 		return inPlainWords(err)
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,7 +68,7 @@ func (c *statusCommand) run(ctx context.Context, names []string) error {
 	if c.output.structured() {
 		return errors.Join(append(problems, c.output.write(c.Out, statuses))...)
 	}
-	return errors.Join(append(problems, rows.flush())...)
+	return errors.Join(append(problems, rows.flush(), c.printWorkers(statuses))...)
 }
 
 // follow outlasts failures to list the Queues, as it does failures of their Redis.
@@ -79,6 +78,9 @@ func (c *statusCommand) follow(ctx context.Context, rows *table, statuses []queu
 	for {
 		for _, s := range statuses {
 			key, state := [2]string{s.Namespace, s.Name}, fmt.Sprint(c.row(s), s.figures)
+			if c.output.structured() {
+				state += fmt.Sprint(s.WorkerDetails)
+			}
 			if shown[key] == state {
 				continue
 			}
@@ -95,7 +97,8 @@ func (c *statusCommand) follow(ctx context.Context, rows *table, statuses []queu
 		case <-ctx.Done():
 		}
 		var err error
-		if statuses, err = read(); ctx.Err() != nil {
+		statuses, err = read()
+		if ctx.Err() != nil {
 			return nil
 		}
 		if err != nil && err.Error() != complaint {
@@ -119,7 +122,7 @@ func (c *statusCommand) printChange(rows *table, s queueStatus) error {
 func (c *statusCommand) row(s queueStatus) []string {
 	f := s.figures
 	if f == nil {
-		return c.withNamespace(s.Namespace, s.Name, s.Status, "", "", "", "", "", "", "", cmp.Or(s.Reason, s.Error))
+		return c.withNamespace(s.Namespace, s.Name, s.Status, "", "", "", "", "", "", "", s.Reason)
 	}
 	var wait string
 	if f.OldestWaitSeconds > 0 {

@@ -1,12 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/redis/store"
@@ -20,9 +20,10 @@ type queueStatus struct {
 	Status    string `json:"status"`
 	// Reason says what is wrong, or else why there are that many workers.
 	Reason string `json:"reason,omitempty"`
-	// Error is why Redis could not be read. The figures are then left out.
+	// Error is why Redis, or the settings in it, could not be read. In the first case the figures are left out.
 	Error string `json:"error,omitempty"`
 	*figures
+	WorkerDetails []workerStatus `json:"workerDetails,omitempty"`
 }
 
 // figures are what Redis says of a Queue.
@@ -56,51 +57,47 @@ func readStatuses(ctx context.Context, conns *connections, names []string) ([]qu
 }
 
 func readStatus(ctx context.Context, conns *connections, q *v1alpha1.Queue) queueStatus {
-	s := queueStatus{Namespace: q.Namespace, Name: q.Name, Status: "Ready", Reason: q.Status.ReplicasReason}
+	s := queueStatus{Namespace: q.Namespace, Name: q.Name}
 	overview, err := readOverview(ctx, conns, q)
 	if err == nil {
+		s.WorkerDetails = workerStatuses(overview.Workers)
 		s.figures = &figures{
 			Backlog: overview.Backlog, OldestWaitSeconds: overview.OldestAge.Round(time.Millisecond).Seconds(), Running: overview.Running(),
 			Scheduled: overview.Scheduled, Retrying: overview.Retrying, Dead: overview.Dead,
-			Workers: overview.workers, Succeeded: overview.Finished - overview.Failed, Failed: overview.Failed,
+			Workers: len(overview.Workers), Succeeded: overview.Finished - overview.Failed, Failed: overview.Failed,
 		}
-	} else {
-		s.Status, s.Reason, s.Error = "Unknown", "", err.Error()
 	}
-	switch ready := meta.FindStatusCondition(q.Status.Conditions, v1alpha1.ConditionReady); {
-	case ready != nil && ready.Status != metav1.ConditionTrue:
-		s.Status, s.Reason = ready.Reason, ready.Message
-	case err != nil:
-	case ready == nil && inCluster(q):
-		s.Status, s.Reason = "Pending", "The operator has not seen this Queue yet."
-	case overview.Paused:
-		s.Status = "Paused"
-	case overview.BreakerOpen:
-		s.Status = "CircuitOpen"
-	case ready == nil && overview.workers == 0 && overview.Backlog > 0:
-		s.Status, s.Reason = "NoWorkers", "Jobs are waiting, and no worker is running."
+	if problem := cmp.Or(err, overview.SettingsErr); problem != nil {
+		s.Error = problem.Error()
 	}
+	s.Status, s.Reason = judge(q, inspect.HealthFacts{Activity: overview.Activity, ReadErr: err})
 	return s
 }
 
-type overview struct {
-	inspect.Overview
-	workers int
+// judge adds what the operator says to the facts, and names a problem of the operator's by its condition's reason.
+func judge(q *v1alpha1.Queue, facts inspect.HealthFacts) (status, reason string) {
+	if fleet := reportedFleet(q); fleet != nil {
+		facts.FleetProblem, facts.WorkerExpected = fleet.Problem, true
+	}
+	ready := meta.FindStatusCondition(q.Status.Conditions, v1alpha1.ConditionReady)
+	switch judged, reason := facts.Judge(); {
+	case judged == inspect.NotReady:
+		return ready.Reason, reason
+	case judged != inspect.Unknown && ready == nil && inCluster(q):
+		return "Pending", "The operator has not seen this Queue yet."
+	default:
+		return string(judged), cmp.Or(reason, q.Status.ReplicasReason)
+	}
 }
 
-func readOverview(ctx context.Context, conns *connections, q *v1alpha1.Queue) (overview, error) {
+func readOverview(ctx context.Context, conns *connections, q *v1alpha1.Queue) (inspect.Overview, error) {
 	queue, err := conns.open(ctx, q)
 	if err != nil {
-		return overview{}, err
+		return inspect.Overview{}, err
 	}
-	inspector := inspect.New(queue)
-	seen, err := inspector.Overview(ctx)
+	overview, err := inspect.New(queue).Overview(ctx)
 	if err != nil {
-		return overview{}, store.Diagnose(err)
+		return inspect.Overview{}, store.Diagnose(err)
 	}
-	workers, err := inspector.Workers(ctx)
-	if err != nil {
-		return overview{}, store.Diagnose(err)
-	}
-	return overview{seen, len(workers)}, nil
+	return overview, nil
 }

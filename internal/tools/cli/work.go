@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"debug/buildinfo"
+	"encoding/hex"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -10,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/kube/resolve"
 	"github.com/drover-queue/drover/internal/redis/store"
@@ -71,13 +75,20 @@ func (o *options) prepareWorker(ctx context.Context, names []string) (worker con
 		return worker, err
 	}
 	defer conn.Close()
-	for _, variable := range o.workerEnv(q) {
+	revision := cmp.Or(os.Getenv(config.EnvRevision), revisionOf(q))
+	for _, variable := range append(o.workerEnv(q), config.EnvRevision+"="+revision) {
 		name, value, _ := strings.Cut(variable, "=")
 		if err := os.Setenv(name, value); err != nil {
 			return worker, err
 		}
 	}
 	return worker, nil
+}
+
+// revisionOf is the same for workers that were started from the same spec.worker.
+func revisionOf(q *v1alpha1.Queue) string {
+	sum := sha256.Sum256([]byte(store.ToJSON(q.Spec.Worker)))
+	return hex.EncodeToString(sum[:5])
 }
 
 func newRunWorker() *cobra.Command {
@@ -96,7 +107,8 @@ func workerBeside() string {
 	if err != nil {
 		return ""
 	}
-	if self, err = filepath.EvalSymlinks(self); err != nil {
+	self, err = filepath.EvalSymlinks(self)
+	if err != nil {
 		return ""
 	}
 	program := filepath.Join(filepath.Dir(self), launch.Program)

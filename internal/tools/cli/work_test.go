@@ -2,6 +2,7 @@ package cli
 
 import (
 	"net/http"
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 )
 
@@ -35,6 +37,17 @@ func TestWorkAppliesEnvAndDrainsOnSIGTERM(t *testing.T) {
 	assert.Equal(t, "1", redis.Client.Get(t.Context(), "stat:processed").Val())
 }
 
+func TestWorkGivesItsWorkerARevision(t *testing.T) {
+	u, _ := withFiles(t, queueWith("mail", "true"))
+	files := &options{files: u.flags[3:], redisURL: u.flags[1]}
+	for given, want := range map[string]string{"": "^[0-9a-f]{10}$", "v7": "^v7$"} {
+		t.Setenv(config.EnvRevision, given)
+		_, err := files.prepareWorker(t.Context(), nil)
+		require.NoError(t, err)
+		assert.Regexp(t, want, os.Getenv(config.EnvRevision))
+	}
+}
+
 func TestPauseHoldsAWorkerUntilResume(t *testing.T) {
 	t.Parallel()
 	u, _ := withFiles(t, queueWith("mail", "true", "limits: {concurrency: 3}"))
@@ -44,7 +57,7 @@ func TestPauseHoldsAWorkerUntilResume(t *testing.T) {
 
 	assert.Equal(t, "mail paused\n", u.ok("pause"))
 	u.ok("enqueue", "Send")
-	assert.Equal(t, row{Status: "Paused", figures: figures{Backlog: 1, Workers: 1}}, withoutWait(u.status()))
+	assert.Equal(t, row{"Paused", "Workers take no new jobs until the Queue is resumed.", figures{Backlog: 1, Workers: 1}}, withoutWait(u.status()))
 	assert.Equal(t, "mail resumed\n", u.ok("resume", "mail"))
 	u.await("the job", func() bool { return u.status().Succeeded == 1 })
 }

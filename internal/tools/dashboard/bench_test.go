@@ -88,7 +88,7 @@ func BenchmarkMillionRetries(b *testing.B) {
 		{"jobs", queue + "/jobs?state=retrying", "Next page"},
 		{"search", queue + "/jobs?q=" + last, "stored jobs"},
 		{"job", queue + "/job?id=" + last, "Looking for the job"},
-		{"confirm", queue + "/jobs/retry?state=retrying", "Retry at least"},
+		{"confirm", queue + "/jobs/retry?state=retrying", "so far"},
 	} {
 		measure("first/"+page[0], fetch(http.MethodGet, page[1], "text/html", page[2]))
 	}
@@ -96,7 +96,11 @@ func BenchmarkMillionRetries(b *testing.B) {
 	measure("whole/find", fetch(http.MethodGet, queue+"/job?id="+last, frames, "Attempt 1 failed"))
 	measure("whole/failures", fetch(http.MethodGet, queue+"/failures?state=retrying", frames, "35,71"))
 	// This one uses the jobs up, so it can run only once.
-	measure("whole/retry", fetch(http.MethodPost, queue+"/jobs/retry?state=retrying", frames, "Retried 750,000"))
+	measure("whole/retry", func(b *testing.B) {
+		r.serve()
+		_, _, page := r.request(http.MethodPost, r.ask(queue+"/jobs/retry?state=retrying"))
+		require.Contains(b, page, "Retried 750,000")
+	})
 }
 
 func (r *rig) resetRedisTimes() {

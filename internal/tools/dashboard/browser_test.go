@@ -15,9 +15,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
+	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/dashboard"
 	"github.com/drover-queue/drover/internal/worker/handler"
@@ -34,6 +36,7 @@ func TestInChromium(t *testing.T) {
 		"a job's HTML stays text, and fits a phone":           markupStaysText,
 		"the keyboard searches, pages and opens":              useKeyboard,
 		"long answers arrive after the page":                  followLongAnswers,
+		"a worker says what it can run, and a breaker closes": seeCapacityAndCloseBreaker,
 		"trouble is shown, and clears":                        seeTrouble,
 	} {
 		t.Run(name, func(t *testing.T) { scenario(newTab(browser, newRig(t))) })
@@ -184,6 +187,27 @@ func markupStaysText(user *tab) {
 	user.click("#confirm", "Delete 1 job")
 	check(".confirm", "Deleted 1 dead job")
 	check(".confirm", "Left out: 1 job")
+}
+
+func seeCapacityAndCloseBreaker(user *tab) {
+	const markup = "<b class=injected>no answer"
+	mail, ctx := user.addQueue("mail", config.Sidekiq), user.Context()
+	require.NoError(user, mail.Publish(ctx, config.Settings{}))
+	_, err := exchange.NewSession(mail, format.Process{Name: "pod-a", Concurrency: 4}).Exchange(ctx, &exchange.Request{})
+	require.NoError(user, err)
+	report := capacity.Report{Slots: capacity.Slots{Cause: capacity.HandlerAway, Detail: markup}, Revision: markup}
+	require.NoError(user, user.redis.Client.HSet(ctx, mail.Key(store.CapacityPart), user.overview(mail).Workers[0].ID, store.ToJSON(report)).Err())
+	require.NoError(user, user.redis.Client.HSet(ctx, mail.Key(store.GatePart), "open_until", time.Now().Add(time.Hour).UnixMilli()).Err())
+	user.serve()
+
+	user.open("/queues/shop/mail")
+	user.see(".heading .pill", "No usable slots")
+	for _, text := range []string{"0 usable", markup + " (HandlerAway)", "Revision " + markup} {
+		user.see(".workers", text)
+	}
+	user.click("#close-breaker", "Close the breaker")
+	user.until(`!document.querySelector("#close-breaker, .injected")`)
+	assert.False(user, user.overview(mail).BreakerOpen)
 }
 
 func useKeyboard(user *tab) {

@@ -14,13 +14,14 @@ var static embed.FS
 // Dashboard is the http.Handler of all the pages.
 type Dashboard struct {
 	http.Handler
-	monitor *monitor
-	log     *slog.Logger
+	monitor   *monitor
+	questions questions
+	log       *slog.Logger
 }
 
 // New returns a Dashboard. Its charts fill only while Run runs, and it logs every deletion.
 func New(source Source, log *slog.Logger) *Dashboard {
-	d := &Dashboard{monitor: &monitor{source: source}, log: log}
+	d := &Dashboard{monitor: &monitor{source: source}, questions: questions{maxJobs: maxCountedJobs}, log: log}
 	mux := http.NewServeMux()
 	mux.Handle("GET /static/{file}", http.FileServerFS(static))
 	mux.Handle("GET /static/uplot/{file}", http.FileServerFS(static))
@@ -32,6 +33,7 @@ func New(source Source, log *slog.Logger) *Dashboard {
 		"GET " + queue:                     (*request).overview,
 		"POST " + queue + "/pause":         func(r *request) error { return r.setPaused(true) },
 		"POST " + queue + "/resume":        func(r *request) error { return r.setPaused(false) },
+		"POST " + queue + "/close-breaker": (*request).closeBreaker,
 		"GET " + queue + "/failures":       (*request).failures,
 		"GET " + queue + "/jobs":           (*request).jobs,
 		"GET " + queue + "/jobs/{action}":  (*request).bulk,
@@ -53,7 +55,7 @@ func New(source Source, log *slog.Logger) *Dashboard {
 
 func (d *Dashboard) page(handle func(*request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, incoming *http.Request) {
-		r := &request{w: w, http: incoming, query: incoming.URL.Query(), monitor: d.monitor, log: d.log}
+		r := &request{w: w, http: incoming, query: incoming.URL.Query(), monitor: d.monitor, questions: &d.questions, log: d.log}
 		if err := handle(r); err != nil {
 			r.fail(err)
 		}
@@ -66,6 +68,7 @@ func (d *Dashboard) Run(ctx context.Context) {
 	defer ticker.Stop()
 	for {
 		d.monitor.sample(ctx)
+		d.questions.expire(time.Now())
 		select {
 		case <-ctx.Done():
 			return

@@ -29,7 +29,7 @@ func TestRatesSurviveAnOutageAndLostCounters(t *testing.T) {
 
 func TestHealthNamesWhatIsMostPressing(t *testing.T) {
 	working := func(sample sampling.Sample) result[vitals] {
-		return result[vitals]{At: time.Now(), Value: vitals{Activity: inspect.Activity{Sample: sample}, Workers: make([]store.Worker, 1)}}
+		return result[vitals]{At: time.Now(), Value: vitals{Activity: inspect.Activity{Sample: sample, Workers: make([]store.Worker, 1)}}}
 	}
 	unserved := func(wait time.Duration) result[vitals] {
 		return result[vitals]{At: time.Now(), Value: vitals{Activity: inspect.Activity{Sample: sampling.Sample{Backlog: 1, OldestAge: wait}}}}

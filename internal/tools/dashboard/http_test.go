@@ -1,8 +1,6 @@
 package dashboard_test
 
 import (
-	"bufio"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -88,7 +86,7 @@ func TestRefusesOtherHostsAndOrigins(t *testing.T) {
 		status, _, _ = r.request(http.MethodGet, "/", "Host", host)
 		assert.Equal(t, http.StatusOK, status, host)
 	}
-	_, _, body := r.request(http.MethodPost, wipe, "Origin", r.url)
+	_, _, body := r.request(http.MethodPost, r.ask(wipe), "Origin", r.url)
 	assert.Contains(t, body, "Deleted 1 waiting job")
 	assert.Zero(t, r.overview(mail).Backlog)
 }
@@ -147,10 +145,7 @@ func TestFramesEndWithTheWholeResult(t *testing.T) {
 	r.enqueue(mail, 5000, "Hay", "[]")
 	r.serve()
 	_, _, body := r.request(http.MethodGet, "/queues/shop/mail/jobs?q=needle", "Accept", "application/x-ndjson")
-	var frame string
-	for lines := bufio.NewScanner(strings.NewReader(body)); lines.Scan(); {
-		require.NoError(t, json.Unmarshal(lines.Bytes(), &frame))
-	}
+	frame := lastFrame(t, body)
 	assert.Contains(t, frame, id)
 	assert.NotContains(t, frame, "<progress")
 }

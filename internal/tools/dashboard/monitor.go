@@ -46,7 +46,6 @@ type figures struct {
 // vitals are read every second.
 type vitals struct {
 	inspect.Activity
-	Workers []store.Worker
 	// Skew is Redis's clock minus ours.
 	Skew time.Duration
 }
@@ -106,11 +105,19 @@ func (f *figures) changed() {
 	f.counts.expire()
 }
 
-func (w watched) inspector() (*inspect.Inspector, error) {
+func (w watched) store() (*store.Queue, error) {
 	if w.Store == nil {
 		return nil, &store.Problem{Reason: store.Unreachable, Message: cmp.Or(w.Err, errors.New("the Queue has no Redis")).Error()}
 	}
-	return inspect.New(w.Store), nil
+	return w.Store, nil
+}
+
+func (w watched) inspector() (*inspect.Inspector, error) {
+	queue, err := w.store()
+	if err != nil {
+		return nil, err
+	}
+	return inspect.New(queue), nil
 }
 
 func (w watched) readCounts(ctx context.Context) (inspect.Counts, error) {
@@ -132,9 +139,6 @@ func (w watched) readVitals(ctx context.Context) (v vitals, err error) {
 		return vitals{}, err
 	}
 	at = time.Now()
-	if v.Workers, err = inspector.Workers(ctx); err != nil {
-		return vitals{}, err
-	}
 	now, err := inspector.Now(ctx)
 	v.Skew = time.Until(now)
 	return v, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/text"
@@ -12,19 +11,30 @@ import (
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
-// bulkBody is a bulk action under way, or its dry run.
+// bulkBody is the question before a bulk action, or the action under way.
 type bulkBody struct {
 	Selection selection
 	Action    inspect.Action
 	inspect.Tally
-	DryRun, Complete bool
-	// AsOf is when the user was asked, in epoch microseconds.
-	AsOf int64
+	Skipped          int
+	Asking, Complete bool
+	// Again means that an answer came to a question that is no longer open.
+	Again bool
+	// Token answers the question. It is set once jobs have been counted.
+	Token string
 }
+
+// Address is that of the question, and of its answer.
+func (b bulkBody) Address() string { return b.Selection.Link("/jobs/" + string(b.Action)) }
 
 const tallyEvery = 100 * time.Millisecond
 
-// bulk counts the jobs on a GET, and acts on a POST.
+var errTooMany = &problem{
+	http.StatusUnprocessableEntity, "Too many jobs match",
+	"The dashboard acts on at most " + text.Count(maxCountedJobs, "job") + " at once. Narrow the search, or use the CLI.",
+}
+
+// bulk acts on a POST that answers an open question. Otherwise it counts the jobs, and asks.
 func (r *request) bulk() error {
 	r.Tab = "jobs"
 	inspector, selection, err := r.search()
@@ -41,42 +51,77 @@ func (r *request) bulk() error {
 	if err := action.Refusal(selection.State); err != nil {
 		return badRequest(err)
 	}
-	body := bulkBody{Selection: selection, Action: action, DryRun: r.http.Method != http.MethodPost}
-	if body.AsOf, err = r.asOf(inspector); err != nil {
-		return err
+	body := &bulkBody{Selection: selection, Action: action}
+	if r.http.Method == http.MethodPost {
+		if bulk := r.questions.answer(body.Address(), r.query.Get("token"), time.Now()); bulk != nil {
+			return r.carryOut(inspector, bulk, body)
+		}
+		body.Again = true
 	}
-	if !body.DryRun {
-		defer r.watched.changed()
-	}
-	return follow(r, "bulk", func(yield func(bulkBody, error) bool) {
-		ctx, stop := context.WithCancel(r.http.Context())
+	return r.ask(inspector, body)
+}
+
+func (r *request) ask(inspector *inspect.Inspector, body *bulkBody) error {
+	body.Asking = true
+	return r.followTally(body, func(ctx context.Context, report func(inspect.Tally)) error {
+		ctx, stop := context.WithCancel(ctx)
 		defer stop()
-		reported := time.Now()
-		body.Tally, err = inspector.ApplyAll(ctx, inspect.Bulk{
-			Action: action, Filter: selection.Filter, DryRun: body.DryRun, AsOf: time.UnixMicro(body.AsOf),
-			Report: func(tally inspect.Tally) {
-				if body.Tally = tally; ctx.Err() == nil && time.Since(reported) >= tallyEvery {
-					if reported = time.Now(); !yield(body, nil) {
-						stop()
-					}
-				}
-			},
+		bulk, err := inspector.CountFor(ctx, body.Action, body.Selection.Filter, func(tally inspect.Tally) {
+			report(tally)
+			if tally.Done > maxCountedJobs {
+				stop()
+			}
 		})
-		if err != nil && !body.DryRun {
-			err = &problem{http.StatusBadGateway, "Stopped after " + text.Count(body.Done, "job"), sentence(store.Diagnose(err).Message) + " The others are where they were."}
+		if body.Done > maxCountedJobs {
+			return errTooMany
 		}
-		if body.Complete = true; ctx.Err() == nil {
-			yield(body, err)
+		if err != nil {
+			return err
 		}
+		body.Skipped = bulk.Skipped
+		if bulk.Jobs() > 0 {
+			body.Token = r.questions.add(body.Address(), bulk, time.Now())
+		}
+		return nil
 	})
 }
 
-func (r *request) asOf(inspector *inspect.Inspector) (int64, error) {
-	if asked, err := strconv.ParseInt(r.query.Get("as-of"), 10, 64); err == nil {
-		return asked, nil
-	}
-	now, err := inspector.Now(r.http.Context())
-	return now.UnixMicro(), err
+func (r *request) carryOut(inspector *inspect.Inspector, bulk *inspect.Bulk, body *bulkBody) error {
+	defer r.watched.changed()
+	body.Skipped = bulk.Skipped
+	return r.followTally(body, func(ctx context.Context, report func(inspect.Tally)) (err error) {
+		body.Tally, err = inspector.ApplyAll(ctx, bulk, r.log, report)
+		if err != nil {
+			return &problem{
+				http.StatusBadGateway, "Stopped after " + text.Count(body.Done, "job"),
+				sentence(store.Diagnose(err).Message) + " The others are where they were.",
+			}
+		}
+		return nil
+	})
+}
+
+// followTally shows the body as work reports on it, and stops the work when nobody wants more.
+func (r *request) followTally(body *bulkBody, work func(context.Context, func(inspect.Tally)) error) error {
+	return follow(r, "bulk", func(yield func(bulkBody, error) bool) {
+		ctx, stop := context.WithCancel(r.http.Context())
+		defer stop()
+		shown := time.Now()
+		err := work(ctx, func(tally inspect.Tally) {
+			body.Tally = tally
+			if ctx.Err() != nil || time.Since(shown) < tallyEvery {
+				return
+			}
+			shown = time.Now()
+			if !yield(*body, nil) {
+				stop()
+			}
+		})
+		if ctx.Err() == nil {
+			body.Complete = true
+			yield(*body, err)
+		}
+	})
 }
 
 func (r *request) action() (inspect.Action, error) {

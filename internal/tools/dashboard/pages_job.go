@@ -85,7 +85,7 @@ func (r *request) apply() error {
 		return badRequest(err)
 	}
 	defer r.watched.changed()
-	if err := inspector.Apply(r.http.Context(), action, job); errors.Is(err, inspect.ErrGone) {
+	if err := inspector.Apply(r.http.Context(), action, job, r.log); errors.Is(err, inspect.ErrGone) {
 		return errMoved
 	} else if err != nil {
 		return err

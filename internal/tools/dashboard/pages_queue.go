@@ -37,8 +37,23 @@ func (r *request) setPaused(paused bool) error {
 		return &problem{http.StatusBadGateway, "The Queue cannot be changed", sentence(err.Error())}
 	}
 	r.monitor.queues.expire()
-	r.watched.changed()
+	return r.showChange()
+}
 
+func (r *request) closeBreaker() error {
+	queue, err := r.watched.store()
+	if err != nil {
+		return err
+	}
+	if _, err := queue.CloseBreaker(r.http.Context()); err != nil {
+		return err
+	}
+	return r.showChange()
+}
+
+// showChange goes back to the page whose heading had the button.
+func (r *request) showChange() error {
+	r.watched.changed()
 	back := r.Queue.URL("")
 	if from, err := url.Parse(r.http.Referer()); err == nil && strings.HasPrefix(from.Path, back+"/") {
 		back = from.RequestURI()

@@ -10,7 +10,6 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/text"
-	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
@@ -114,40 +113,3 @@ func (q *queueView) Series() map[string][]any { return q.trend.series() }
 
 // Sparkline is the recent backlog.
 func (q *queueView) Sparkline() string { return q.trend.sparkline() }
-
-// health answers "is it healthy?". Tone is a CSS class.
-type health struct{ Tone, Label, Detail string }
-
-// A Queue is failing when this share of at least this many attempts failed in the last minute.
-const failingShare, failingAttempts = 0.25, 5
-
-// Health names the most pressing thing about the Queue.
-func (q *queueView) Health() health {
-	vitals, target := q.Vitals.Value, q.Scaling.TargetWait
-	finished, failed, _ := q.trend.last(int(time.Minute / sampleEvery)).attempts()
-	unserved := vitals.Backlog > 0 && len(vitals.Workers) == 0
-	switch {
-	case q.Vitals.Err != nil:
-		return health{"bad", "No Redis", sentence(store.Diagnose(q.Vitals.Err).Message)}
-	case !q.Vitals.Known():
-		return health{"quiet", "Connecting", ""}
-	case q.IsPaused():
-		return health{"warn", "Paused", "Workers take no new jobs until the Queue is resumed."}
-	case q.Fleet != nil && q.Fleet.Problem != "":
-		return health{"bad", "Not ready", sentence(q.Fleet.Problem)}
-	case vitals.BreakerOpen:
-		return health{"bad", "Breaker open", "Too many jobs failed. Workers try single jobs until one succeeds."}
-	case unserved && q.Fleet != nil && vitals.OldestAge <= target:
-		return health{"quiet", "Starting", ""}
-	case unserved:
-		return health{"warn", "No workers", "Jobs are waiting, and no worker has started yet."}
-	case finished >= failingAttempts && failed >= failingShare*finished:
-		return health{"bad", "Failing", fmt.Sprintf("%.0f%% of attempts failed in the last minute.", 100*failed/finished)}
-	case target > 0 && vitals.OldestAge > target:
-		return health{"warn", "Behind", fmt.Sprintf("The oldest job has waited %s, and the target is %s.", text.RoughDuration(vitals.OldestAge), text.RoughDuration(target))}
-	case vitals.Backlog+vitals.Running() == 0 && finished == 0:
-		return health{"quiet", "Idle", ""}
-	default:
-		return health{"good", "Healthy", ""}
-	}
-}

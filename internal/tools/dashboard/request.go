@@ -19,11 +19,12 @@ const framesType = "application/x-ndjson"
 
 // request is one HTTP request, and the data of the page that answers it.
 type request struct {
-	w       http.ResponseWriter
-	http    *http.Request
-	query   url.Values
-	monitor *monitor
-	log     *slog.Logger
+	w         http.ResponseWriter
+	http      *http.Request
+	query     url.Values
+	monitor   *monitor
+	questions *questions
+	log       *slog.Logger
 
 	// watched and Queue are set on a Queue's own pages.
 	watched watched
@@ -114,7 +115,8 @@ func (r *request) render(status int, page string, body any) error {
 func follow[T any](r *request, page string, results iter.Seq2[T, error]) error {
 	var last T
 	for result, err := range results {
-		switch last = result; {
+		last = result
+		switch {
 		case err != nil:
 			return err
 		case r.wantsFrames():

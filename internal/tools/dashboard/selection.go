@@ -26,7 +26,8 @@ type selection struct {
 func (r *request) selection() (selection, error) {
 	s := selection{State: format.State(r.query.Get("state")), queue: r.Queue, query: url.Values{}}
 	for name, field := range map[string]*string{"q": &s.Text, "class": &s.Class, "error": &s.Error} {
-		if *field = strings.TrimSpace(r.query.Get(name)); *field != "" {
+		*field = strings.TrimSpace(r.query.Get(name))
+		if *field != "" {
 			s.query.Set(name, *field)
 		}
 	}

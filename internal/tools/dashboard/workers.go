@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"context"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -21,14 +20,6 @@ const (
 	heldPace = time.Microsecond
 )
 
-// runningJob is all that is kept of a job in a worker's row.
-type runningJob struct {
-	Handle, Class string
-	At            inspect.Cursor
-	// Started is zero for a job that began after the worker's last heartbeat.
-	Started time.Time
-}
-
 // workerTable takes its jobs from the in-flight records, since a heartbeat also lists those that have ended since.
 type workerTable struct {
 	rows []workerRow
@@ -38,14 +29,14 @@ type workerTable struct {
 
 type workerRow struct {
 	store.Worker
-	Jobs []runningJob
+	Jobs []inspect.Brief
 }
 
-// Slots counts those in use. The jobs that a worker has taken ahead use none.
-func (r workerRow) Slots() int { return min(r.Held, r.Concurrency) }
+// Cause says why the worker cannot use all of its slots.
+func (r workerRow) Cause() string { return inspect.DescribeCause(r.Capacity.Slots) }
 
 // More counts the running jobs that the row does not name.
-func (r workerRow) More() int { return max(0, r.Slots()-len(r.Jobs)) }
+func (r workerRow) More() int { return max(0, r.BusySlots()-len(r.Jobs)) }
 
 func (w watched) workerRows(ctx context.Context) []workerRow {
 	maxAge := sampleEvery/2 + heldPace*time.Duration(w.table.get().Value.bytes)
@@ -79,10 +70,10 @@ func (w watched) readTable(ctx context.Context) (workerTable, error) {
 	rows := bareRows(workers)
 	for i, worker := range workers {
 		group.Go(func() error {
-			jobs, err := inspector.HeldBy(ctx, worker, min(jobsPerWorker, rows[i].Slots()))
+			jobs, err := inspector.HeldBy(ctx, worker, min(jobsPerWorker, rows[i].BusySlots()))
 			for _, job := range jobs {
 				bytes.Add(int64(len(job.Member)))
-				rows[i].Jobs = append(rows[i].Jobs, runningJob{strings.Clone(job.Handle()), strings.Clone(job.Class), job.At, job.Started})
+				rows[i].Jobs = append(rows[i].Jobs, job.Brief())
 			}
 			return err
 		})

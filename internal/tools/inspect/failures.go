@@ -7,12 +7,11 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/drover-queue/drover/internal/core/text"
 )
 
-const (
-	maxGroups       = 200
-	maxGroupMessage = 500
-)
+const maxGroups = 200
 
 // GroupKey is what the jobs of a Group share.
 type GroupKey struct {
@@ -20,7 +19,10 @@ type GroupKey struct {
 	ErrorClass string `json:"errorClass"`
 }
 
-func (j *FoundJob) groupKey() GroupKey { return GroupKey{j.Class, j.Failure.Class} }
+// groupKey cuts the names and adds no ellipsis, so that a search can look for them in the stored text.
+func (j *FoundJob) groupKey() GroupKey {
+	return GroupKey{text.Cut(j.Class, excerptLength), text.Cut(j.Failure.Class, excerptLength)}
+}
 
 // Group is the failed jobs of one class with one class of error.
 type Group struct {
@@ -54,8 +56,10 @@ func (i *Inspector) Failures(ctx context.Context, filter Filter) iter.Seq2[Summa
 			for n := range batch.Jobs {
 				tally.add(&batch.Jobs[n])
 			}
-			if tally.Progress = batch.Progress; time.Since(reported) >= reportEvery {
-				if reported = time.Now(); !yield(tally.sorted(), nil) {
+			tally.Progress = batch.Progress
+			if time.Since(reported) >= reportEvery {
+				reported = time.Now()
+				if !yield(tally.sorted(), nil) {
 					return
 				}
 			}
@@ -71,20 +75,22 @@ type groupTally struct {
 }
 
 func (t *groupTally) add(job *FoundJob) {
-	n, known := t.index[job.groupKey()]
+	key := job.groupKey()
+	n, known := t.index[key]
 	if !known {
-		if n = len(t.Groups); n == maxGroups {
+		n = len(t.Groups)
+		if n == maxGroups {
 			t.Ungrouped++
 			return
 		}
 		// Copies, or the group would keep the whole payload alive.
-		key := GroupKey{strings.Clone(job.Class), strings.Clone(job.Failure.Class)}
+		key = GroupKey{strings.Clone(key.Class), strings.Clone(key.ErrorClass)}
 		t.index[key], t.Groups = n, append(t.Groups, Group{GroupKey: key})
 	}
 	group := &t.Groups[n]
-	if group.Jobs++; group.Jobs == 1 || job.FailedAt.After(group.Latest) {
-		message := job.Failure.Message
-		group.Latest, group.Message = job.FailedAt, strings.Clone(strings.ToValidUTF8(message[:min(len(message), maxGroupMessage)], ""))
+	group.Jobs++
+	if group.Jobs == 1 || job.FailedAt.After(group.Latest) {
+		group.Latest, group.Message = job.FailedAt, excerpt(job.Failure.Message)
 	}
 }
 

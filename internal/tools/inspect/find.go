@@ -26,8 +26,8 @@ func (e *AmbiguousError) Error() string {
 
 const (
 	maxCandidates = 5
-	// secondLookWithin is how quick a fruitless search must be to be repeated, in case the job moved behind it.
-	secondLookWithin = time.Second
+	// searchAgainWithin is how quick a fruitless search must be to be repeated, in case the job moved behind it.
+	searchAgainWithin = time.Second
 )
 
 // findOrder tries the likely and small places first, then follows a job on its way to a worker.
@@ -36,7 +36,8 @@ var findOrder = []format.State{format.Running, format.Dead, format.Retrying, for
 // Find returns the job with this handle, or the only one whose handle starts so.
 // near, if not zero, is the FoundJob.At of an earlier sighting, and spares a long search.
 func (i *Inspector) Find(ctx context.Context, handle string, near Cursor) (FoundJob, error) {
-	if handle = strings.TrimSpace(handle); handle == "" {
+	handle = strings.TrimSpace(handle)
+	if handle == "" {
 		return FoundJob{}, ErrNotFound
 	}
 	if !near.IsZero() {
@@ -52,7 +53,7 @@ func (i *Inspector) Find(ctx context.Context, handle string, near Cursor) (Found
 	}
 	start := time.Now()
 	job, err := i.find(ctx, handle)
-	if errors.Is(err, ErrNotFound) && time.Since(start) < secondLookWithin {
+	if errors.Is(err, ErrNotFound) && time.Since(start) < searchAgainWithin {
 		return i.find(ctx, handle)
 	}
 	return job, err

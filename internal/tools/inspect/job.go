@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -12,8 +13,12 @@ import (
 	"github.com/drover-queue/drover/internal/core/retry"
 )
 
-// handlePrefix starts the handle of a job that has no id.
-const handlePrefix = "raw-"
+const (
+	// handlePrefix starts the handle of a job that has no usable id.
+	handlePrefix = "raw-"
+	// maxID is the longest id that serves as a handle.
+	maxID = 1 << 10
+)
 
 // FoundJob is a job as it was found. Its text comes from anyone who can enqueue: escape it before showing it.
 type FoundJob struct {
@@ -33,8 +38,8 @@ type FoundJob struct {
 
 // Handle names the job: its id or, if it has none, a digest of its stored text.
 func (j *FoundJob) Handle() string {
-	if j.ID != "" {
-		return j.ID
+	if j.ID != "" && len(j.ID) <= maxID {
+		return strings.Clone(j.ID) // A part of the payload would keep all of it in memory.
 	}
 	sum := sha256.Sum256([]byte(j.Member))
 	return handlePrefix + hex.EncodeToString(sum[:8])

@@ -18,15 +18,16 @@ const (
 	maxListWalk        = 200_000
 )
 
-// move acts on jobs of one collection, of the given size, and returns those that were still there.
-func (i *Inspector) move(ctx context.Context, action Action, jobs []FoundJob, size int) (done []FoundJob, err error) {
+// move acts on jobs of one collection, of the given size, and counts those that were still there.
+// The jobs come from one read, which is what bounds a call in bytes.
+func (i *Inspector) move(ctx context.Context, action Action, jobs []FoundJob, size int, deleted deletions) (done int, err error) {
 	if len(jobs) == 0 {
-		return nil, nil
+		return 0, nil
 	}
 	from, part := jobs[0].from, jobs[0].At.part
 	now, err := i.queue.Now(ctx)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	perCall := maxMoves
 	if from.Kind == format.List {
@@ -38,12 +39,17 @@ func (i *Inspector) move(ctx context.Context, action Action, jobs []FoundJob, si
 	for chunk := range slices.Chunk(jobs, perCall) {
 		moves := make([]store.Move, len(chunk))
 		for n := range chunk {
-			moves[n] = i.plan(action, &chunk[n], size-len(done), now)
+			moves[n] = i.plan(action, &chunk[n], size-done, now)
 		}
-		results, refusal, err := i.queue.Move(ctx, from, moves)
+		// A call that was cut short by Ctrl-C could delete jobs that no tally or log would show.
+		results, refusal, err := i.queue.Move(context.WithoutCancel(ctx), from, moves)
 		for n, result := range results {
-			if result == store.Done {
-				done = append(done, chunk[n])
+			if result != store.Done {
+				continue
+			}
+			done++
+			if action == Delete {
+				deleted.add(&chunk[n])
 			}
 		}
 		if slices.Contains(results, store.Blocked) {

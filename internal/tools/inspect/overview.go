@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"math"
 
 	"github.com/dustin/go-humanize"
@@ -10,6 +11,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/scan"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 // Count is a Queue's share of a collection that all Queues use.
@@ -38,6 +40,9 @@ type Activity struct {
 	sampling.Sample
 	// Paused is what the workers have been told.
 	Paused bool
+	// SettingsErr is set if the published settings cannot be read. Paused is then not known.
+	SettingsErr error
+	Workers     []store.Worker
 }
 
 // Overview is all of a Queue's figures.
@@ -68,8 +73,16 @@ func (i *Inspector) Activity(ctx context.Context) (Activity, error) {
 	if err != nil {
 		return Activity{}, err
 	}
-	settings, err := i.queue.Settings(ctx)
-	return Activity{Sample: sample, Paused: settings != nil && settings.Paused}, err
+	activity := Activity{Sample: sample}
+	settings, err := i.Settings(ctx)
+	if errors.Is(err, ErrUnreadableSettings) {
+		activity.SettingsErr = err
+	} else if err != nil {
+		return Activity{}, err
+	}
+	activity.Paused = settings != nil && settings.Paused
+	activity.Workers, err = i.Workers(ctx)
+	return activity, err
 }
 
 // Counts counts the Queue's scheduled, retrying and dead jobs.
@@ -135,7 +148,8 @@ func (i *Inspector) delayed(ctx context.Context, index format.Collection) (jobs 
 	for n, second := range seconds.Members {
 		buckets[n] = i.keys.Bucket(second)
 	}
-	if jobs, exact, err = i.share(ctx, buckets...); seconds.Complete {
+	jobs, exact, err = i.share(ctx, buckets...)
+	if seconds.Complete {
 		return jobs, exact, err
 	}
 	return jobs * float64(seconds.Size) / float64(len(buckets)), false, err

@@ -69,7 +69,7 @@ const reportEvery = 100 * time.Millisecond
 
 // Page is one screen of a search.
 type Page struct {
-	Jobs []FoundJob
+	Jobs []Brief
 	Progress
 	// Complete means that the page is full, or that there is no more to read.
 	Complete bool
@@ -87,12 +87,17 @@ func (i *Inspector) Page(ctx context.Context, filter Filter, from Cursor, limit 
 				yield(Page{}, err)
 				return
 			}
-			if page.Jobs, page.Progress = append(page.Jobs, batch.Jobs...), batch.Progress; len(page.Jobs) > limit {
+			page.Progress = batch.Progress
+			for _, job := range batch.Jobs {
+				page.Jobs = append(page.Jobs, job.Brief())
+			}
+			if len(page.Jobs) > limit {
 				page.Jobs, page.Next = page.Jobs[:limit], page.Jobs[limit].At
 				break
 			}
 			if time.Since(reported) >= reportEvery {
-				if reported = time.Now(); !yield(page, nil) {
+				reported = time.Now()
+				if !yield(page, nil) {
 					return
 				}
 			}

@@ -21,7 +21,7 @@ import (
 )
 
 // pageThrough follows the cursors as a browser would, through their text.
-func (r *rig) pageThrough(filter inspect.Filter, size int) (jobs []inspect.FoundJob) {
+func (r *rig) pageThrough(filter inspect.Filter, size int) (jobs []inspect.Brief) {
 	for from := (inspect.Cursor{}); ; {
 		var page inspect.Page
 		var err error
@@ -38,6 +38,13 @@ func (r *rig) pageThrough(filter inspect.Filter, size int) (jobs []inspect.Found
 	}
 }
 
+func argsOfBriefs(jobs []inspect.Brief) (args []string) {
+	for _, job := range jobs {
+		args = append(args, job.Args)
+	}
+	return args
+}
+
 func TestListsOnlyTheQueuesJobsInOrder(t *testing.T) {
 	eachFormat(t, func(r *rig) {
 		for _, state := range stored {
@@ -48,7 +55,7 @@ func TestListsOnlyTheQueuesJobsInOrder(t *testing.T) {
 			}
 			assert.Equal(r, want, argsOf(r.list(in(state))), state)
 		}
-		assert.Equal(r, argsOf(r.list(inspect.Filter{})), argsOf(r.pageThrough(inspect.Filter{}, 170)))
+		assert.Equal(r, argsOf(r.list(inspect.Filter{})), argsOfBriefs(r.pageThrough(inspect.Filter{}, 170)))
 	})
 }
 
@@ -57,7 +64,7 @@ func TestPagesThroughEqualTimes(t *testing.T) {
 		for _, state := range stored {
 			r.fill(state, 300, 130)
 			filter := inspect.Filter{States: []format.State{state}, Class: "J*"}
-			assert.ElementsMatch(r, numbered(300), argsOf(r.pageThrough(filter, 47)), state)
+			assert.ElementsMatch(r, numbered(300), argsOfBriefs(r.pageThrough(filter, 47)), state)
 		}
 	})
 }
@@ -112,7 +119,7 @@ func TestSearchMissesNothingWhileACollectionShifts(t *testing.T) {
 					victims = append(victims, random.IntN(len(untouched)-9))
 				}
 				for _, n := range victims {
-					require.NoError(r, r.Apply(r.Context(), inspect.Delete, untouched[n]))
+					require.NoError(r, r.Apply(r.Context(), inspect.Delete, untouched[n], noLog))
 					untouched = slices.Delete(untouched, n, n+1)
 				}
 				r.write(r.put(state, ours, "New", "[]", 0)...)
@@ -152,8 +159,8 @@ func TestResquesDelayedJobsAreScheduled(t *testing.T) {
 		r.delay(n/3, `{"class":"Job","args":[],"queue":"other"}`)
 	}
 	jobs := r.pageThrough(in(format.Scheduled), 2)
-	assert.Equal(t, numbered(20), argsOf(jobs))
-	assert.WithinDuration(t, epoch.Add(6*time.Second), jobs[19].Due, 0)
+	assert.Equal(t, numbered(20), argsOfBriefs(jobs))
+	assert.WithinDuration(t, epoch.Add(6*time.Second), jobs[19].Time, 0)
 	counts, err := r.Counts(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, inspect.Count{Jobs: 20}, counts.Scheduled)
@@ -195,10 +202,10 @@ func TestUnreadableJobsAreVisible(t *testing.T) {
 		require.Len(r, jobs, 3)
 		for _, job := range jobs {
 			assert.True(r, job.Unreadable)
-			assert.Error(r, r.Apply(r.Context(), inspect.Retry, job))
+			assert.Error(r, r.Apply(r.Context(), inspect.Retry, job, noLog))
 			found, err := r.Find(r.Context(), job.Handle(), job.At)
 			require.NoError(r, err)
-			assert.NoError(r, r.Apply(r.Context(), inspect.Delete, found))
+			assert.NoError(r, r.Apply(r.Context(), inspect.Delete, found, noLog))
 		}
 		assert.Empty(r, r.list(inspect.Filter{}))
 	})
@@ -226,11 +233,12 @@ func TestRunningJobsAndTheirWorkers(t *testing.T) {
 		assert.Equal(r, []any{"pod-a", 3, 2, 1}, []any{workers[0].Name, workers[0].Concurrency, workers[0].Held, len(workers[0].Busy)})
 		assert.WithinDuration(r, time.Now(), workers[0].LastSeen, time.Minute)
 
-		jobs := r.pageThrough(in(format.Running), 3)
+		assert.Equal(r, numbered(4), argsOfBriefs(r.pageThrough(in(format.Running), 3)))
+		jobs := r.list(in(format.Running))
 		require.Equal(r, numbered(4), argsOf(jobs))
 		assert.Equal(r, "pod-b", jobs[2].Worker)
 		assert.WithinDuration(r, epoch, jobs[2].Started, time.Second)
 		assert.Zero(r, jobs[3].Started)
-		assert.ErrorContains(r, r.Apply(r.Context(), inspect.Delete, jobs[0]), "running")
+		assert.ErrorContains(r, r.Apply(r.Context(), inspect.Delete, jobs[0], noLog), "running")
 	})
 }

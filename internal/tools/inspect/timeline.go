@@ -6,6 +6,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/text"
 )
 
 // Gap is the time before a run. Backoff, Jitter and Wait add up to it.
@@ -43,8 +44,10 @@ type Timeline struct {
 	Next Gap `json:"next"`
 	// Due is when that run is or was due, or zero if that is not known.
 	Due time.Time `json:"due,omitzero"`
-	// Crashes counts the workers that died holding the job.
+	// Crashes counts the processes that have died holding the job since a run of it last ended.
 	Crashes int `json:"crashes,omitempty"`
+	// Notes say in sentences what the job's marks mean.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // stockClockSlack covers the whole seconds in which stock workers write times.
@@ -53,10 +56,11 @@ const stockClockSlack = time.Second
 // Timeline explains the job as of now, which should be Redis's time.
 func (j *FoundJob) Timeline(now time.Time) Timeline {
 	trail := j.Trail()
-	timeline := Timeline{Crashes: trail.Crashes}
+	timeline := Timeline{Crashes: trail.Crashes, Notes: describeMarks(trail.Marks)}
 	var last format.Attempt
 	add := func(step Step) {
-		if step.Omitted = max(0, step.Number-last.Number-1); step.Omitted > 0 {
+		step.Omitted = max(0, step.Number-last.Number-1)
+		if step.Omitted > 0 {
 			last = format.Attempt{}
 		}
 		step.Gap = gapAfter(last, step.Due, step.Started)
@@ -75,6 +79,25 @@ func (j *FoundJob) Timeline(now time.Time) Timeline {
 	timeline.Due = cmp.Or(j.Due, last.DueAfter(j.EnqueuedAt))
 	timeline.Next = gapAfter(last, timeline.Due, cmp.Or(j.Started, now))
 	return timeline
+}
+
+func describeMarks(marks format.Marks) (notes []string) {
+	if marks.FollowUp {
+		notes = append(notes, "onExhausted enqueued this job to report another's death, so its own death starts no other.")
+	}
+	if marks.Crashes > 0 {
+		notes = append(notes, "It was in a process that died, "+text.Count(marks.Crashes, "time")+". That spends no attempt.")
+	}
+	if marks.SuspectCrashes > 0 {
+		notes = append(notes, "It was the only suspect running in "+text.Count(marks.SuspectCrashes, "crash")+", so it may be the cause.")
+	}
+	if marks.HookCrashes > 0 {
+		notes = append(notes, "A process died while only its failure hooks were left to run, "+text.Count(marks.HookCrashes, "time")+".")
+	}
+	if marks.Started {
+		notes = append(notes, "It started in time and was stopped, so expireAfter no longer applies to this run.")
+	}
+	return notes
 }
 
 // failedAfter reports whether the job's latest failure is missing from its history, as a stock worker's is.

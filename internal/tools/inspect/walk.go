@@ -75,9 +75,10 @@ func (w *walk) buckets(ctx context.Context, index format.Collection) bool {
 				return false
 			}
 		}
-		if request.From = seconds.Next; request.From == nil {
+		if seconds.Next == nil {
 			return true
 		}
+		request.From = seconds.Next
 	}
 }
 
@@ -86,7 +87,8 @@ func secondTime(second string) time.Time { return scan.Position{Score: second}.T
 // resume returns the position at which to enter a part, or nil for its start.
 func (w *walk) resume(part string) *scan.Member {
 	from := w.from
-	if w.from = (Cursor{}); from.IsZero() || from.part != part {
+	w.from = Cursor{}
+	if from.IsZero() || from.part != part {
 		return nil
 	}
 	return &scan.Member{Position: from.Position}

@@ -1,0 +1,30 @@
+package inspect
+
+import (
+	"hash/maphash"
+	"slices"
+)
+
+// digests is a sorted multiset of stored jobs, at eight bytes each. Times could not stand in
+// for it: many payloads have none, and stock workers write theirs by other clocks.
+type digests []uint64
+
+// taken is the bit that marks a copy as used up.
+const taken = 1
+
+var digestSeed = maphash.MakeSeed()
+
+// digestOf changes when the job fails again, moves, or is given another due time.
+func digestOf(job *FoundJob) uint64 {
+	return maphash.Comparable(digestSeed, [...]string{job.from.Key, job.At.Score, job.Member}) &^ taken
+}
+
+// take uses up one copy, and reports whether any was left. It marks the last, which keeps the order.
+func (d digests) take(digest uint64) bool {
+	after, _ := slices.BinarySearch(d, digest|taken)
+	if after == 0 || d[after-1] != digest {
+		return false
+	}
+	d[after-1] |= taken
+	return true
+}
