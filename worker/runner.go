@@ -15,18 +15,25 @@ import (
 type runner Handler
 
 func (run runner) Run(ctx context.Context, job *handler.Job) (err error) {
+	returned := false
 	defer func() {
-		if value := recover(); value != nil {
+		// With GODEBUG=panicnil=1, recover alone would take panic(nil) for a return.
+		if value := recover(); !returned {
 			err = &retry.Failure{
 				Class: retry.ClassPanic, Message: fmt.Sprint(value),
 				Backtrace: strings.Split(strings.TrimSpace(string(debug.Stack())), "\n"),
 			}
 		}
 	}()
-	err = run(ctx, &Job{
+	err = describe(run(ctx, &Job{
 		ID: job.ID, Class: job.Class, Queue: job.List, Attempt: job.Attempt(), EnqueuedAt: job.EnqueuedAt,
 		payload: job.Payload, args: job.Args,
-	})
+	}))
+	returned = true
+	return err
+}
+
+func describe(err error) error {
 	if err == nil {
 		return nil
 	}

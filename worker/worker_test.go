@@ -108,6 +108,8 @@ func TestErrorsDecideWhereAJobGoes(t *testing.T) {
 	}
 	worker.Handle(&w, "Panic", func(context.Context, *worker.Job, struct{}) error { panic("boom") })
 	worker.Handle(&w, "Goexit", func(context.Context, *worker.Job, struct{}) error { runtime.Goexit(); return nil })
+	t.Setenv("GODEBUG", "panicnil=1")
+	worker.Handle(&w, "PanicNil", func(context.Context, *worker.Job, struct{}) error { panic(nil) })
 	c := serve(t, &w)
 
 	for _, example := range []struct {
@@ -119,6 +121,7 @@ func TestErrorsDecideWhereAJobGoes(t *testing.T) {
 		{client.Job{Class: "Permanent"}, "dead", "Error: giving up: boom"},
 		{client.Job{Class: "Later"}, "retry", "Error: boom, in 1h0m0s"},
 		{client.Job{Class: "Panic"}, "retry", "Drover::Panic: boom"},
+		{client.Job{Class: "PanicNil"}, "retry", "Drover::Panic: <nil>"},
 		{client.Job{Class: "Goexit"}, "retry", "Drover::Panic: the job called runtime.Goexit"},
 		{client.Job{Class: "Plain", Args: []any{"one"}}, "retry", "Drover::ArgumentError: argument 1 (N)"},
 		{client.Job{Class: "Plain", Args: []any{1.5}}, "retry", "Drover::ArgumentError: argument 1 (N)"},

@@ -49,6 +49,8 @@ type Format interface {
 	Unregister(p Process) []Write
 	// Count returns the writes that add a tally to the stock counters.
 	Count(p Process, tally *Tally, now time.Time) []Write
+
+	StockRegistry
 }
 
 // Defaults are those of a format's own worker.

@@ -1,73 +1,10 @@
 package format
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"math"
-	"path"
-	"regexp"
-	"slices"
-	"strconv"
-	"strings"
-	"syscall"
 	"time"
-
-	"github.com/drover-queue/drover/internal/core/config"
 )
 
-// stockURLVariable is what REDIS_PROVIDER names, so that Sidekiq finds the Queue's Redis whatever REDIS_URL says.
-const stockURLVariable = "DROVER_STOCK_REDIS_URL"
-
-var (
-	// sidekiqOwnedFlag matches the options that Launch adds.
-	sidekiqOwnedFlag = regexp.MustCompile(`^(-[qct]|--(queue|concurrency|timeout)(=|$))`)
-	// sidekiqInScript matches a line of shell that starts Sidekiq.
-	sidekiqInScript = regexp.MustCompile(`(^|[\s/])sidekiq(swarm)?\s|\s(\S*/)?sidekiq(swarm)?$`)
-)
-
-func (sidekiq) Environ(_ config.Queue, redisURL string, environ []string) []string {
-	if redisURL == "" {
-		return environ
-	}
-	return withRedisURL(slices.Concat(environ, []string{
-		"REDIS_PROVIDER=" + stockURLVariable, stockURLVariable + "=" + redisURL,
-	}), redisURL)
-}
-
-// Launch adds options, which outrank sidekiq.yml. Sidekiq puts back by itself the jobs that outlast its timeout.
-func (sidekiq) Launch(w config.Worker, environ []string, host string) (Launch, error) {
-	command := w.Handler.Native.Command
-	if err := checkSidekiqCommand(command); err != nil {
-		return Launch{}, err
-	}
-	timeout := int(math.Ceil(w.DrainTimeout.Seconds()))
-	command = slices.Concat(command, []string{"-c", strconv.Itoa(w.Concurrency), "-t", strconv.Itoa(timeout)})
-	for _, list := range w.Queue.Lists {
-		if w.Queue.Weighted() {
-			list.Name += "," + strconv.Itoa(max(list.Weight, 1))
-		}
-		command = append(command, "-q", list.Name)
-	}
-	return Launch{Command: command, Copies: 1, Host: cmp.Or(lookup(environ, "DYNO"), host), Stop: syscall.SIGTERM}, nil
-}
-
-// checkSidekiqCommand refuses a command that would contradict the added options, or lose them.
-func checkSidekiqCommand(command []string) error {
-	started := false
-	for _, arg := range command {
-		switch {
-		case started && sidekiqOwnedFlag.MatchString(arg):
-			return fmt.Errorf("remove %s from it: Drover passes -q, -c and -t itself, from queues, concurrency and drainTimeout", arg)
-		case !started && sidekiqInScript.MatchString(arg) && !strings.Contains(arg, "$@"):
-			return errors.New(`a shell would drop the options that Drover adds; write [bundle, exec, sidekiq], or [sh, -c, '... sidekiq "$@"', sh]`)
-		}
-		started = started || strings.HasPrefix(path.Base(arg), "sidekiq")
-	}
-	return nil
-}
-
-func (s sidekiq) Roster() string { return s.Prefix + "processes" }
+func (s sidekiq) WorkerSet() string { return s.Prefix + "processes" }
 
 func (s sidekiq) WorkReads(id string) [][]string {
 	var reads [][]string

@@ -11,8 +11,8 @@ import (
 	"github.com/drover-queue/drover/internal/redis/script"
 )
 
-// rosterPage is how many members of a stock registry one call looks at.
-const rosterPage = 1000
+// registryPage is how many members of a stock registry one call looks at.
+const registryPage = 1000
 
 // Apply runs writes that move no job of Drover's, in one transaction.
 func (k *Keyspace) Apply(ctx context.Context, writes []format.Write) error {
@@ -30,14 +30,14 @@ func (k *Keyspace) Apply(ctx context.Context, writes []format.Write) error {
 }
 
 // StockWorkers lists the ids in a stock registry that belong to a host.
-func (k *Keyspace) StockWorkers(ctx context.Context, roster, host string) ([]string, error) {
-	members := k.Client.SScan(ctx, roster, 0, host+":*", rosterPage).Iterator()
+func (k *Keyspace) StockWorkers(ctx context.Context, set, host string) ([]string, error) {
+	members := k.Client.SScan(ctx, set, 0, host+":*", registryPage).Iterator()
 	ids := slices.Collect(members.Vals(ctx))
 	return ids, members.Err()
 }
 
 // StockWork returns the records of each stock worker's running jobs. An idle worker has an empty entry.
-func (k *Keyspace) StockWork(ctx context.Context, stock format.StockWorker, ids []string) (map[string][]string, error) {
+func (k *Keyspace) StockWork(ctx context.Context, stock format.StockRegistry, ids []string) (map[string][]string, error) {
 	var owners []string
 	pipe := k.Client.Pipeline()
 	for _, id := range ids {

@@ -82,6 +82,8 @@ type Job struct {
 	// The executor sets Started before it calls Decide, and Took before Finish.
 	Started time.Time
 	Took    time.Duration
+	// Slot is which of a Pool's slots has the job, from 0.
+	Slot int
 	// Writes, if the executor sets any, are applied together with the outcome.
 	Writes []format.Write
 

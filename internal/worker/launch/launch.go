@@ -67,12 +67,12 @@ func newExecutor(cfg config.Worker, log *slog.Logger) (handler.Executor, error) 
 	case h.Exec != nil:
 		return pool(exec.New(h.Exec.Command)), nil
 	case h.HTTP != nil:
-		runner, err := http.New(h.HTTP.URL, cfg.Concurrency, log)
+		runner, err := http.New(h.HTTP.URL, cfg.Concurrency)
 		return pool(runner), err
 	case h.Ruby != nil:
 		return ruby.New(cfg, log), nil
 	case h.PHP != nil:
-		return newPHP(cfg)
+		return newPHP(cfg, log)
 	case h.Native != nil:
 		return newNative(cfg, log)
 	default:

@@ -46,12 +46,12 @@ type (
 func (e phpExecutor) Close() error    { return errors.Join(e.Pool.Close(), e.conn.Close()) }
 func (e nativeExecutor) Close() error { return errors.Join(e.Executor.Close(), e.conn.Close()) }
 
-func newPHP(cfg config.Worker) (handler.Executor, error) {
+func newPHP(cfg config.Worker, log *slog.Logger) (handler.Executor, error) {
 	redis, err := dialStock(cfg)
 	if err != nil {
 		return nil, err
 	}
-	return phpExecutor{handler.NewPool(php.New(cfg, redis.url, redis.space), cfg.Concurrency, cfg.JobTimeout), redis.conn}, nil
+	return phpExecutor{handler.NewPool(php.New(cfg, redis.url, redis.space, log), cfg.Concurrency, cfg.JobTimeout), redis.conn}, nil
 }
 
 func newNative(cfg config.Worker, log *slog.Logger) (handler.Executor, error) {

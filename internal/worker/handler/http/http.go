@@ -2,18 +2,17 @@
 package http
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
-	"net"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/singleflight"
 
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
@@ -23,91 +22,111 @@ import (
 const (
 	// errorClass is the ancestor of Drover::HTTP503 and the like.
 	errorClass = "Drover::HTTPError"
-	// unreachableClass is for a request that got no answer.
+	// unreachableClass is for a request that got no whole answer from an endpoint that is still there.
 	unreachableClass = "Drover::HTTPUnreachable"
-	// maxDiscarded bytes of an answer are read to keep its connection.
-	maxDiscarded = 1 << 20
-	dialEvery    = 50 * time.Millisecond
+
+	connectTimeout = 10 * time.Second
+	maxHeaderBytes = 1 << 20
 )
 
 // Runner is the `http` handler.
 type Runner struct {
-	url       *url.URL
-	transport *http.Transport
-	log       *slog.Logger
+	url *url.URL
+	// pooled keeps its connections, and fresh uses each once.
+	pooled, fresh *http.Transport
+	proxied       bool
+	// goneChecks lets the jobs that one crash has cut off share one check.
+	goneChecks singleflight.Group
 }
 
 // New returns a Runner that keeps a connection for each slot.
-func New(address string, slots int, log *slog.Logger) (*Runner, error) {
+func New(address string, slots int) (*Runner, error) {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return nil, errors.New("the http handler's url must look like http://host:port/path")
 	}
-	transport := http.DefaultTransport.(*http.Transport).Clone()
-	transport.MaxIdleConns, transport.MaxIdleConnsPerHost, transport.DisableCompression = slots, slots, true
-	// Servers drop idle connections after as little as two seconds, and a POST that meets one is not resent.
-	transport.IdleConnTimeout = time.Second
-	return &Runner{url: parsed, transport: transport, log: log}, nil
+	r := &Runner{url: parsed, pooled: newTransport(), fresh: newTransport()}
+	r.pooled.MaxIdleConns, r.pooled.MaxIdleConnsPerHost = slots, slots
+	// Servers drop idle connections after as little as two seconds, and it is best not to meet one.
+	r.pooled.IdleConnTimeout = time.Second
+	r.fresh.DisableKeepAlives = true
+	proxy, _ := r.pooled.Proxy(&http.Request{URL: parsed}) // Connecting reports a bad one.
+	r.proxied = proxy != nil
+	return r, nil
 }
 
-// Boot waits until the endpoint accepts connections, so that its start-up costs no job an attempt.
-func (r *Runner) Boot(ctx context.Context) error {
-	target := r.url
-	if proxy, _ := r.transport.Proxy(&http.Request{URL: r.url}); proxy != nil {
-		target = proxy
-	}
-	address := net.JoinHostPort(target.Hostname(), cmp.Or(target.Port(), target.Scheme))
-	for tries := 0; ; tries++ {
-		conn, err := r.transport.DialContext(ctx, "tcp", address)
-		if err == nil {
-			return conn.Close()
-		}
-		if tries%200 == 20 {
-			r.log.Warn("waiting for the http handler's endpoint", "error", err)
-		}
-		select {
-		case <-time.After(dialEvery):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+func newTransport() *http.Transport {
+	return &http.Transport{
+		Proxy: http.ProxyFromEnvironment, DialContext: dial, TLSHandshakeTimeout: connectTimeout,
+		ForceAttemptHTTP2: true, DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes,
 	}
 }
 
 // Run implements handler.Runner. It follows no redirect, which would turn the POST into a GET.
 func (r *Runner) Run(ctx context.Context, job *handler.Job) error {
-	facts := job.Facts()
+	var sent delivery
+	response, err := r.pooled.RoundTrip(r.request(sent.trace(ctx), job))
+	// Under TLS, a stale connection is a guess, which must not hide a crash.
+	mayHaveRun := false
+	if err != nil && ctx.Err() == nil && sent.metStaleConnection() {
+		mayHaveRun = sent.tls
+		response, err = r.fresh.RoundTrip(r.request(sent.trace(ctx), job))
+	}
+	switch {
+	case err != nil && sent.neverConnected(err) && !mayHaveRun:
+		return away(err)
+	case err != nil:
+		return r.lost(ctx, err)
+	}
+	defer response.Body.Close()
+	switch {
+	case r.proxied && response.StatusCode == http.StatusProxyAuthRequired:
+		return away(errors.New("the proxy asks for authentication"))
+	case response.StatusCode/100 != 2:
+		return failure(response)
+	}
+	// The endpoint may be at work for as long as it writes.
+	if _, err := io.Copy(io.Discard, response.Body); err != nil {
+		return r.lost(ctx, fmt.Errorf("the answer broke off: %w", err))
+	}
+	return nil
+}
+
+func (r *Runner) request(ctx context.Context, job *handler.Job) *http.Request {
+	facts, payload := job.Facts(), job.Payload
 	request := (&http.Request{
 		Method: http.MethodPost, URL: r.url,
-		Body: io.NopCloser(strings.NewReader(job.Payload)), ContentLength: int64(len(job.Payload)),
+		Body: io.NopCloser(strings.NewReader(payload)), ContentLength: int64(len(payload)),
 		Header: http.Header{
 			"Content-Type": {"application/json"}, "User-Agent": {"drover"},
 			"Drover-Job-Id": {facts.ID}, "Drover-Job-Class": {facts.Class}, "Drover-Queue": {facts.List}, "Drover-Attempt": {facts.Attempt},
 		},
 	}).WithContext(ctx)
-	// This lets the transport resend a request of which nothing was written.
-	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(job.Payload)), nil }
+	// This lets the transport resend a request that it knows was not handled.
+	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(payload)), nil }
 	if user := r.url.User; user != nil {
 		password, _ := user.Password()
 		request.SetBasicAuth(user.Username(), password)
 	}
+	return request
+}
 
-	response, err := r.transport.RoundTrip(request)
-	if err != nil {
-		return &retry.Failure{Class: unreachableClass, Ancestors: []string{errorClass}, Message: err.Error()}
+// lost says who is to blame for a connection that ended before the answer did.
+func (r *Runner) lost(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
-	defer response.Body.Close()
-	if response.StatusCode/100 != 2 {
-		return failure(response)
+	if gone := r.checkGone(); gone != nil {
+		crash := away(gone)
+		crash.Crashed = true
+		return crash
 	}
-	if response.ContentLength != 0 {
-		_, _ = io.CopyN(io.Discard, response.Body, maxDiscarded) // The status has said it all.
-	}
-	return nil
+	return &retry.Failure{Class: unreachableClass, Ancestors: []string{errorClass}, Message: err.Error()}
 }
 
 // Close implements io.Closer.
 func (r *Runner) Close() error {
-	r.transport.CloseIdleConnections()
+	r.pooled.CloseIdleConnections()
 	return nil
 }
 

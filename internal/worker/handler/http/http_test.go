@@ -1,10 +1,7 @@
 package http_test
 
 import (
-	"context"
 	"io"
-	"log/slog"
-	"net"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -14,13 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/core/format"
-	"github.com/drover-queue/drover/internal/testing/testredis"
 	"github.com/drover-queue/drover/internal/worker/handler"
 	httphandler "github.com/drover-queue/drover/internal/worker/handler/http"
 )
 
 func newRunner(t *testing.T, url string) *httphandler.Runner {
-	runner, err := httphandler.New(url, 1, slog.New(slog.DiscardHandler))
+	runner, err := httphandler.New(url, 1)
 	require.NoError(t, err)
 	return runner
 }
@@ -62,19 +58,4 @@ func TestStatusesBecomeFailures(t *testing.T) {
 	assert.Equal(t, new(7*time.Second), handler.Describe(answer(http.StatusTooManyRequests, "7")).Delay)
 	dated := handler.Describe(answer(http.StatusServiceUnavailable, time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)))
 	assert.InDelta(t, time.Hour, *dated.Delay, float64(time.Minute))
-}
-
-func TestBootWaitsForTheEndpoint(t *testing.T) {
-	address, err := testredis.FreeAddr()
-	require.NoError(t, err)
-	runner := newRunner(t, "http://"+address)
-	impatient, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
-	defer cancel()
-	require.ErrorIs(t, runner.Boot(impatient), context.DeadlineExceeded)
-	assert.Equal(t, "Drover::HTTPUnreachable", handler.Describe(runner.Run(t.Context(), &handler.Job{})).Class)
-
-	listener, err := net.Listen("tcp", address)
-	require.NoError(t, err)
-	defer listener.Close()
-	require.NoError(t, runner.Boot(t.Context()))
 }

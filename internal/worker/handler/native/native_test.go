@@ -95,8 +95,8 @@ func (p *pod) awaitBusy(count int) {
 	require.Eventually(p.t, func() bool { return len(p.Running()) == count }, patience, tick)
 }
 
-func (p *pod) roster() []string {
-	return p.redis.Client.SMembers(p.t.Context(), format.StockWorkerFor(p.config.Queue.Keyspace).Roster()).Val()
+func (p *pod) registered() []string {
+	return p.redis.Client.SMembers(p.t.Context(), format.For(p.config.Queue.Keyspace).WorkerSet()).Val()
 }
 
 func (p *pod) stored(collection format.Collection) []string {
@@ -118,7 +118,7 @@ func TestRunningJobsAreCountedAndFinish(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := prepare(t, testredis.Start(t), c.wire, patience, c.command...).start()
-			require.Eventually(t, func() bool { return len(p.roster()) == c.processes }, patience, tick)
+			require.Eventually(t, func() bool { return len(p.registered()) == c.processes }, patience, tick)
 			gate := p.enqueue()
 			p.awaitBusy(1)
 			running := p.Running()[0]
@@ -127,14 +127,14 @@ func TestRunningJobsAreCountedAndFinish(t *testing.T) {
 
 			p.Interrupt()
 			p.Quiet()
-			require.Eventually(t, func() bool { return len(p.roster()) == c.processes-c.idleProcesses }, patience, tick)
+			require.Eventually(t, func() bool { return len(p.registered()) == c.processes-c.idleProcesses }, patience, tick)
 			require.NoError(t, os.WriteFile(gate, nil, 0o600))
 			<-p.Done()
 
 			assert.NoFileExists(t, gate)
 			assert.Empty(t, p.stored(p.space.Format.Keys().List("slow")))
 			assert.Empty(t, p.stored(p.space.Format.Keys().Dead))
-			assert.Empty(t, p.roster())
+			assert.Empty(t, p.registered())
 			assert.Zero(t, len(p.Running()))
 			assert.Empty(t, p.aborted)
 		})
@@ -156,8 +156,8 @@ func TestAResqueJobThatIsCutLeavesOneRecordToSweep(t *testing.T) {
 	for name, cut := range map[string]func(*pod){
 		"by the drain": func(*pod) {},
 		"by a crash": func(p *pod) {
-			require.Eventually(p.t, func() bool { return len(p.roster()) == 2 }, patience, tick)
-			for _, id := range p.roster() {
+			require.Eventually(p.t, func() bool { return len(p.registered()) == 2 }, patience, tick)
+			for _, id := range p.registered() {
 				require.NoError(p.t, syscall.Kill(format.StockPID(id), syscall.SIGKILL))
 			}
 			assert.ErrorContains(p.t, <-p.aborted, "signal: killed")
@@ -178,7 +178,7 @@ func TestAResqueJobThatIsCutLeavesOneRecordToSweep(t *testing.T) {
 			require.NoError(t, err)
 			assert.True(t, entry.Sweepable)
 			assert.Equal(t, []string{"Wait", "slow", format.ResqueDirtyExit}, []string{entry.Class, entry.List, entry.Failure.Class})
-			assert.Empty(t, p.roster())
+			assert.Empty(t, p.registered())
 			assert.Empty(t, p.redis.Client.Keys(t.Context(), "resque:worker:*").Val())
 		})
 	}
@@ -192,9 +192,9 @@ func TestWorkersOnOneHostCountOnlyTheirOwnJobs(t *testing.T) {
 	busy.awaitBusy(1)
 
 	idle := prepare(t, redis, config.Resque, patience, resque...).start()
-	assert.Zero(t, len(idle.Running()))
+	assert.Empty(t, idle.Running())
 	require.NoError(t, idle.Close())
-	assert.Equal(t, 1, busy.Busy())
+	assert.Len(t, busy.Running(), 1)
 	require.NoError(t, os.WriteFile(gate, nil, 0o600))
 	busy.awaitBusy(0)
 }

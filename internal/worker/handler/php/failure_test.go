@@ -1,8 +1,12 @@
 package php_test
 
 import (
+	"fmt"
+	"os"
 	"os/exec"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -10,11 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/testing/testredis"
-	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
 // hang ignores SIGTERM, starts a process of its own, and notes both process ids.
@@ -62,7 +66,57 @@ func TestAJobThatKillsItsParentFailsAlone(t *testing.T) {
 	assert.Equal(t, "The job's parent process was killed by signal 9 (SIGKILL)", failure.Message)
 	requireGone(t, h.awaitNote("hanging "))
 	assert.Len(t, h.notes("onFailure"), 1)
+	assert.Equal(t, capacity.Restarting, h.Published()[1].Cause)
 	h.succeed(`{"class":"Nothing"}`)
+}
+
+func TestAJobThatStopsItsParentEndsAtItsTimeout(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{app: plainApp, timeout: 2 * time.Second})
+	assert.Equal(t, retry.ClassTimeout, h.fail(code(`posix_kill(posix_getppid(), SIGSTOP); sleep(600);`)).Class)
+	assert.Empty(t, h.Aborted)
+	h.succeed(`{"class":"Nothing"}`)
+}
+
+func TestAProcessThatDiesWhileIdleCostsNoAttempt(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{app: libraryApp})
+	for i, submit := range []func(format.Job){h.Submit, h.SubmitUnrun} {
+		h.succeed(code(`note("parent " . posix_getppid());`))
+		parent, err := strconv.Atoi(h.notes("parent ")[i])
+		require.NoError(t, err)
+		require.NoError(t, syscall.Kill(parent, syscall.SIGKILL))
+
+		submit(h.job(`{"class":"Nothing","id":"j1"}`))
+		job := h.next()
+		assert.Equal(t, []any{outcome.Returned, 0, capacity.Restarting}, []any{job.Outcome, job.Slots.Usable, job.Slots.Cause})
+		assert.NotContains(t, fmt.Sprint(job.Writes), `"status":3`)
+		h.AwaitUsable(1)
+	}
+	assert.Empty(t, h.notes("onFailure"))
+}
+
+func TestAForkThatFailsCostsNoAttempt(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{app: "testdata/unforking.php"})
+	require.NoError(t, os.WriteFile(h.notePath+".full", nil, 0o600))
+	job := h.run(`{"class":"Nothing","id":"j1"}`)
+	assert.Equal(t, []any{outcome.Returned, 0, capacity.HandlerAway}, []any{job.Outcome, job.Slots.Usable, job.Slots.Cause})
+	assert.Contains(t, job.Slots.Detail, "PHP cannot fork")
+	assert.Contains(t, fmt.Sprint(job.Writes), `"status":1`)
+
+	require.NoError(t, os.Remove(h.notePath+".full"))
+	h.AwaitUsable(1)
+	h.succeed(`{"class":"Nothing"}`)
+}
+
+func TestAJobHoldsOneCopyOfItsArguments(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{app: plainApp})
+	h.succeed(`{"class":"Code","args":[["note('used ' . memory_get_usage());","` + strings.Repeat("x", 8<<20) + `"]]}`)
+	used, err := strconv.Atoi(h.awaitNote("used "))
+	require.NoError(t, err)
+	assert.Less(t, used, 12<<20)
 }
 
 func TestOnFailureWaitsForTheLastAttempt(t *testing.T) {
@@ -72,12 +126,10 @@ func TestOnFailureWaitsForTheLastAttempt(t *testing.T) {
 		assert.Empty(t, h.notes("onFailure"))
 
 		h.fail(`{"class":"Code","args":[["throw new DomainException('last');"]],"attempts":1}`)
-		doomed := h.job(`{"class":"Steps"}`)
-		doomed.Unrun = &retry.Failure{Class: retry.ClassCrashed, Message: "it kills workers", Unrun: true}
-		h.pool.Submit([]*handler.Job{doomed})
+		h.SubmitUnrun(h.job(`{"class":"Steps"}`))
 		assert.Equal(t, outcome.Failed, h.next().Outcome)
 
-		assert.Equal(t, []string{"Code DomainException: last", "Steps DirtyExit: it kills workers"}, h.notes("onFailure "))
+		assert.Equal(t, []string{"Code DomainException: last", "Steps DirtyExit: too late"}, h.notes("onFailure "))
 		assert.Equal(t, []string{"Code mail", "Steps mail"}, h.notes("backend "))
 		assert.Empty(t, h.notes("perform"))
 	})
@@ -99,8 +151,8 @@ func TestAnInterruptedJobIsHandedBack(t *testing.T) {
 	bothWays(t, setup{app: libraryApp}, func(t *testing.T, h *harness) {
 		h.submit(code(hang))
 		pids := h.awaitNote("hanging ")
-		h.pool.Interrupt()
-		assert.Equal(t, outcome.Returned, h.next().Outcome)
+		h.Pool.Interrupt()
+		assert.Equal(t, outcome.Interrupted, h.next().Outcome)
 		requireGone(t, pids)
 		assert.Empty(t, h.notes("onFailure"))
 		h.succeed(`{"class":"Nothing"}`)
@@ -116,12 +168,15 @@ func TestStatusFollowsTheJob(t *testing.T) {
 		status       int64
 		result       string
 	}{
-		"returns":        {`"class":"Steps"`, "j1", 4, `{"ok":true}`},
-		"exits with 0":   {`"class":"Steps","args":[{"exit":true}]`, "j1", 4, "null"},
-		"has a prefix":   {`"class":"Nothing","prefix":"eu"`, "eu_j1", 4, "null"},
-		"is to retry":    {`"class":"Missing"`, "j1", 1, "null"},
-		"throws at last": {`"class":"Missing","attempts":1`, "j1", 3, "null"},
-		"dies at last":   {`"class":"Code","args":[["exit(2);"]],"attempts":1`, "j1", 3, "null"},
+		"returns":          {`"class":"Steps"`, "j1", 4, `{"ok":true}`},
+		"exits with 0":     {`"class":"Steps","args":[{"exit":true}]`, "j1", 4, "null"},
+		"has a prefix":     {`"class":"Nothing","prefix":"eu"`, "eu_j1", 4, "null"},
+		"returns a lot":    {`"class":"Code","args":[["return [str_repeat('x', 5 << 20)];"]]`, "j1", 4, "null"},
+		"dies at first":    {`"class":"Code","args":[["exit(2);"]]`, "j1", 1, "null"},
+		"kills its parent": {`"class":"Code","args":[["posix_kill(posix_getppid(), 9); sleep(60);"]]`, "j1", 1, "null"},
+		"is to retry":      {`"class":"Missing"`, "j1", 1, "null"},
+		"throws at last":   {`"class":"Missing","attempts":1`, "j1", 3, "null"},
+		"dies at last":     {`"class":"Code","args":[["exit(2);"]],"attempts":1`, "j1", 3, "null"},
 	} {
 		key := "shop:job:" + c.key + ":status"
 		client.Set(ctx, key, `{"status":1}`, 0)
@@ -137,7 +192,7 @@ func TestStatusFollowsTheJob(t *testing.T) {
 	h.submit(code(hang))
 	h.awaitNote("hanging ")
 	assert.EqualValues(t, 2, status())
-	h.pool.Interrupt()
+	h.Pool.Interrupt()
 	h.next()
 	assert.EqualValues(t, 1, status())
 

@@ -3,6 +3,7 @@ package php_test
 import (
 	"context"
 	"encoding/json"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,13 +12,12 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
+	"github.com/drover-queue/drover/internal/testing/testhost"
 	"github.com/drover-queue/drover/internal/testing/testredis"
-	"github.com/drover-queue/drover/internal/worker/handler"
 	"github.com/drover-queue/drover/internal/worker/handler/php"
 )
 
@@ -53,21 +53,16 @@ func bothWays(t *testing.T, s setup, test func(*testing.T, *harness)) {
 	}
 }
 
-// harness plays the engine's part for a pool.
+// harness is a pool of PHP processes, and the notes that they leave.
 type harness struct {
 	setup
+	*testhost.Host
 	t        *testing.T
-	pool     *handler.Pool
 	notePath string
-	finished chan *handler.Job
-	aborted  chan error
 }
 
 func prepare(t *testing.T, s setup) *harness {
-	h := &harness{
-		setup: s, t: t, notePath: filepath.Join(t.TempDir(), "notes"),
-		finished: make(chan *handler.Job, 100), aborted: make(chan error, 100),
-	}
+	h := &harness{setup: s, t: t, notePath: filepath.Join(t.TempDir(), "notes")}
 	command := append(append([]string{"env", "NOTES=" + h.notePath}, s.env...), "php", "-d", "memory_limit=32M", "-d", "log_errors=0", "-d", "display_errors=0")
 	if s.noFork {
 		command = append(command, "-d", "disable_functions=pcntl_fork")
@@ -81,31 +76,16 @@ func prepare(t *testing.T, s setup) *harness {
 	if s.redis != nil {
 		url = "redis://" + s.redis.Addr + "/3"
 	}
-	h.pool = handler.NewPool(php.New(w, url, h), w.Concurrency, s.timeout)
-	t.Cleanup(func() { require.NoError(t, h.pool.Close()) })
+	h.Host = testhost.New(t, php.New(w, url, h, slog.New(slog.DiscardHandler)), w.Concurrency, s.timeout)
+	h.Retries = s.retries
 	return h
 }
 
 func start(t *testing.T, s setup) *harness {
 	t.Helper()
 	h := prepare(t, s)
-	_, err := h.pool.Start(t.Context(), h)
-	require.NoError(t, err)
+	require.NoError(t, h.Boot())
 	return h
-}
-
-func (h *harness) SetSlots(capacity.Slots) {}
-func (h *harness) Abort(err error)         { h.aborted <- err }
-
-func (h *harness) Decide(job *handler.Job, failure retry.Failure) *format.Report {
-	return &format.Report{Failure: failure, Decision: retry.Decide(retry.Case{
-		StockRetries: h.retries, Job: retry.Job{Failures: job.Failures}, Failure: failure, Now: time.Now(),
-	})}
-}
-
-func (h *harness) Finish(job *handler.Job) {
-	_ = h.Apply(context.Background(), job.Writes) // The test checks what was stored.
-	h.finished <- job
 }
 
 func (h *harness) Apply(ctx context.Context, writes []format.Write) error {
@@ -121,26 +101,23 @@ func (h *harness) Apply(ctx context.Context, writes []format.Write) error {
 	return nil
 }
 
-func (h *harness) job(payload string) *handler.Job {
-	job := &handler.Job{Job: format.Job{Payload: payload, List: "mail"}, Host: h}
-	require.NoError(h.t, format.For(config.Keyspace{Format: config.Resque}).Parse(&job.Job, ""))
+func (h *harness) job(payload string) format.Job {
+	job := format.Job{Payload: payload, List: "mail"}
+	require.NoError(h.t, format.For(config.Keyspace{Format: config.Resque}).Parse(&job, ""))
 	return job
 }
 
-func (h *harness) submit(payload string) { h.pool.Submit([]*handler.Job{h.job(payload)}) }
+func (h *harness) submit(payload string) { h.Submit(h.job(payload)) }
 
-func (h *harness) next() *handler.Job {
+// next waits for a job, and stores its writes.
+func (h *harness) next() testhost.Finished {
 	h.t.Helper()
-	select {
-	case job := <-h.finished:
-		return job
-	case <-time.After(patience):
-		require.FailNow(h.t, "no job finished")
-		return nil
-	}
+	job := h.Next()
+	require.NoError(h.t, h.Apply(h.t.Context(), job.Writes))
+	return job
 }
 
-func (h *harness) run(payload string) *handler.Job {
+func (h *harness) run(payload string) testhost.Finished {
 	h.t.Helper()
 	h.submit(payload)
 	return h.next()

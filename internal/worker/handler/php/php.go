@@ -7,24 +7,27 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"log/slog"
 	"os"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
+	"github.com/drover-queue/drover/internal/worker/stock"
 )
 
 const (
-	// mournTimeout bounds the onFailure listeners of a job that died.
-	mournTimeout = time.Minute
+	// hooksTimeout bounds the onFailure listeners of a job that died.
+	hooksTimeout = time.Minute
 	// statusTimeout is how long a job waits to be marked as running.
 	statusTimeout = 250 * time.Millisecond
 )
@@ -39,26 +42,28 @@ type Runner struct {
 	command, env []string
 	keys         *format.Keys
 	store        Store
+	log          *slog.Logger
 
-	// slots holds the idle processes. A slot whose process has yet to start holds nil.
-	slots chan *resident
-	// hasLibrary means that the app loads php-resque, and so may have listeners.
-	hasLibrary bool
-	life       context.Context //nolint:containedctx // The processes outlive any one call.
-	end        context.CancelFunc
-
-	mu         sync.Mutex
-	restarting int
+	// residents holds the latest process of each slot.
+	residents []atomic.Pointer[resident]
+	// forks means that PHP has pcntl. hasLibrary means that the app loads php-resque, and so may have listeners.
+	forks, hasLibrary bool
+	life              context.Context //nolint:containedctx // The processes outlive any one call.
+	end               context.CancelFunc
+	// loadErrors keeps an app that will not load from filling the log.
+	loadErrors rate.Sometimes
 }
 
 // New returns a runner with w.Concurrency slots. redisURL is the Queue's Redis as the app is to reach it.
-func New(w config.Worker, redisURL string, store Store) *Runner {
+func New(w config.Worker, redisURL string, store Store, log *slog.Logger) *Runner {
 	r := &Runner{
-		command: w.Handler.PHP.Command,
-		env:     format.StockWorkerFor(w.Queue.Keyspace).Environ(w.Queue, redisURL, os.Environ()),
-		keys:    format.For(w.Queue.Keyspace).Keys(),
-		store:   store,
-		slots:   make(chan *resident, w.Concurrency),
+		command:    w.Handler.PHP.Command,
+		env:        stock.Environ(w.Queue, redisURL, os.Environ()),
+		keys:       format.For(w.Queue.Keyspace).Keys(),
+		store:      store,
+		log:        log,
+		residents:  make([]atomic.Pointer[resident], w.Concurrency),
+		loadErrors: rate.Sometimes{Interval: time.Minute},
 	}
 	if len(r.command) == 0 {
 		r.command = []string{"php"}
@@ -70,27 +75,22 @@ func New(w config.Worker, redisURL string, store Store) *Runner {
 	return r
 }
 
-// Boot implements handler.Booter. One process goes first, so that a broken app is reported once and a cache is warmed once.
+// Boot implements handler.Preparer. One process goes first, so that a broken app is reported once and a cache is warmed once.
 func (r *Runner) Boot(ctx context.Context) error {
-	first, err := boot(ctx, r.life, r.command, r.env)
+	first, err := r.bootSlot(ctx, 0)
 	if err != nil {
 		return err
 	}
-	r.hasLibrary = first.dirtyExit != ""
-	if !first.forks {
+	r.forks, r.hasLibrary = first.forks, first.dirtyExit != ""
+	if !r.forks {
 		first.stop()
-		for range cap(r.slots) {
-			r.slots <- nil
-		}
 		return nil
 	}
-	r.slots <- first
 	others, ctx := errgroup.WithContext(ctx)
 	others.SetLimit(runtime.GOMAXPROCS(0))
-	for range cap(r.slots) - 1 {
+	for slot := 1; slot < len(r.residents); slot++ {
 		others.Go(func() error {
-			php, err := boot(ctx, r.life, r.command, r.env)
-			r.slots <- php
+			_, err := r.bootSlot(ctx, slot)
 			return err
 		})
 	}
@@ -100,138 +100,128 @@ func (r *Runner) Boot(ctx context.Context) error {
 	return nil
 }
 
-// Run implements handler.Runner.
-func (r *Runner) Run(ctx context.Context, job *handler.Job) error {
-	err := r.run(ctx, job)
-	if err != nil && job.Report == nil {
-		// This stands if the job is handed back. If it is judged, Mourn follows.
-		r.setStatus(job, format.StatusWaiting, "")
+// Recover implements handler.Preparer. Whether a live process can fork again, only the next job tells.
+func (r *Runner) Recover(ctx context.Context, slot int) error {
+	if r.residents[slot].Load().alive() {
+		return nil
 	}
-	return err
+	php, err := r.bootSlot(ctx, slot)
+	if err != nil {
+		return r.cannotBoot(err)
+	}
+	if !r.forks {
+		php.stop()
+	}
+	return nil
 }
 
-func (r *Runner) run(ctx context.Context, job *handler.Job) error {
-	php, err := r.take(ctx, job.Host)
-	if err != nil {
-		return err
-	}
-	defer r.release(php, job.Host)
-	r.markRunning(ctx, job)
+func (r *Runner) bootSlot(ctx context.Context, slot int) (*resident, error) {
+	php, err := boot(ctx, r.life, r.command, r.env)
+	r.residents[slot].Store(php)
+	return php, err
+}
 
-	end := php.exchange(ctx, request{Do: doRun, Queue: job.List}, job.Payload, func(thrown reply) bool {
+func (r *Runner) cannotBoot(err error) error {
+	detail := err.Error()
+	if failed, ok := errors.AsType[*loadError](err); ok {
+		r.loadErrors.Do(func() { r.log.Warn("the app no longer loads", "error", err) })
+		detail = failed.summary()
+	}
+	return &handler.Unavailable{Cause: capacity.HandlerAway, Detail: detail}
+}
+
+// errRestarting has the Pool load the app again between jobs, so that the wait counts against no timeout.
+var errRestarting = &handler.Unavailable{Cause: capacity.Restarting, Detail: "a PHP process died, and another is loading the app"}
+
+// call makes a request on a job's slot. It returns an error only if the request did not get to the app's code.
+func (r *Runner) call(ctx context.Context, job *handler.Job, header request, isFinal func(thrown reply) bool) (ending, error) {
+	php := r.residents[job.Slot].Load()
+	if !r.forks {
+		var err error
+		php, err = r.bootSlot(ctx, job.Slot)
+		if err != nil {
+			return ending{}, cmp.Or(context.Cause(ctx), r.cannotBoot(err))
+		}
+	}
+	if !php.alive() {
+		return ending{}, errRestarting
+	}
+	if header.Do == doRun {
+		r.markRunning(ctx, job)
+	}
+	header.Queue = job.List
+	end := php.call(ctx, header, job.Payload, isFinal)
+	switch {
+	case !end.accepted:
+		return end, errRestarting
+	case end.unforked != "":
+		return end, &handler.Unavailable{Cause: capacity.HandlerAway, Detail: "PHP cannot fork: " + end.unforked}
+	default:
+		return end, nil
+	}
+}
+
+// Run implements handler.Runner.
+func (r *Runner) Run(ctx context.Context, job *handler.Job) error {
+	end, err := r.call(ctx, job, request{Do: doRun}, func(thrown reply) bool {
 		job.Decide(retry.Failure{
 			Class: thrown.Class, Ancestors: thrown.Ancestors, Message: thrown.Message, Backtrace: thrown.Backtrace,
 		})
-		return r.recordVerdict(job)
+		return r.setFailureStatus(job)
 	})
-	switch {
-	case job.Report != nil:
+	if job.Report != nil {
 		return &job.Report.Failure
-	case end.unforked != "":
-		return giveUp(job.Host, errors.New("PHP cannot fork: "+end.unforked))
-	case end.clean() && !end.orphaned, end.result != "" && ctx.Err() != nil:
-		// As under the stock worker, exit(0) is success. So is a job that was stopped only after it returned.
+	}
+	// As under the stock worker, exit(0) is success. So is a job that was stopped only after it returned.
+	if err == nil && (end.clean() && !end.orphaned || end.result != "" && ctx.Err() != nil) {
 		r.setStatus(job, format.StatusComplete, end.result)
 		return nil
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
+	}
+	// This stands if the job goes back to its list. If it fails, RunFailureHooks follows.
+	r.setStatus(job, format.StatusWaiting, "")
+	if err := cmp.Or(err, context.Cause(ctx)); err != nil {
+		return err
 	}
 	subject := "Job "
 	if end.orphaned {
 		subject = "The job's parent process "
 	}
 	return &retry.Failure{
-		Class: cmp.Or(php.dirtyExit, format.ResqueDirtyExit), Ancestors: []string{format.ResqueDirtyExit},
+		Class: cmp.Or(r.residents[job.Slot].Load().dirtyExit, format.ResqueDirtyExit), Ancestors: []string{format.ResqueDirtyExit},
 		Message: withCause(subject+end.String(), end.cause),
 	}
 }
 
-// Mourn implements handler.Mourner, for a job that left no process to fire onFailure in.
-func (r *Runner) Mourn(ctx context.Context, job *handler.Job) {
-	if final := r.recordVerdict(job); !final || !r.hasLibrary {
-		return
+// RunFailureHooks implements handler.FailureHooks, for a job that left no process to fire onFailure in.
+func (r *Runner) RunFailureHooks(ctx context.Context, job *handler.Job) error {
+	final := r.setFailureStatus(job)
+	switch {
+	case r.forks && !r.residents[job.Slot].Load().alive():
+		return errRestarting
+	case !final || !r.hasLibrary:
+		return nil
 	}
-	php, err := r.take(ctx, job.Host)
-	if err != nil {
-		return
-	}
-	defer r.release(php, job.Host)
-	ctx, cancel := context.WithTimeout(ctx, mournTimeout)
+	limited, cancel := context.WithTimeout(ctx, hooksTimeout)
 	defer cancel()
-	header := request{Do: doMourn, Queue: job.List, Message: job.Report.Failure.Message}
-	php.exchange(ctx, header, job.Payload, func(reply) bool { return false })
+	end, err := r.call(limited, job, request{Do: doFailureHooks, Message: job.Report.Failure.Message}, func(reply) bool { return false })
+	if err == nil && r.forks && end.fork == 0 {
+		// It ended in beforeFork. Unless that was an interruption, another try would end the same way.
+		return ctx.Err()
+	}
+	return err
 }
 
-// Close implements io.Closer. Idle processes exit in their own time, and the others are killed.
+// Close implements io.Closer.
 func (r *Runner) Close() error {
 	defer r.end()
 	var stopping sync.WaitGroup
-	defer stopping.Wait()
-	for range cap(r.slots) {
-		select {
-		case php := <-r.slots:
-			if php != nil {
-				stopping.Go(php.stop)
-			}
-		default:
+	for slot := range r.residents {
+		if php := r.residents[slot].Load(); php != nil {
+			stopping.Go(php.stop)
 		}
 	}
+	stopping.Wait()
 	return nil
-}
-
-// take returns a live process, which the caller releases.
-func (r *Runner) take(ctx context.Context, host handler.Host) (*resident, error) {
-	select {
-	case php := <-r.slots:
-		if php != nil && php.alive() {
-			return php, nil
-		}
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	php, err := boot(ctx, r.life, r.command, r.env)
-	if err != nil {
-		r.slots <- nil
-		if ctx.Err() == nil {
-			err = giveUp(host, err)
-		}
-	}
-	return php, err
-}
-
-// release frees a slot. If its process died, no job is fetched until another
-// has loaded the app, so that the wait does not count against a job's timeout.
-func (r *Runner) release(php *resident, host handler.Host) {
-	if php.alive() || !php.forks || r.life.Err() != nil {
-		r.slots <- php
-		return
-	}
-	r.countRestart(host, +1)
-	go func() {
-		defer r.countRestart(host, -1)
-		php, err := boot(r.life, r.life, r.command, r.env)
-		if err != nil && r.life.Err() == nil {
-			host.Abort(err)
-		}
-		r.slots <- php
-	}()
-}
-
-func (r *Runner) countRestart(host handler.Host, change int) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.restarting += change
-	slots := capacity.Slots{Usable: cap(r.slots) - r.restarting}
-	if r.restarting > 0 {
-		slots.Cause = capacity.Restarting
-	}
-	host.SetSlots(slots)
-}
-
-// giveUp ends a worker that can run no job, before it fails every job in the queue.
-func giveUp(host handler.Host, err error) error {
-	host.Abort(err)
-	return fmt.Errorf("%w: %w", handler.ErrNotRun, err)
 }
 
 func (r *Runner) markRunning(ctx context.Context, job *handler.Job) {
@@ -242,8 +232,8 @@ func (r *Runner) markRunning(ctx context.Context, job *handler.Job) {
 	}
 }
 
-// recordVerdict sets the status of a judged job, and reports whether the failure is its last.
-func (r *Runner) recordVerdict(job *handler.Job) (final bool) {
+// setFailureStatus follows the decision on a failure, and reports whether it is the job's last.
+func (r *Runner) setFailureStatus(job *handler.Job) (final bool) {
 	final, status := job.Report.Action != config.Retry, format.StatusWaiting
 	if final {
 		status = format.StatusFailed

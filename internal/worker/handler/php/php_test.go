@@ -7,10 +7,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 )
@@ -64,7 +66,10 @@ func TestAJobCannotConfuseTheRunner(t *testing.T) {
 
 func TestAJobsOwnForkDoesNotSpeakForIt(t *testing.T) {
 	t.Parallel()
-	start(t, setup{app: plainApp}).succeed(code(`if (pcntl_fork() === 0) throw new Exception("in a helper"); pcntl_wait($status);`))
+	h := start(t, setup{app: plainApp})
+	h.succeed(code(`if (pcntl_fork() === 0) throw new Exception("in a helper"); pcntl_wait($status); note("helper " . pcntl_wexitstatus($status));`))
+	assert.Equal(t, "255", h.awaitNote("helper "))
+	assert.Equal(t, "later", h.fail(code(`if (pcntl_fork() === 0) return 1; pcntl_wait($status); throw new Exception("later");`)).Message)
 }
 
 func TestEventsFireInOrder(t *testing.T) {
@@ -118,23 +123,32 @@ func TestComposerLoadsFirst(t *testing.T) {
 func TestBootSaysWhyItFailed(t *testing.T) {
 	t.Parallel()
 	h := prepare(t, setup{app: "missing.php"})
-	_, err := h.pool.Start(t.Context(), h)
-	require.ErrorContains(t, err, "handler.php.require names missing.php, which is not a file")
+	require.ErrorContains(t, h.Boot(), "handler.php.require names missing.php, which is not a file")
 
 	h = prepare(t, setup{app: plainApp})
 	require.NoError(t, os.WriteFile(h.notePath+".broken", nil, 0o600))
-	_, err = h.pool.Start(t.Context(), h)
-	require.ErrorContains(t, err, "while loading the app: Uncaught RuntimeException: the database is down")
+	require.ErrorContains(t, h.Boot(), "while loading the app: Uncaught RuntimeException: the database is down")
 }
 
 func TestAnAppThatStopsLoadingFailsNoJob(t *testing.T) {
 	bothWays(t, setup{app: plainApp}, func(t *testing.T, h *harness) {
 		breakApp := `touch(getenv("NOTES") . ".broken");`
-		if !h.noFork {
-			breakApp += `posix_kill(posix_getppid(), 9); sleep(60);`
+		if h.noFork {
+			h.succeed(code(breakApp))
+			assert.Equal(t, outcome.Returned, h.run(`{"class":"Nothing"}`).Outcome)
+		} else {
+			h.submit(code(breakApp + `posix_kill(posix_getppid(), 9); sleep(60);`))
 		}
-		h.run(code(breakApp))
-		assert.Equal(t, outcome.Returned, h.run(`{"class":"Nothing"}`).Outcome)
-		assert.ErrorContains(t, <-h.aborted, "the database is down")
+		// The app's own words stay in the log.
+		waiting := capacity.Slots{Cause: capacity.HandlerAway, Detail: "PHP exited with exit code 255 while loading the app"}
+		require.Eventually(t, func() bool { return slices.Contains(h.Published(), waiting) }, patience, 5*time.Millisecond)
+
+		require.NoError(t, os.Remove(h.notePath+".broken"))
+		h.AwaitUsable(1)
+		if !h.noFork {
+			assert.Equal(t, outcome.Failed, h.next().Outcome)
+		}
+		h.succeed(`{"class":"Nothing"}`)
+		assert.Empty(t, h.Aborted)
 	})
 }

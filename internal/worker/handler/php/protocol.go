@@ -31,10 +31,11 @@ var program = sync.OnceValue(func() []byte {
 
 // What a request can ask. The last two answer eventThrew.
 const (
-	doRun   = "run"
-	doMourn = "mourn"
-	doRetry = "retry"
-	doBury  = "bury"
+	doRun = "run"
+	// doFailureHooks is for a job that left no exception behind.
+	doFailureHooks = "failureHooks"
+	doRetry        = "retry"
+	doFail         = "fail"
 )
 
 // request is a line of JSON, followed by Bytes of payload.
@@ -48,6 +49,7 @@ type request struct {
 // What a reply can report.
 const (
 	eventReady    = "ready"
+	eventAccepted = "accepted"
 	eventForked   = "forked"
 	eventUnforked = "unforked"
 	eventReturned = "returned"
@@ -58,6 +60,9 @@ const (
 	// eventGone is the end of the PHP process itself. It is always the last reply.
 	eventGone = "gone"
 )
+
+// maxReplyBytes is above the longest reply that runner.php lets through.
+const maxReplyBytes = 4 << 20
 
 // reply is a line of JSON. Each event sets only some fields.
 type reply struct {

@@ -8,8 +8,12 @@ import (
 	"time"
 )
 
-// outputGrace is how long Wait reads a pipe that a child's own children keep open.
-const outputGrace = time.Second
+const (
+	// outputGrace is how long a pipe is read that a child's own children keep open.
+	outputGrace = time.Second
+	// exitPoll is how often a stopping group is looked at.
+	exitPoll = 10 * time.Millisecond
+)
 
 // Command returns a command in a process group of its own, all of which is
 // killed when ctx ends. No shell reads argv.
@@ -23,3 +27,15 @@ func Command(ctx context.Context, argv []string) *exec.Cmd {
 
 // SignalGroup signals every process in the group that pid leads.
 func SignalGroup(pid int, signal syscall.Signal) error { return syscall.Kill(-pid, signal) }
+
+// StopGroup sends TERM to the group that pid leads, and KILL to what is left of it after the grace.
+func StopGroup(pid int, grace time.Duration) {
+	deadline := time.Now().Add(grace)
+	for err := SignalGroup(pid, syscall.SIGTERM); err == nil; err = SignalGroup(pid, 0) {
+		if time.Now().After(deadline) {
+			_ = SignalGroup(pid, syscall.SIGKILL) // The last of it may just have ended.
+			return
+		}
+		time.Sleep(exitPoll)
+	}
+}

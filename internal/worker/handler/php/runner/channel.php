@@ -22,16 +22,17 @@ final class Channel
         $this->replies = fopen('php://fd/4', 'wb');
     }
 
-    /** @return array<string, mixed>|null Null once the worker has hung up. */
+    /** @return array<string, mixed>|null A request without its payload, or null once the worker has hung up. */
     public function receive(): ?array
     {
         $header = fgets($this->requests);
-        if ($header === false) {
-            return null;
-        }
-        $request = json_decode($header, true);
-        $request['payload'] = $request['bytes'] > 0 ? stream_get_contents($this->requests, $request['bytes']) : '';
-        return $request;
+        return $header === false ? null : json_decode($header, true);
+    }
+
+    /** Reads what follows a request. It comes apart so that no copy outlives its decoding. */
+    public function receivePayload(int $bytes): string
+    {
+        return $bytes > 0 ? stream_get_contents($this->requests, $bytes) : '';
     }
 
     /** @param array<string, mixed> $fields */

@@ -114,7 +114,7 @@ final class Library
     }
 
     /** Tells the app of a final failure. The record in Redis is the worker's to write. */
-    public function mourn(\Throwable $error, object $job): void
+    public function reportFailure(\Throwable $error, object $job): void
     {
         $this->trigger('onFailure', $error, $job);
         if ($this->hasOwnBackend) {

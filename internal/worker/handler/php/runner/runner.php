@@ -10,6 +10,8 @@ final class Runner
     private const FATAL = E_ERROR | E_PARSE | E_CORE_ERROR | E_COMPILE_ERROR | E_USER_ERROR | E_RECOVERABLE_ERROR;
     private const MAX_MESSAGE_BYTES = 40000;
     private const MAX_FRAMES = 200;
+    private const MAX_FRAME_BYTES = 1000;
+    private const MAX_RESULT_BYTES = 1 << 20;
 
     private Channel $channel;
     private ?Library $library = null;
@@ -67,8 +69,8 @@ final class Runner
             'class' => $this->library === null ? '' : $this->library->dirtyExitClass(),
         ]);
         while (($request = $this->channel->receive()) !== null) {
-            // Anything else is a verdict that a fork did not live to read.
-            if ($request['do'] === 'run' || $request['do'] === 'mourn') {
+            // Anything else is an answer that a fork did not live to read.
+            if ($request['do'] === 'run' || $request['do'] === 'failureHooks') {
                 $this->handle($request, $forks);
             }
         }
@@ -89,9 +91,10 @@ final class Runner
     /** @param array<string, mixed> $request */
     private function handle(array $request, bool $forks): void
     {
+        $this->say('accepted', []);
         $job = $error = null;
         try {
-            $job = $this->newJob($request['queue'], $request['payload']);
+            $job = $this->newJob($request['queue'], $this->channel->receivePayload($request['bytes']));
             $this->trigger('beforeFork', $job);
         } catch (\Throwable $error) {
             // The fork reports it as the job's failure.
@@ -99,8 +102,8 @@ final class Runner
         if ($forks && !$this->fork()) {
             return;
         }
-        if ($request['do'] === 'mourn') {
-            $this->mournDeath($job, $request['message']);
+        if ($request['do'] === 'failureHooks') {
+            $this->reportDeath($job, $request['message']);
         } else {
             $this->perform($job, $error);
         }
@@ -150,24 +153,29 @@ final class Runner
         } catch (\Resque_Job_DontPerform | \Resque\Exceptions\DoNotPerformException $skipped) {
             $result = false;
         } catch (\Throwable $error) {
-            if ($this->say('threw', self::describe($error)) && ($this->channel->receive()['do'] ?? '') === 'bury') {
-                $this->mourn($job, $error);
+            if (!$this->say('threw', self::describe($error))) {
+                // The job may be waiting for this process, and must not take it for a success.
+                fwrite(STDERR, "drover: uncaught in a process that the job forked: $error\n");
+                exit(255);
+            }
+            if (($this->channel->receive()['do'] ?? '') === 'fail') {
+                $this->reportFailure($job, $error);
             }
             return;
         }
         $this->say('returned', ['result' => self::encode($result)]);
     }
 
-    /** Mourns a job that left no exception behind. */
-    private function mournDeath(?object $job, string $message): void
+    /** Tells the app of a job that left no exception behind. */
+    private function reportDeath(?object $job, string $message): void
     {
         if ($this->library !== null) {
             $class = $this->library->dirtyExitClass();
-            $this->mourn($job, new $class($message), true);
+            $this->reportFailure($job, new $class($message), true);
         }
     }
 
-    private function mourn(?object $job, \Throwable $error, bool $freshFork = false): void
+    private function reportFailure(?object $job, \Throwable $error, bool $freshFork = false): void
     {
         if ($this->library === null || $job === null) {
             return;
@@ -177,7 +185,7 @@ final class Runner
                 // This is where apps open the connections that their listeners use.
                 $this->trigger('afterFork', $job);
             }
-            $this->library->mourn($error, $job);
+            $this->library->reportFailure($error, $job);
         } catch (\Throwable $inListener) {
             fwrite(STDERR, "drover: an onFailure listener failed: $inListener\n");
         }
@@ -210,11 +218,16 @@ final class Runner
         return true;
     }
 
-    /** @param mixed $result A result that JSON cannot hold is no reason to fail the job. */
+    /** @param mixed $result A result that is too large, or that JSON cannot hold, is no reason to fail the job. */
     private static function encode($result): string
     {
         try {
-            return json_encode($result, JSON_INVALID_UTF8_SUBSTITUTE | JSON_THROW_ON_ERROR);
+            // Encoding would only copy such a string, and might pass the memory limit.
+            if (is_string($result) && strlen($result) > self::MAX_RESULT_BYTES) {
+                return 'null';
+            }
+            $json = json_encode($result, JSON_INVALID_UTF8_SUBSTITUTE | JSON_THROW_ON_ERROR);
+            return strlen($json) > self::MAX_RESULT_BYTES ? 'null' : $json;
         } catch (\Throwable $unencodable) {
             return 'null';
         }
@@ -230,7 +243,10 @@ final class Runner
             'class' => explode("\0", get_class($error))[0],
             'ancestors' => array_values(class_parents($error) + class_implements($error)),
             'message' => substr((string) $error->getMessage(), 0, self::MAX_MESSAGE_BYTES),
-            'backtrace' => array_slice($appFrames, 0, self::MAX_FRAMES),
+            'backtrace' => array_map(
+                static fn (string $frame): string => substr($frame, 0, self::MAX_FRAME_BYTES),
+                array_slice($appFrames, 0, self::MAX_FRAMES)
+            ),
         ];
     }
 }

@@ -4,7 +4,7 @@
 
 declare(strict_types=1);
 
-require_once getenv('DROVER_TEST_PHP_RESQUE') ?: __DIR__ . '/../../../../examples/php-resque/stand-in/Resque.php';
+require_once getenv('DROVER_TEST_PHP_RESQUE') ?: __DIR__ . '/../../../../../examples/php-resque/stand-in/Resque.php';
 require_once __DIR__ . '/plain.php';
 
 $namespacedNames = [

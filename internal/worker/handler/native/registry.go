@@ -22,10 +22,10 @@ const (
 
 // Store reads and tidies the stock workers' registry.
 type Store interface {
-	// StockWorkers lists the ids in a roster that belong to a host.
-	StockWorkers(ctx context.Context, roster, host string) ([]string, error)
+	// StockWorkers lists the ids in a WorkerSet that belong to a host.
+	StockWorkers(ctx context.Context, set, host string) ([]string, error)
 	// StockWork returns the records of each worker's running jobs.
-	StockWork(ctx context.Context, stock format.StockWorker, ids []string) (map[string][]string, error)
+	StockWork(ctx context.Context, stock format.StockRegistry, ids []string) (map[string][]string, error)
 	Apply(ctx context.Context, writes []format.Write) error
 }
 
@@ -36,12 +36,11 @@ type stockWorker struct {
 	busy  []format.Busy
 }
 
-// roster follows the children in the stock registry. The host name is not enough
+// registry follows the children's entries in the stock registry. The host name is not enough
 // to know them by: other workers may share it, and a restarted container does.
-type roster struct {
+type registry struct {
 	queue  config.Queue
 	format format.Format
-	stock  format.StockWorker
 	host   string
 	store  Store
 	log    *slog.Logger
@@ -54,24 +53,24 @@ type roster struct {
 	workers map[string]stockWorker
 }
 
-func newRoster(queue config.Queue, host string, store Store, log *slog.Logger) *roster {
-	return &roster{
-		queue: queue, format: format.For(queue.Keyspace), stock: format.StockWorkerFor(queue.Keyspace),
+func newRegistry(queue config.Queue, host string, store Store, log *slog.Logger) *registry {
+	return &registry{
+		queue: queue, format: format.For(queue.Keyspace),
 		host: host, store: store, log: log, registered: make(chan struct{}), workers: map[string]stockWorker{},
 	}
 }
 
 // noteLeftovers does its best: without Redis, a stale record counts as a job until the next job replaces it.
-func (r *roster) noteLeftovers(ctx context.Context) {
+func (r *registry) noteLeftovers(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, redisTimeout)
 	defer cancel()
-	if ids, err := r.store.StockWorkers(ctx, r.stock.Roster(), r.host); err == nil {
-		r.leftovers, _ = r.store.StockWork(ctx, r.stock, ids)
+	if ids, err := r.store.StockWorkers(ctx, r.format.WorkerSet(), r.host); err == nil {
+		r.leftovers, _ = r.store.StockWork(ctx, r.format, ids)
 	}
 }
 
 // watch keeps the workers up to date. While Redis cannot be read, the last report stands.
-func (r *roster) watch(children []*child, done <-chan struct{}) {
+func (r *registry) watch(children []*child, done <-chan struct{}) {
 	announce := sync.OnceFunc(func() { close(r.registered) })
 	ticker := time.NewTicker(pollEvery)
 	defer ticker.Stop()
@@ -93,10 +92,10 @@ func (r *roster) watch(children []*child, done <-chan struct{}) {
 	}
 }
 
-func (r *roster) discover(children []*child) {
+func (r *registry) discover(children []*child) {
 	ctx, cancel := context.WithTimeout(context.Background(), redisTimeout)
 	defer cancel()
-	ids, err := r.store.StockWorkers(ctx, r.stock.Roster(), r.host)
+	ids, err := r.store.StockWorkers(ctx, r.format.WorkerSet(), r.host)
 	if err != nil {
 		r.log.Debug("cannot list the stock workers", "error", err)
 		return
@@ -120,7 +119,7 @@ func (r *roster) discover(children []*child) {
 // presumeSiblings names the unregistered children after one that is registered.
 // In an image without `ps`, each php-resque worker unregisters the others on
 // its host as it starts. They carry on, and still record their jobs.
-func (r *roster) presumeSiblings(children []*child) {
+func (r *registry) presumeSiblings(children []*child) {
 	var model string
 	known := map[*child]bool{}
 	for id, worker := range r.workers {
@@ -136,10 +135,10 @@ func (r *roster) presumeSiblings(children []*child) {
 	}
 }
 
-func (r *roster) readWork() {
+func (r *registry) readWork() {
 	ctx, cancel := context.WithTimeout(context.Background(), redisTimeout)
 	defer cancel()
-	work, err := r.store.StockWork(ctx, r.stock, slices.Collect(maps.Keys(r.alive())))
+	work, err := r.store.StockWork(ctx, r.format, slices.Collect(maps.Keys(r.alive())))
 	if err != nil {
 		r.log.Debug("cannot read the stock workers' jobs", "error", err)
 		return
@@ -154,7 +153,7 @@ func (r *roster) readWork() {
 	}
 }
 
-func (r *roster) jobsIn(id string, records []string) []format.Busy {
+func (r *registry) jobsIn(id string, records []string) []format.Busy {
 	var busy []format.Busy
 	for _, record := range records {
 		if !slices.Contains(r.leftovers[id], record) {
@@ -165,7 +164,7 @@ func (r *roster) jobsIn(id string, records []string) []format.Busy {
 }
 
 // alive returns the workers whose process still runs.
-func (r *roster) alive() map[string]stockWorker {
+func (r *registry) alive() map[string]stockWorker {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	alive := maps.Clone(r.workers)
@@ -174,16 +173,16 @@ func (r *roster) alive() map[string]stockWorker {
 }
 
 // clear unregisters the workers once they have all ended, and records the jobs that they dropped.
-func (r *roster) clear() {
+func (r *registry) clear() {
 	ctx, cancel := context.WithTimeout(context.Background(), redisTimeout)
 	defer cancel()
 	r.mu.Lock()
 	ids := slices.Collect(maps.Keys(r.workers))
 	r.mu.Unlock()
-	work, err := r.store.StockWork(ctx, r.stock, ids)
+	work, err := r.store.StockWork(ctx, r.format, ids)
 	for id, records := range work {
 		if err == nil {
-			err = r.store.Apply(ctx, r.stock.Abandon(id, r.jobsIn(id, records), time.Now()))
+			err = r.store.Apply(ctx, r.format.Abandon(id, r.jobsIn(id, records), time.Now()))
 		}
 	}
 	if err != nil {

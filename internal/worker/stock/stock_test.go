@@ -1,4 +1,4 @@
-package format_test
+package stock_test
 
 import (
 	"strings"
@@ -9,12 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/core/config"
-	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/worker/stock"
 )
 
 func TestResqueEnvironNamesTheRedisAsPHPReadsIt(t *testing.T) {
 	queue := config.Queue{Keyspace: config.Keyspace{Format: config.Resque, Prefix: "shop:"}, Lists: []config.List{{Name: "a"}, {Name: "b"}}}
-	stock := format.StockWorkerFor(queue.Keyspace)
 	for url, backend := range map[string]string{
 		"redis://db:6380/2":          "db:6380",
 		"redis://:secret@db:6380/2":  "redis://:secret@db:6380/2",
@@ -31,8 +30,8 @@ func TestResqueEnvironNamesTheRedisAsPHPReadsIt(t *testing.T) {
 }
 
 func TestSidekiqLaunchAddsTheQueuesOptions(t *testing.T) {
-	launch := func(command ...string) (format.Launch, error) {
-		return format.StockWorkerFor(config.Keyspace{}).Launch(config.Worker{
+	launch := func(command ...string) (stock.Launch, error) {
+		return stock.LaunchFor(config.Worker{
 			Queue:       config.Queue{Lists: []config.List{{Name: "critical", Weight: 3}, {Name: "default"}}},
 			Handler:     config.Handler{Native: &config.Command{Command: command}},
 			Concurrency: 7, DrainTimeout: 90500 * time.Millisecond,
@@ -50,18 +49,5 @@ func TestSidekiqLaunchAddsTheQueuesOptions(t *testing.T) {
 	for _, script := range []string{"bundle exec sidekiq", "bin/sidekiq -e production"} {
 		_, err = launch("sh", "-c", script)
 		require.ErrorContains(t, err, "a shell would drop the options")
-	}
-}
-
-func TestStockPID(t *testing.T) {
-	for id, pid := range map[string]int{"pod:12:a,b": 12, "pod:12+3:*": 12, "pod:7:0f3c": 7, "pod:x:a": 0, "pod": 0} {
-		assert.Equal(t, pid, format.StockPID(id), id)
-	}
-}
-
-func TestResqueTimesSurviveNodesEncoding(t *testing.T) {
-	resque := format.For(config.Keyspace{Format: config.Resque})
-	for micros, text := range map[int64]string{1700000000123450: "1700000000.12345", 1700000000000000: "1700000000"} {
-		assert.Equal(t, `{"id":"a","queue_time":`+text+`}`, resque.Stamp(`{"id":"a"}`, time.UnixMicro(micros)))
 	}
 }

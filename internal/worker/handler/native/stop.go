@@ -1,0 +1,68 @@
+package native
+
+import (
+	"syscall"
+	"time"
+)
+
+const (
+	// killGrace follows drainTimeout, for the stock process to put back or record its jobs.
+	killGrace = 10 * time.Second
+	// exitPoll is how often a stopping process is looked at.
+	exitPoll = 20 * time.Millisecond
+)
+
+func (e *Executor) stop() {
+	defer close(e.stopped)
+	if !e.signalUntilGone(e.launch.Stop, e.config.DrainTimeout) && !e.signalUntilGone(e.launch.Cut, killGrace) {
+		e.log.Warn("killing the stock process, which outlasted drainTimeout", "running", len(e.Running()))
+	}
+	for _, c := range e.children {
+		c.kill()
+	}
+	e.registry.clear()
+}
+
+// signalUntilGone reports whether every process ended in time. A zero signal only waits.
+func (e *Executor) signalUntilGone(signal syscall.Signal, limit time.Duration) bool {
+	deadline := time.Now().Add(limit)
+	signalled := map[int]bool{}
+	for {
+		targets := e.targets()
+		if len(targets) == 0 {
+			// A script may have ended over a worker that had only just registered.
+			e.registry.discover(e.children)
+			targets = e.targets()
+		}
+		if len(targets) == 0 {
+			return true
+		}
+		for _, pid := range targets {
+			if !signalled[pid] {
+				signalled[pid] = true
+				_ = syscall.Kill(pid, signal) // It may have just ended.
+			}
+		}
+		if time.Now().After(deadline) {
+			return false
+		}
+		time.Sleep(exitPoll)
+	}
+}
+
+// targets lists the processes to signal: the registered workers, and only
+// after them any script that started them, which might not pass a signal on.
+// Never a whole group, whose forked jobs would die of the signal.
+func (e *Executor) targets() []int {
+	var pids []int
+	covered := map[*child]bool{}
+	for _, worker := range e.registry.alive() {
+		pids, covered[worker.child] = append(pids, worker.pid), true
+	}
+	for _, c := range e.children {
+		if !covered[c] && c.alive() {
+			pids = append(pids, c.pid)
+		}
+	}
+	return pids
+}

@@ -1,0 +1,101 @@
+package php
+
+import (
+	"cmp"
+	"context"
+	"syscall"
+	"time"
+
+	"github.com/drover-queue/drover/internal/worker/handler/process"
+)
+
+// ending is what became of one request.
+type ending struct {
+	exit
+	// accepted means that the process lived to read the request.
+	accepted bool
+	// fork is the id of the process that was forked for it, or zero.
+	fork int
+	// unforked is why no fork could be made.
+	unforked string
+	// result is the JSON that perform returned, and empty if it did not return.
+	result string
+	// cause is the fatal error or, failing that, the end of stderr.
+	cause string
+	// orphaned means that the fork's parent died under it.
+	orphaned bool
+}
+
+// call makes a request and follows it to its end, killing it if ctx ends
+// first. It asks isFinal about an exception while the fork still holds it.
+func (r *resident) call(ctx context.Context, header request, payload string, isFinal func(thrown reply) bool) ending {
+	// Only an unwell process leaves a payload unread for long.
+	unblock := context.AfterFunc(ctx, r.kill)
+	r.send(header, payload)
+	unblock()
+
+	var end ending
+	var overdue <-chan time.Time
+	for done := ctx.Done(); ; {
+		select {
+		case <-done:
+			done, overdue = nil, time.After(exitGrace)
+			r.killJob(end.fork)
+		case <-overdue:
+			// The job may have stopped its parent.
+			r.kill()
+		case next, open := <-r.replies:
+			if !open {
+				next = reply{Event: eventGone, exit: exit{Signal: syscall.SIGKILL}}
+			}
+			if r.follow(&end, next, isFinal) {
+				return end
+			}
+		}
+	}
+}
+
+// follow adds a reply to the ending, and reports whether it was the request's last.
+func (r *resident) follow(end *ending, next reply, isFinal func(thrown reply) bool) (last bool) {
+	switch next.Event {
+	case eventAccepted:
+		end.accepted = true
+	case eventForked:
+		end.fork = next.PID
+	case eventUnforked:
+		end.unforked = next.Message
+		return true
+	case eventReturned:
+		end.result = next.Result
+	case eventFatal:
+		end.cause = next.Message
+	case eventThrew:
+		answer := doRetry
+		if isFinal(next) {
+			answer = doFail
+		}
+		r.send(request{Do: answer}, "")
+	case eventGone, eventEnded:
+		end.orphaned = r.forks && next.Event == eventGone
+		if end.orphaned {
+			// A fork that has yet to report is still in its parent's group.
+			_ = process.SignalGroup(r.pid, syscall.SIGKILL)
+			r.killJob(end.fork)
+		}
+		end.exit, end.cause = next.exit, cmp.Or(end.cause, r.stderr.Take())
+		return true
+	}
+	return false
+}
+
+// killJob kills a fork with all that it started, with no TERM first, as
+// php-resque's worker does. Where there is no fork, the job is in the process itself.
+func (r *resident) killJob(fork int) {
+	if fork <= 1 {
+		r.kill()
+		return
+	}
+	// Either may have gone, and a PHP without the posix extension makes no group.
+	_ = syscall.Kill(fork, syscall.SIGKILL)
+	_ = process.SignalGroup(fork, syscall.SIGKILL)
+}

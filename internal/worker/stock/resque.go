@@ -1,0 +1,53 @@
+package stock
+
+import (
+	"cmp"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+)
+
+func resqueEnviron(queue config.Queue, redisURL string, environ []string) []string {
+	var names []string
+	for _, list := range queue.Lists {
+		names = append(names, list.Name)
+	}
+	lists, prefix := strings.Join(names, ","), format.For(queue.Keyspace).Keys().Prefix
+	environ = slices.Concat(environ, []string{
+		"QUEUE=" + lists, "QUEUES=" + lists, "PREFIX=" + strings.TrimSuffix(prefix, ":"), "COUNT=1",
+	})
+	server, err := url.Parse(redisURL)
+	if redisURL == "" || err != nil {
+		return environ
+	}
+	database := cmp.Or(strings.Trim(server.Path, "/"), "0")
+	return append(withRedisURL(environ, redisURL), "REDIS_BACKEND="+phpBackend(*server), "REDIS_BACKEND_DB="+database)
+}
+
+// phpBackend names a server in the oldest form that can hold it: php-resque 1.2 reads only "host:port".
+func phpBackend(server url.URL) string {
+	if server.User == nil && server.Scheme == "redis" {
+		return net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), "6379"))
+	}
+	server.RawQuery = ""
+	password, _ := server.User.Password()
+	// php-resque takes the password as it stands unless told otherwise, and then reads "+" as a space.
+	if strings.Contains(url.UserPassword("", password).String(), "%") {
+		server.RawQuery = "password-encoding=u"
+		return strings.ReplaceAll(server.String(), "+", "%2B")
+	}
+	return server.String()
+}
+
+// resqueLaunch asks for a copy for each slot, since Ruby's worker ignores COUNT and php-resque 1.2 orphans the workers that it forks for it.
+func resqueLaunch(w config.Worker, host string) Launch {
+	return Launch{
+		Command: w.Handler.Native.Command, Copies: w.Concurrency, Host: host,
+		Stop: syscall.SIGQUIT, Cut: syscall.SIGTERM,
+	}
+}
