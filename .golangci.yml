@@ -35,78 +35,133 @@ linters:
       require-explanation: true
       require-specific: true
     depguard:
-      # Imports point inward. Tests may reach further, to set up and to look.
+      # Each layer may import itself and those listed. Tests may reach further, to set up and to look.
       rules:
-        redis-through-the-store:
+        core:
           files:
             - "!$test"
-            - "!**/internal/store/**"
-            - "!**/internal/testredis/**"
+            - "**/internal/core/**"
+          list-mode: lax
+          allow:
+            - github.com/drover-queue/drover/internal/core
+          deny:
+            - {pkg: github.com/drover-queue/drover, desc: imports point down the table in docs/architecture.md}
+        redis:
+          files:
+            - "!$test"
+            - "**/internal/redis/**"
+          list-mode: lax
+          allow:
+            - github.com/drover-queue/drover/internal/version
+            - github.com/drover-queue/drover/internal/core
+            - github.com/drover-queue/drover/internal/redis
+          deny:
+            - {pkg: github.com/drover-queue/drover, desc: imports point down the table in docs/architecture.md}
+        fleet:
+          files:
+            - "!$test"
+            - "**/internal/fleet/**"
+          list-mode: lax
+          allow:
+            - github.com/drover-queue/drover/internal/version
+            - github.com/drover-queue/drover/internal/core
+            - github.com/drover-queue/drover/internal/redis
+            - github.com/drover-queue/drover/internal/fleet
+          deny:
+            - {pkg: github.com/drover-queue/drover, desc: imports point down the table in docs/architecture.md}
+        worker:
+          files:
+            - "!$test"
+            - "**/internal/worker/**"
+          list-mode: lax
+          allow:
+            - github.com/drover-queue/drover/internal/version
+            - github.com/drover-queue/drover/internal/core
+            - github.com/drover-queue/drover/internal/redis
+            - github.com/drover-queue/drover/internal/fleet
+            - github.com/drover-queue/drover/internal/worker
+          deny:
+            - {pkg: github.com/drover-queue/drover, desc: imports point down the table in docs/architecture.md}
+        kube:
+          files:
+            - "!$test"
+            - "**/internal/kube/**"
+          list-mode: lax
+          allow:
+            - github.com/drover-queue/drover/internal/version
+            - github.com/drover-queue/drover/internal/core
+            - github.com/drover-queue/drover/internal/redis
+            - github.com/drover-queue/drover/internal/fleet
+            - github.com/drover-queue/drover/internal/kube
+            - github.com/drover-queue/drover/api
+            - github.com/drover-queue/drover/config/crd
+          deny:
+            - {pkg: github.com/drover-queue/drover, desc: imports point down the table in docs/architecture.md}
+        operator:
+          files:
+            - "!$test"
+            - "**/internal/operator/**"
+          list-mode: lax
+          allow:
+            - github.com/drover-queue/drover/internal/version
+            - github.com/drover-queue/drover/internal/core
+            - github.com/drover-queue/drover/internal/redis
+            - github.com/drover-queue/drover/internal/fleet
+            - github.com/drover-queue/drover/internal/kube
+            - github.com/drover-queue/drover/internal/operator
+            - github.com/drover-queue/drover/api
+          deny:
+            - {pkg: github.com/drover-queue/drover, desc: imports point down the table in docs/architecture.md}
+        tools:
+          files:
+            - "!$test"
+            - "**/internal/tools/**"
+          list-mode: lax
+          allow:
+            - github.com/drover-queue/drover/internal/version
+            - github.com/drover-queue/drover/internal/core
+            - github.com/drover-queue/drover/internal/redis
+            - github.com/drover-queue/drover/internal/fleet
+            - github.com/drover-queue/drover/internal/worker
+            - github.com/drover-queue/drover/internal/kube
+            - github.com/drover-queue/drover/internal/tools
+            - github.com/drover-queue/drover/api
+          deny:
+            - {pkg: github.com/drover-queue/drover, desc: imports point down the table in docs/architecture.md}
+        only-one-layer-talks-to-redis:
+          files:
+            - "!$test"
+            - "!**/internal/{redis,testing}/**"
             - "!**/hack/**"
             - "!**/test/**"
           deny:
-            - {pkg: github.com/redis/go-redis, desc: only internal/store talks to Redis}
+            - {pkg: github.com/redis/go-redis, desc: only internal/redis talks to Redis}
         workers-link-no-kubernetes:
           files:
             - "!$test"
             - "**/client/**"
             - "**/worker/**"
             - "**/cmd/drover-worker/**"
-            - "**/internal/{autoscaler,config,engine,format,handler,inspect,launch,logging,metrics,recurring,retry,store,upkeep,version}/**"
+            - "**/internal/{core,redis,fleet}/**"
           deny:
-            - {pkg: k8s.io/, desc: settings arrive as internal/config}
-            - {pkg: sigs.k8s.io/, desc: settings arrive as internal/config}
-            - {pkg: github.com/drover-queue/drover/api, desc: settings arrive as internal/config}
-            - {pkg: github.com/drover-queue/drover/internal/manifest, desc: it links Kubernetes}
-            - {pkg: github.com/drover-queue/drover/internal/resolve, desc: it links Kubernetes}
-        only-mains-import-the-outer-layer:
-          files:
-            - "!$test"
-            - "**/api/**"
-            - "**/client/**"
-            - "**/worker/**"
-            - "**/controllers/**"
-            - "**/internal/**"
-            - "!**/internal/cli/**"
-          deny:
-            - {pkg: github.com/drover-queue/drover/controllers, desc: imports point inward}
-            - {pkg: github.com/drover-queue/drover/internal/cli, desc: imports point inward}
-        pure-core:
-          files:
-            - "!$test"
-            - "**/internal/{config,format,retry}/**"
-          list-mode: lax
-          allow:
-            - github.com/drover-queue/drover/internal/config
-            - github.com/drover-queue/drover/internal/format
-            - github.com/drover-queue/drover/internal/retry
-          deny:
-            - {pkg: github.com/drover-queue/drover, desc: the core does no I/O and knows no caller}
-        store-knows-no-caller:
-          files:
-            - "!$test"
-            - "**/internal/store/**"
-          list-mode: lax
-          allow:
-            - github.com/drover-queue/drover/internal/config
-            - github.com/drover-queue/drover/internal/format
-            - github.com/drover-queue/drover/internal/retry
-            - github.com/drover-queue/drover/internal/store
-            - github.com/drover-queue/drover/internal/version
-          deny:
-            - {pkg: github.com/drover-queue/drover, desc: the store builds on the core alone}
+            - {pkg: k8s.io/, desc: settings arrive as core/config}
+            - {pkg: sigs.k8s.io/, desc: settings arrive as core/config}
+            - {pkg: github.com/drover-queue/drover/api, desc: settings arrive as core/config}
+            - {pkg: github.com/drover-queue/drover/internal/kube, desc: it links Kubernetes}
+            - {pkg: github.com/drover-queue/drover/internal/operator, desc: it links Kubernetes}
+            - {pkg: github.com/drover-queue/drover/internal/tools, desc: it links Kubernetes}
         handlers-only-run-jobs:
           files:
             - "!$test"
-            - "**/internal/handler/**"
+            - "**/internal/worker/handler/**"
           deny:
-            - {pkg: github.com/drover-queue/drover/internal/engine, desc: the engine calls handlers}
+            - {pkg: github.com/drover-queue/drover/internal/worker/engine, desc: the engine calls handlers}
         miniredis-serves-dev-only:
           files:
             - "$all"
-            - "!**/internal/dev/**"
+            - "!**/internal/tools/dev/**"
           deny:
-            - {pkg: github.com/alicebob/miniredis, desc: tests use a real server from internal/testredis}
+            - {pkg: github.com/alicebob/miniredis, desc: tests use a real server from internal/testing/testredis}
   exclusions:
     presets: [std-error-handling, common-false-positives]
     rules:

@@ -50,6 +50,11 @@ func eachFormat(t *testing.T, test func(t *testing.T, r *rig)) {
 
 func newRig(t *testing.T, name config.Format, redisArgs ...string) *rig {
 	t.Parallel()
+	return newSoleRig(t, name, redisArgs...)
+}
+
+// newSoleRig is for a test that must have the process to itself.
+func newSoleRig(t *testing.T, name config.Format, redisArgs ...string) *rig {
 	r := &rig{t: t, ctx: t.Context(), server: testredis.Start(t, redisArgs...), log: slog.New(slog.DiscardHandler)}
 	r.cfg = config.Worker{
 		Queue: config.Queue{Keyspace: config.Keyspace{Format: name, Prefix: "app"}, Name: "shop/mail", Lists: []config.List{{Name: "mail"}}},

@@ -71,6 +71,7 @@ func (s *sender) done(r result) result {
 }
 
 func (s *sender) deliver(ctx context.Context, request *exchange.Request) result {
+	collectAfterCopying(request)
 	for pause := firstResend; ; pause = min(2*pause, lastResend) {
 		r := s.try(ctx, request)
 		if r.err == nil {

@@ -1,6 +1,11 @@
 package engine
 
-import "time"
+import (
+	"runtime"
+	"time"
+
+	"github.com/drover-queue/drover/internal/redis/exchange"
+)
 
 const (
 	ballastBytes = 12 << 20
@@ -26,5 +31,16 @@ func (b *ballast) adjust(lookAhead int, now time.Time) {
 		}
 	case now.Sub(b.needed) > ballastLasts:
 		b.block = nil
+	}
+}
+
+// largeOutcome is a size at which a collection costs less than the copying did.
+const largeOutcome = 8 << 20
+
+// collectAfterCopying frees the copies that went into building a large outcome.
+// Left to itself, the collector would let them double a heap that is all payloads.
+func collectAfterCopying(request *exchange.Request) {
+	if n := len(request.Outcomes); n > 0 && request.Outcomes[n-1].Bytes() >= largeOutcome {
+		runtime.GC()
 	}
 }
