@@ -17,34 +17,20 @@ type field struct{ key, json string }
 // edit returns the object with the given fields set, copying it once however
 // many there are. Other fields keep their bytes and their order.
 func edit(object string, changes ...field) string {
-	var out strings.Builder
-	size := len(object) + 2
-	for _, change := range changes {
-		size += len(change.key) + len(change.json) + len(`,"":`)
-	}
-	out.Grow(size)
-	out.WriteByte('{')
-	write := func(parts ...string) {
-		if out.Len() > 1 {
-			out.WriteByte(',')
-		}
-		for _, part := range parts {
-			out.WriteString(part)
-		}
-	}
+	parts := append(make([]string, 0, 96), "{")
+	comma := ""
 	gjson.Parse(object).ForEach(func(key, value gjson.Result) bool {
 		if !slices.ContainsFunc(changes, func(change field) bool { return change.key == key.Str }) {
-			write(key.Raw, ":", value.Raw)
+			parts, comma = append(parts, comma, key.Raw, ":", value.Raw), ","
 		}
 		return true
 	})
 	for _, change := range changes {
 		if change.json != "" {
-			write(`"`, change.key, `":`, change.json)
+			parts, comma = append(parts, comma, `"`, change.key, `":`, change.json), ","
 		}
 	}
-	out.WriteByte('}')
-	return out.String()
+	return strings.Join(append(parts, "}"), "")
 }
 
 // object builds a JSON object from scratch.
@@ -67,9 +53,17 @@ func quote(text string) string {
 	return `"` + text + `"`
 }
 
-// WithoutArgs returns the payload with a note in place of its arguments, and with no trail.
-func WithoutArgs(payload string) string {
-	return edit(payload, field{"args", `["(too large to show)"]`}, field{key: trailField})
+// Abridge returns the payload with a note in place of its arguments, and those other fields that fit in about so many bytes.
+func Abridge(payload string, bytes int) string {
+	var parts []string
+	gjson.Parse(payload).ForEach(func(key, value gjson.Result) bool {
+		size := len(key.Raw) + len(value.Raw)
+		if key.Str != "args" && key.Str != trailField && size <= bytes {
+			parts, bytes = append(parts, key.Raw+":"+value.Raw), bytes-size
+		}
+		return true
+	})
+	return "{" + strings.Join(append(parts, `"args":["(too large to show)"]`), ",") + "}"
 }
 
 // Stamp implements Format.

@@ -74,3 +74,16 @@ func BenchmarkParse(b *testing.B) {
 		_ = sidekiq.Parse(&format.Job{Payload: payload}, "")
 	}
 }
+
+func TestAHeartbeatStaysSmallWhereverAJobIsLarge(t *testing.T) {
+	large := `"` + strings.Repeat("x", 4<<20) + `"`
+	for _, f := range []format.Format{sidekiq, resque} {
+		job := parse(t, f, `{"trace":`+large+`,"class":"Export","args":[`+large+`]}`)
+		var written string
+		for _, write := range f.Register(format.Process{ID: "pod:1:a", Concurrency: 1}, []format.Busy{{Job: *job}}, noon) {
+			written += strings.Join(write, " ")
+		}
+		assert.Less(t, len(written), 10_000)
+		assert.Contains(t, written, "Export")
+	}
+}

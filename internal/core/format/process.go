@@ -60,10 +60,11 @@ const (
 
 // shownPayload is the payload of one of `among` running jobs.
 func (b Busy) shownPayload(among int) string {
-	if len(b.Job.Payload) <= maxShownBytes/max(among, 16) {
+	share := maxShownBytes / max(among, 16)
+	if len(b.Job.Payload) <= share {
 		return b.Job.Payload
 	}
-	return WithoutArgs(b.Job.Payload)
+	return Abridge(b.Job.Payload, share)
 }
 
 // Signal is a command from a stock tool.

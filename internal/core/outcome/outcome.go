@@ -97,6 +97,9 @@ func (o Outcome) Change(f format.Format) Change {
 	return change
 }
 
+// abridgedBytes leaves room for the longest error and backtrace.
+const abridgedBytes = 2 << 20
+
 func (o Outcome) failed(f format.Format) Change {
 	payload, writes := f.Fail(o.Job, *o.Report)
 	change := Change{Store: writes}
@@ -105,7 +108,7 @@ func (o Outcome) failed(f format.Format) Change {
 		followUp := f.New(spec, o.Report.Failed)
 		// A dead job that is near a limit would take its follow-up past it.
 		if format.Check(followUp.Payload) != nil {
-			spec.Args = "[" + format.WithoutArgs(payload) + "]"
+			spec.Args = "[" + format.Abridge(payload, abridgedBytes) + "]"
 			followUp = f.New(spec, o.Report.Failed)
 		}
 		change.Effects = append(change.Effects, enqueue(f.Keys(), followUp, o.Report.Failed))
