@@ -89,6 +89,18 @@ development:
 	h.awaitRunning(h.cfg.Concurrency)
 }
 
+func TestRetentionIsOnlyWhatTheAppSets(t *testing.T) {
+	t.Parallel()
+	const app = `Sidekiq.configure_server do |config|
+  options = config.respond_to?(:[]) ? config : config.options
+  options[:dead_max_jobs] = options[:dead_max_jobs]
+end`
+	h := prepare(t)
+	h.cfg.Handler.Ruby.Require = writeFile(t, "app.rb", app)
+	require.NoError(t, h.boot())
+	assert.Equal(t, format.Retention{Jobs: 10_000}, h.app.Retention)
+}
+
 func TestJobsReachARedisBehindSentinelWithAPassword(t *testing.T) {
 	t.Parallel()
 	const password = "a+b/c @d%"

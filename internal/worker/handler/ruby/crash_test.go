@@ -9,30 +9,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
-
-func TestACrashIsBlamedOnlyOnAKnownOffender(t *testing.T) {
-	t.Parallel()
-	h := start(t)
-
-	jobs := []*handler.Job{h.submit("Waits", `["never"]`), h.submit("Crashes", `["a"]`), h.submit("Empty", "[]")}
-	h.awaitRunning(2)
-	h.release("a")
-	assert.Equal(t, outcomes{outcome.Crashed, outcome.Crashed, outcome.Returned}, h.await(jobs...))
-
-	bystander, suspect := h.submit("Waits", `["never"]`), h.job("Crashes", `["b"]`)
-	h.Submit([]*handler.Job{suspect})
-	h.awaitRunning(2)
-	h.release("b")
-	assert.Equal(t, outcomes{outcome.Crashed, outcome.Failed}, h.await(bystander, suspect))
-	assert.Equal(t, "Drover::Crashed: the Ruby process died while running the job: exit status 7", suspect.Report.Failure.Error())
-	assert.Contains(t, h.notes(), "death Crashes Drover::Crashed")
-	assert.EqualValues(t, 2, h.unavailable.Load())
-}
 
 func TestACrashInTheMiddleOfABatchLosesNoOutcome(t *testing.T) {
 	t.Parallel()
@@ -44,7 +26,7 @@ func TestACrashInTheMiddleOfABatchLosesNoOutcome(t *testing.T) {
 		class string
 		count int
 		kind  outcome.Kind
-	}{{"Empty", 50, outcome.Succeeded}, {"Crashes", 1, outcome.Failed}, {"Empty", 500, outcome.Returned}} {
+	}{{"Empty", 50, outcome.Succeeded}, {"Crashes", 1, outcome.Crashed}, {"Empty", 500, outcome.Returned}} {
 		for range part.count {
 			jobs, want = append(jobs, h.job(part.class, `["now"]`)), append(want, part.kind)
 		}
@@ -64,6 +46,7 @@ func TestATimeoutLetsTheOtherJobsFinish(t *testing.T) {
 	bystander := h.submit("Waits", `["a"]`)
 
 	assert.Equal(t, outcomes{outcome.Failed}, h.await(offender))
+	assert.Equal(t, capacity.Slots{Usable: 1, Cause: capacity.Restarting}, h.slots())
 	h.release("a")
 	assert.Equal(t, retry.ClassTimeout, offender.Report.Failure.Class)
 	assert.Equal(t, outcomes{outcome.Succeeded}, h.await(bystander))
@@ -102,12 +85,29 @@ func TestBootWaitsForRedis(t *testing.T) {
 	assert.NoError(t, <-booted)
 }
 
-func TestAFailedRestartAbortsTheWorker(t *testing.T) {
+func TestJobsWaitForAnAppThatNoLongerBoots(t *testing.T) {
 	t.Parallel()
-	app := writeFile(t, "app.rb", `require "./testdata/app"`)
+	const good = `require "./testdata/app"`
+	app := writeFile(t, "app.rb", good)
 	h := start(t, func(cfg *config.Worker) { cfg.Handler.Ruby.Require = app })
-	require.NoError(t, os.WriteFile(app, []byte(`raise "the database is gone"`), 0o600))
-	h.release("now")
-	assert.Equal(t, outcome.Failed, h.run("Crashes", `["now"]`).Outcome)
-	assert.ErrorContains(t, <-h.aborted, "the database is gone")
+	require.NoError(t, os.WriteFile(app, []byte(`abort`), 0o600))
+	assert.Equal(t, outcome.Crashed, h.run("Ends", `["exit!"]`).Outcome)
+	h.awaitSlots(capacity.Slots{Cause: capacity.HandlerAway})
+
+	job := h.job("Empty", "[]")
+	h.Submit([]*handler.Job{job})
+	assert.Equal(t, outcomes{outcome.Returned}, h.await(job))
+
+	require.NoError(t, os.WriteFile(app, []byte(good), 0o600))
+	assert.Equal(t, outcome.Succeeded, h.run("Empty", "[]").Outcome)
+}
+
+func TestAQuietWorkerStillRunsTheHooksOfAJobThatTimedOut(t *testing.T) {
+	t.Parallel()
+	h := start(t, func(cfg *config.Worker) { cfg.JobTimeout = time.Second })
+	job := h.submit("Stubborn", "[]")
+	h.awaitRunning(1)
+	h.Quiet()
+	assert.Equal(t, outcomes{outcome.Failed}, h.await(job))
+	assert.Contains(t, h.notes(), "death Stubborn Drover::Timeout")
 }

@@ -1,9 +1,3 @@
-// Package ruby runs Sidekiq, ActiveJob and Resque classes in a resident Ruby
-// process, the runner, whose source is in the runner directory.
-//
-// Jobs go to the runner as soon as they are submitted and wait there for a
-// thread. Only the runner knows for certain that a job has not started, so a
-// recalled job is finished when the runner gives it back, or when it dies.
 package ruby
 
 import (
@@ -18,9 +12,9 @@ import (
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
-// executor passes each call to the supervisor's goroutine, so that none of them blocks.
+// executor passes each call to the dispatcher's goroutine, so that none of them blocks.
 type executor struct {
-	supervisor
+	dispatcher
 
 	mu    sync.Mutex
 	calls []func()
@@ -31,7 +25,7 @@ type executor struct {
 // New returns the executor for cfg.Handler.Ruby.
 func New(cfg config.Worker, log *slog.Logger) handler.Executor {
 	return &executor{
-		supervisor: supervisor{cfg: cfg, log: log, booted: make(chan boot, 1)},
+		dispatcher: newDispatcher(cfg, log),
 		wake:       make(chan struct{}, 1),
 	}
 }
@@ -55,12 +49,12 @@ func (e *executor) Start(ctx context.Context, host handler.Host) (handler.App, e
 func (e *executor) Submit(jobs []*handler.Job) {
 	tasks := make([]task, len(jobs))
 	for i, job := range jobs {
-		tasks[i] = task{job: job, doom: job.Unrun}
+		tasks[i] = task{job: job, failure: job.Unrun}
 	}
 	e.call(func() {
-		e.held = slices.Grow(e.held, len(tasks))
+		e.pending = slices.Grow(e.pending, len(tasks))
 		for i := range tasks {
-			e.held = append(e.held, &tasks[i])
+			e.pending = append(e.pending, &tasks[i])
 		}
 	})
 }
@@ -95,12 +89,12 @@ func (e *executor) loop() {
 	defer close(e.done)
 	var tick <-chan time.Time
 	for e.advance(); e.runner != nil || !e.closing; e.advance() {
-		if tick == nil && e.watchful() {
+		if tick == nil && e.needsPolling() {
 			tick = time.After(pollInterval)
 		}
-		var bell, exited <-chan struct{}
+		var wakeups, exited <-chan struct{}
 		if e.runner != nil {
-			bell, exited = e.runner.bell, e.runner.exited
+			wakeups, exited = e.runner.wakeups, e.runner.exited
 		}
 
 		select {
@@ -112,14 +106,14 @@ func (e *executor) loop() {
 			for _, call := range calls {
 				call()
 			}
-		case <-bell:
+		case <-wakeups:
 			e.readJournal()
 		case <-tick:
 			tick = nil
 			e.poll()
 		case <-exited:
 			e.readJournal()
-			e.settleExit()
+			e.onExit()
 		}
 	}
 }

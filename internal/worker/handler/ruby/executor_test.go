@@ -10,7 +10,6 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/outcome"
-	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
@@ -21,6 +20,7 @@ func oneThread(cfg *config.Worker) { cfg.Concurrency = 1 }
 func TestRunsJobs(t *testing.T) {
 	t.Parallel()
 	h := start(t, oneThread)
+	assert.Zero(t, h.app)
 
 	text := strings.Repeat("é日本", 200_000)
 	assert.Equal(t, outcome.Succeeded, h.run("Echo", "[\n\""+text+"\"]").Outcome)
@@ -45,13 +45,12 @@ func TestRunsJobs(t *testing.T) {
 	h.run("Leaks", "[]")
 	assert.NotContains(t, h.notes(), `found "left behind"`)
 
-	doomed := h.job("Echo", `["must not run"]`)
-	doomed.Unrun = &retry.Failure{Class: retry.ClassExpired, Unrun: true}
-	h.Submit([]*handler.Job{doomed})
-	assert.Equal(t, outcomes{outcome.Failed}, h.await(doomed))
+	expired := h.expired("Echo", `["must not run"]`)
+	h.Submit([]*handler.Job{expired})
+	assert.Equal(t, outcomes{outcome.Failed}, h.await(expired))
 	assert.Contains(t, h.notes(), "death Echo Drover::Expired")
 	assert.NotContains(t, h.notes(), "must not run")
-	assert.Zero(t, h.unavailable.Load())
+	assert.Empty(t, h.slotChanges())
 }
 
 func TestRecallNeverReturnsAJobThatRan(t *testing.T) {
@@ -111,7 +110,7 @@ func TestQuietLetsJobsFinishAndShutdownComesLast(t *testing.T) {
 	assert.Equal(t, []string{"startup", "waiting a", "quiet", "left a", "shutdown"}, h.notes())
 }
 
-func TestInterruptReturnsJobsAndLaterOnesRun(t *testing.T) {
+func TestInterruptStopsJobsAndLaterOnesRun(t *testing.T) {
 	t.Parallel()
 	h := start(t, func(cfg *config.Worker) { cfg.Concurrency = 3 })
 	jobs := []*handler.Job{h.submit("Waits", `["a"]`), h.submit("Disguises", "[]"), h.submit("Stubborn", "[]"), h.submit("Empty", "[]")}
@@ -119,7 +118,7 @@ func TestInterruptReturnsJobsAndLaterOnesRun(t *testing.T) {
 	h.awaitNote("waiting")
 	h.awaitRunning(3)
 	h.Interrupt()
-	assert.Equal(t, outcomes{outcome.Returned, outcome.Returned, outcome.Returned, outcome.Returned}, h.await(jobs...))
+	assert.Equal(t, outcomes{outcome.Interrupted, outcome.Interrupted, outcome.Interrupted, outcome.Returned}, h.await(jobs...))
 	assert.Contains(t, h.notes(), "left a")
 	assert.Equal(t, outcome.Succeeded, h.run("Empty", "[]").Outcome)
 }
@@ -132,4 +131,30 @@ func TestAnAppThatQuietsItselfIsRestarted(t *testing.T) {
 		h.awaitNote("shutdown")
 		assert.Equal(t, outcome.Succeeded, h.run("Empty", "[]").Outcome)
 	}
+}
+
+func TestHooksOfUnrunJobsUseEverySlot(t *testing.T) {
+	t.Parallel()
+	h := start(t)
+	jobs := []*handler.Job{h.expired("SlowToDie", `["a"]`), h.expired("SlowToDie", `["a"]`)}
+	h.Submit(jobs)
+	h.awaitRunning(2)
+
+	third := h.expired("SlowToDie", `["a"]`)
+	h.Submit([]*handler.Job{third})
+	h.Recall(time.Now())
+	assert.Equal(t, outcomes{outcome.Returned}, h.await(third))
+	h.release("a")
+	assert.Equal(t, outcomes{outcome.Failed, outcome.Failed}, h.await(jobs...))
+}
+
+func TestHooksGetALargePayloadWhole(t *testing.T) {
+	t.Parallel()
+	h := start(t)
+	key := strings.Repeat("é", 200_000)
+	h.release(key)
+	job := h.expired("SlowToDie", `["`+key+`"]`)
+	h.Submit([]*handler.Job{job})
+	assert.Equal(t, outcomes{outcome.Failed}, h.await(job))
+	assert.Contains(t, h.notes(), "death SlowToDie Drover::Expired")
 }

@@ -5,7 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync/atomic"
+	"sync"
 	"testing"
 	"time"
 
@@ -35,16 +35,18 @@ type harness struct {
 	redis *testredis.Server
 	app   handler.App
 
-	policy      config.Policy
-	finished    chan *handler.Job
-	aborted     chan error
-	unavailable atomic.Int32
+	policy   config.Policy
+	finished chan *handler.Job
+
+	mu sync.Mutex
+	// published has every call of SetSlots.
+	published []capacity.Slots
 }
 
 func prepare(t testing.TB, redisArgs ...string) *harness {
 	server := testredis.Start(t, redisArgs...)
 	return &harness{
-		t: t, redis: server, finished: make(chan *handler.Job, 1<<16), aborted: make(chan error, 1),
+		t: t, redis: server, finished: make(chan *handler.Job, 1<<16),
 		policy: config.Policy{Retries: config.Retries{MaxRetries: new(0)}},
 		cfg: config.Worker{
 			Queue:   config.Queue{Keyspace: config.Keyspace{Format: config.Sidekiq}, Lists: []config.List{{Name: "default"}}},
@@ -66,6 +68,25 @@ func start(t testing.TB, changes ...func(*config.Worker)) *harness {
 	return h
 }
 
+func sidekiq(*config.Worker) {}
+
+func resque(cfg *config.Worker) {
+	cfg.Queue.Keyspace = config.Keyspace{Format: config.Resque, Prefix: "shop"}
+	cfg.Handler.Ruby = &config.Ruby{
+		Require: "testdata/resque_app.rb", Command: []string{"ruby", "-e", `$LOAD_PATH << "testdata/stand-in"`},
+	}
+}
+
+// forEachServer runs a test on Sidekiq and on Resque.
+func forEachServer(t *testing.T, test func(t *testing.T, server func(*config.Worker))) {
+	for name, server := range map[string]func(*config.Worker){"Sidekiq": sidekiq, "Resque": resque} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, server)
+		})
+	}
+}
+
 func (h *harness) boot() (err error) {
 	executor := ruby.New(h.cfg, slog.New(slog.DiscardHandler))
 	h.t.Cleanup(func() { require.NoError(h.t, executor.Close()) })
@@ -75,18 +96,39 @@ func (h *harness) boot() (err error) {
 }
 
 func (h *harness) SetSlots(slots capacity.Slots) {
-	available := slots.Usable > 0
-	if !available {
-		h.unavailable.Add(1)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.published = append(h.published, slots)
+}
+
+func (h *harness) slotChanges() []capacity.Slots {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clone(h.published)
+}
+
+// slots returns the latest, without the detail.
+func (h *harness) slots() capacity.Slots {
+	slots := capacity.Slots{Usable: h.cfg.Concurrency}
+	for _, change := range h.slotChanges() {
+		slots = capacity.Slots{Usable: change.Usable, Cause: change.Cause}
+	}
+	return slots
+}
+
+func (h *harness) awaitSlots(want capacity.Slots) {
+	h.t.Helper()
+	if h.slots() != want {
+		require.Eventually(h.t, func() bool { return h.slots() == want }, patience, interval, "slots %v", want)
 	}
 }
 
-func (h *harness) Abort(err error)         { h.aborted <- err }
+func (h *harness) Abort(err error)         { h.t.Errorf("the executor aborted: %v", err) }
 func (h *harness) Finish(job *handler.Job) { h.finished <- job }
 
 func (h *harness) Decide(job *handler.Job, failure retry.Failure) *format.Report {
-	wire := format.For(h.cfg.Queue.Keyspace)
-	return outcome.Decider{Format: wire, Policy: &h.policy, Retries: wire.Defaults().Retries}.Decide(&job.Job, failure, job.Started, time.Now())
+	f := format.For(h.cfg.Queue.Keyspace)
+	return outcome.Decider{Format: f, Policy: &h.policy, Retries: f.Defaults().Retries}.Decide(&job.Job, failure, job.Started, time.Now())
 }
 
 func (h *harness) job(class, args string) *handler.Job {
@@ -94,8 +136,15 @@ func (h *harness) job(class, args string) *handler.Job {
 	return &handler.Job{Job: format.For(h.cfg.Queue.Keyspace).New(spec, time.Now()), Host: h, Taken: time.Now()}
 }
 
+func (h *harness) expired(class, args string) *handler.Job {
+	job := h.job(class, args)
+	job.Unrun = &retry.Failure{Class: retry.ClassExpired, Unrun: true}
+	return job
+}
+
 func (h *harness) submit(class, args string) *handler.Job {
 	job := h.job(class, args)
+	h.awaitSlots(capacity.Slots{Usable: h.cfg.Concurrency})
 	h.Submit([]*handler.Job{job})
 	return job
 }
@@ -127,14 +176,24 @@ func (h *harness) await(jobs ...*handler.Job) []outcome.Kind {
 	return outcomes
 }
 
+// run submits a job until it starts.
 func (h *harness) run(class, args string) *handler.Job {
 	h.t.Helper()
-	job := h.submit(class, args)
-	h.await(job)
-	return job
+	for {
+		job := h.submit(class, args)
+		if h.await(job)[0] != outcome.Returned {
+			return job
+		}
+	}
 }
 
-func (h *harness) notes() []string { return h.redis.Client.LRange(h.t.Context(), "notes", 0, -1).Val() }
+func (h *harness) key(name string) string {
+	return format.For(h.cfg.Queue.Keyspace).Keys().Prefix + name
+}
+
+func (h *harness) notes() []string {
+	return h.redis.Client.LRange(h.t.Context(), h.key("notes"), 0, -1).Val()
+}
 
 func (h *harness) awaitNote(note string) {
 	h.t.Helper()
@@ -147,7 +206,7 @@ func (h *harness) awaitRunning(count int) {
 }
 
 func (h *harness) release(key string) {
-	require.NoError(h.t, h.redis.Client.Set(h.t.Context(), key, "1", 0).Err())
+	require.NoError(h.t, h.redis.Client.Set(h.t.Context(), h.key(key), "1", 0).Err())
 }
 
 func writeFile(t testing.TB, name, text string) string {

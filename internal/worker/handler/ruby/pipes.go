@@ -8,23 +8,27 @@ import (
 	"syscall"
 )
 
-// pipeBytes is what a pipe holds.
-const pipeBytes = 64 << 10
+const (
+	// pipeBytes is what a pipe holds.
+	pipeBytes = 64 << 10
+	// maxLineBytes is far above the longest failure that a runner reports.
+	maxLineBytes = 4 << 20
+)
 
-// pipes connect the supervisor and a runner.
+// pipes connect the worker and a runner.
 type pipes struct {
-	commands, bell *os.File
-	journal        *journalPipe
+	commands, wakeup *os.File
+	journal          *journalPipe
 	// theirs are the runner's descriptors 3, 4 and 5.
 	theirs []*os.File
 }
 
 func openPipes() (*pipes, error) {
 	theirCommands, commands, commandsErr := os.Pipe()
-	bell, theirBell, bellErr := os.Pipe()
+	wakeup, theirWakeup, wakeupErr := os.Pipe()
 	journal, theirJournal, journalErr := openJournal()
-	p := &pipes{commands: commands, bell: bell, journal: journal, theirs: []*os.File{theirCommands, theirJournal, theirBell}}
-	if err := errors.Join(commandsErr, bellErr, journalErr); err != nil {
+	p := &pipes{commands: commands, wakeup: wakeup, journal: journal, theirs: []*os.File{theirCommands, theirJournal, theirWakeup}}
+	if err := errors.Join(commandsErr, wakeupErr, journalErr); err != nil {
 		p.closeOurs()
 		p.closeTheirs()
 		journal.close()
@@ -34,7 +38,7 @@ func openPipes() (*pipes, error) {
 }
 
 // closeOurs leaves the journal, whose last lines matter most.
-func (p *pipes) closeOurs() { closeAll(p.commands, p.bell) }
+func (p *pipes) closeOurs() { closeAll(p.commands, p.wakeup) }
 
 func (p *pipes) closeTheirs() { closeAll(p.theirs...) }
 
@@ -74,8 +78,13 @@ func (j *journalPipe) read() []byte {
 		free := j.buffer[len(j.buffer):cap(j.buffer)]
 		n, _ := syscall.Read(j.fd, free) // An error means that the pipe is empty.
 		j.buffer = j.buffer[:len(j.buffer)+max(n, 0)]
+		j.consumed = bytes.LastIndexByte(j.buffer, '\n') + 1
+		if len(j.buffer)-j.consumed > maxLineBytes {
+			// The app is writing to the descriptor. As a line this makes no sense, which ends the runner.
+			j.consumed = len(j.buffer)
+			return j.buffer
+		}
 		if n < len(free) {
-			j.consumed = bytes.LastIndexByte(j.buffer, '\n') + 1
 			return j.buffer[:j.consumed]
 		}
 	}

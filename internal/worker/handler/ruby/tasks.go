@@ -12,97 +12,106 @@ import (
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
-// task is a job and what the supervisor knows of its progress.
+// task is a job and what the dispatcher knows of its progress in one runner.
 type task struct {
 	job *handler.Job
-	// doom, if set, is why the job has failed already. Only its hooks are left to run.
-	doom *retry.Failure
+	// failure, if set, is why the job has failed already. Only its hooks are left to run.
+	failure *retry.Failure
+	// ran means that the failure came from a run in an earlier runner, so the job must not be returned.
+	ran bool
 
 	id uint64
-	// started is when the supervisor read of the start.
+	// deadline is the time on the shared clock before which the task has to start.
+	deadline time.Duration
+	// started is when the dispatcher read of the start.
 	started time.Time
 	// timedOut is when the runner was told to stop the job, and overdue means that it heard.
 	timedOut time.Time
 	overdue  bool
 }
 
-// ran reports whether a doomed task failed in one of our runners, and so must not be returned.
-func (t *task) ran() bool { return t.doom != t.job.Unrun }
-
-// abandon finishes a task that no runner has started.
-func (t *task) abandon() {
-	if t.ran() {
-		t.fail()
-	} else {
-		t.job.Finish(outcome.Returned)
-	}
+// stuck reports whether a job that timed out has had its time to unwind.
+func (t *task) stuck() bool {
+	return !t.timedOut.IsZero() && time.Since(t.timedOut) > handler.StopGrace
 }
 
+// fail finishes a task that has a failure, whether or not its hooks have run.
 func (t *task) fail() {
 	if t.job.Report == nil {
-		t.job.Decide(*t.doom)
+		t.job.Decide(*t.failure)
 	}
 	t.job.Finish(outcome.Failed)
 }
 
-// ledger holds the tasks that the runner has. Only the supervisor changes it, so only busy reads under the lock.
-type ledger struct {
-	mu    sync.Mutex
-	tasks map[uint64]*task
-	last  uint64
-	// passed is an id up to which no job waits in the runner's backlog.
+// sentTasks are the tasks that the runner has. Only the dispatcher changes them, so only busy reads under the lock.
+type sentTasks struct {
+	mu      sync.Mutex
+	byID    map[uint64]*task
+	running int
+	lastID  uint64
+	// passed is an id up to which no task waits in the runner's backlog.
 	passed uint64
 }
 
-func (l *ledger) add(t *task) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.tasks == nil {
-		l.tasks = map[uint64]*task{}
+func (s *sentTasks) add(t *task) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastID++
+	t.id, s.byID[s.lastID] = s.lastID, t
+}
+
+func (s *sentTasks) start(t *task, now time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if t.started.IsZero() {
+		t.started = now
+		s.running++
 	}
-	l.last++
-	t.id, l.tasks[l.last] = l.last, t
 }
 
-func (l *ledger) start(t *task, now time.Time) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	t.started = now
+func (s *sentTasks) remove(t *task) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.byID, t.id)
+	if !t.started.IsZero() {
+		s.running--
+	}
 }
 
-func (l *ledger) remove(t *task) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	delete(l.tasks, t.id)
-}
-
-// clear removes every task, and returns them in the order in which they were sent.
-func (l *ledger) clear() []*task {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+// removeAll returns the tasks in the order in which they were sent.
+func (s *sentTasks) removeAll() []*task {
 	var tasks []*task
-	for _, id := range slices.Sorted(maps.Keys(l.tasks)) {
-		tasks = append(tasks, l.tasks[id])
+	for _, id := range slices.Sorted(maps.Keys(s.byID)) {
+		tasks = append(tasks, s.byID[id])
+		s.remove(s.byID[id])
 	}
-	clear(l.tasks)
 	return tasks
 }
 
+func (s *sentTasks) any(matches func(*task) bool) bool {
+	for _, t := range s.byID {
+		if matches(t) {
+			return true
+		}
+	}
+	return false
+}
+
 // firstWaiting returns the oldest task in the runner's backlog, or nil.
-func (l *ledger) firstWaiting() *task {
-	for ; l.passed < l.last; l.passed++ {
-		if t := l.tasks[l.passed+1]; t != nil && t.started.IsZero() && t.doom == nil {
+func (s *sentTasks) firstWaiting() *task {
+	for ; s.passed < s.lastID; s.passed++ {
+		if t := s.byID[s.passed+1]; t != nil && t.started.IsZero() {
 			return t
 		}
 	}
 	return nil
 }
 
-func (l *ledger) busy() []format.Busy {
-	l.mu.Lock()
-	defer l.mu.Unlock()
+func (s *sentTasks) busy() []format.Busy {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	var busy []format.Busy
-	for _, t := range l.tasks {
+	for _, t := range s.byID {
 		if !t.started.IsZero() {
 			busy = append(busy, format.Busy{Job: t.job.Job, Started: t.started})
 		}

@@ -7,6 +7,7 @@ module Drover
     def initialize(journal)
       @journal = journal
       @jobs = []
+      @by_thread = {}.compare_by_identity
       @alarms = Thread::Queue.new
       @waking = false
     end
@@ -18,28 +19,34 @@ module Drover
 
     # Waits for a job and records its start. Returns nil once closed.
     def take
-      until (job = @jobs.shift)
-        @journal.write(nil, 0)
-        return unless @alarms.pop
+      while (job = next_job)
+        @by_thread[Thread.current] = job
+        wake_one
+        @journal.write("started #{job.id}\n", @jobs.size)
+        # The clock is read after the write, or the worker could return a job that then runs.
+        job.started = Process.clock_gettime(Process::CLOCK_MONOTONIC, :microsecond)
+        return job if job.started < job.deadline
 
-        @waking = false
+        job.requeue
       end
-      wake_one
-      start(job)
-    end
-
-    def start(job)
-      Thread.current.thread_variable_set(:drover_job, job)
-      @journal.write("started #{job.id}\n", @jobs.size)
-      job.started = Process.clock_gettime(Process::CLOCK_MONOTONIC, :microsecond)
-      job
+    rescue Exception # Raised by another thread.
+      release_thread
+      raise
     end
 
     def finish(job)
-      Thread.current.thread_variable_set(:drover_job, nil)
-      took = Process.clock_gettime(Process::CLOCK_MONOTONIC, :microsecond) - job.started
-      @journal.hold("#{job.outcome || "returned"} #{job.id} #{took}\n")
+      @journal.defer(job.end_line(Process.clock_gettime(Process::CLOCK_MONOTONIC, :microsecond) - job.started))
+      @by_thread[Thread.current] = nil
       @journal.write(nil, 0) if @jobs.empty?
+    end
+
+    # A thread that is cut off at any point leaves neither its job nor its turn to wake another.
+    def release_thread
+      finish(current) if current
+      @by_thread.delete(Thread.current)
+      @journal.write(nil, 0)
+      @waking = false
+      wake_one
     end
 
     def recall
@@ -55,12 +62,27 @@ module Drover
       @alarms.closed?
     end
 
+    # The job of the calling thread, if any.
+    def current
+      @by_thread[Thread.current]
+    end
+
     # The threads that are running a job, with their jobs.
     def running
-      Thread.list.map { |thread| [thread, thread.thread_variable_get(:drover_job)] }.select(&:last)
+      @by_thread.to_a.select(&:last)
     end
 
     private
+
+    def next_job
+      until (job = @jobs.shift)
+        @journal.write(nil, 0)
+        return unless @alarms.pop
+
+        @waking = false
+      end
+      job
+    end
 
     # Each thread wakes the next, which gets to run only if the first one blocks.
     # Waking them all would cost more than a batch of short jobs does.

@@ -17,6 +17,8 @@ module Drover
 
   class Expired < Error; end
 
+  class Abandoned < Error; end
+
   # A reason not to boot, which needs no backtrace.
   class Refusal < StandardError; end
 
@@ -28,8 +30,9 @@ module Drover
     $stdout.sync = true
     %w[RAILS_MAX_THREADS SIDEKIQ_CONCURRENCY].each { |name| ENV[name] ||= CONCURRENCY.to_s }
     ENV["REDIS_URL"] ||= SETTINGS["redis"]["url"] unless SETTINGS["redis"]["sentinels"]
-    ["app", "journal", "job", "backlog", "runner", SETTINGS["format"].downcase].each { |name| import(name) }
-    Server.run
+    %w[app forks journal job backlog active_job runner].each { |name| import(name) }
+    import(SETTINGS["format"].downcase)
+    RUNNER.serve
   rescue Refusal => e
     abort e.message
   rescue StandardError, ScriptError => e

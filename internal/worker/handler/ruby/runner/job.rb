@@ -3,50 +3,76 @@
 module Drover
   # Job is one payload in the runner's hands. To Sidekiq it is a unit of work.
   class Job
+    # The worker keeps no more than these.
     MAX_MESSAGE = 10_000
+    MAX_BACKTRACE = 200
+    MAX_BACKTRACE_LINE = 1_000
 
-    attr_reader :id, :queue_name, :payload, :verdicts
-    # Unless something says otherwise, a job goes back to its list.
-    attr_accessor :outcome, :started, :interrupted
+    Verdict = Struct.new(:action, :exhausted, :payload)
+
+    # A job with an earlier_error has failed already, and only its hooks are to run.
+    attr_reader :id, :queue_name, :payload, :deadline, :earlier_error, :verdicts
+    attr_accessor :outcome, :started
+    attr_writer :interrupted
     alias_method :job, :payload
 
-    def initialize(id, queue_name, payload)
+    def initialize(id, queue_name, payload, deadline, earlier_error)
       @id = id
       @queue_name = queue_name
       @payload = payload
-      @outcome = @started = @interrupted = @verdicts = nil
+      @deadline = deadline
+      @earlier_error = earlier_error
+      @started = 0
+      @outcome = @interrupted = @verdicts = @rescued = nil
+    end
+
+    # Whatever error ends such a job is not its own.
+    def interrupted?
+      @interrupted || RUNNER.exiting?
     end
 
     def acknowledge
-      @outcome ||= "succeeded"
+      @outcome ||= @rescued ? "rescued" : "succeeded"
     end
 
     def requeue
+      @outcome = "returned"
       RUNNER.backlog.finish(self)
+    end
+
+    # Notes an error that the app has dealt with. It counts if the job then returns.
+    def rescued(error, permanent:)
+      @rescued = describe(error, {permanent: permanent})
     end
 
     # Reports a failure, and what the job's class wishes done about it. A later report replaces it.
     def report(error, wishes)
-      RUNNER.journal.write(failure_line(error, wishes), Float::INFINITY)
+      Forks.exit_child(error)
+      RUNNER.journal.write("failure #{@id} #{describe(error, wishes)}\n", Float::INFINITY)
       @outcome = "failed"
     end
 
-    # Reports a failure and waits for the worker's verdict.
-    def ask(error, wishes)
+    # Reports a failure and waits for the Verdict, which has the failed payload if its action is one of those given.
+    def ask(error, wishes, payload_for = [])
       @verdicts ||= Thread::Queue.new
       RUNNER.await_verdict(self)
-      RUNNER.journal.announce(failure_line(error, wishes.merge(ask: true)))
+      RUNNER.journal.announce("failure #{@id} #{describe(error, wishes.merge(ask: true, payloadFor: payload_for))}\n")
       @outcome = "failed"
-      JSON.parse(@verdicts.pop)
+      action, exhausted, payload = @verdicts.pop.force_encoding(Encoding::BINARY).split(",", 3)
+      Verdict.new(action, exhausted == "true", payload.force_encoding(Encoding::UTF_8))
+    end
+
+    def end_line(micros)
+      (@outcome == "rescued") ? "rescued #{@id} #{micros} #{@rescued}\n" : "#{@outcome || "returned"} #{@id} #{micros}\n"
     end
 
     private
 
-    def failure_line(error, wishes)
+    def describe(error, wishes)
       names = error.class.ancestors.take_while { |ancestor| ancestor != Object }.map(&:name).compact
       failure = {class: error.class.name || names.first, ancestors: names, message: message_of(error)}.merge!(wishes)
-      failure[:backtrace] &&= failure[:backtrace].map { |line| utf8(line) }
-      "failure #{@id} #{JSON.generate(failure)}\n"
+      failure[:backtrace] &&= failure[:backtrace].first(MAX_BACKTRACE).map { |line| utf8(line.to_s[0, MAX_BACKTRACE_LINE]) }
+      JSON.generate(failure)
     end
 
     def message_of(error)

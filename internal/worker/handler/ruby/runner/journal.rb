@@ -5,71 +5,74 @@ module Drover
   #
   # A job's start is in the pipe before the job runs, so after a crash the worker
   # knows what was running. That write is cheap because nobody waits on the pipe:
-  # the worker reads it when the bell rings, and on a slow timer.
+  # the worker reads it when it is woken, and on a slow timer.
   class Journal
-    def initialize(pipe, bell)
+    def initialize(pipe, wakeup)
       @pipe = pipe
-      @bell = bell
+      @wakeup = wakeup
       @lock = Mutex.new
-      @held = nil
+      @unwritten = nil
       @unannounced = 0
     end
 
     # Keeps the end of a job, to go out with the start of the next.
-    def hold(line)
+    def defer(line)
+      Forks.exit_child
       @lock.synchronize do
         append(line)
         @unannounced += 1
       end
     end
 
-    # Rings once more jobs have ended than are waiting, which leaves time to fetch others.
+    # Wakes the worker once more jobs have ended than are waiting, which leaves time to fetch others.
     def write(line, waiting)
       @lock.synchronize do
         append(line) if line
-        flush if @held
-        ring if @unannounced > waiting
+        flush if @unwritten
+        wake_worker if @unannounced > waiting
       end
     end
 
+    # Writes at once, and wakes the worker.
     def announce(line)
+      Forks.exit_any_child
       @lock.synchronize do
         append(line)
         flush
-        ring
+        wake_worker
       end
     end
 
     private
 
     def append(line)
-      @held = @held ? @held << line : +line
+      @unwritten = @unwritten ? @unwritten << line : +line
     end
 
     # Unlike write, write_nonblock keeps the interpreter lock, so threads do not switch for it.
     def flush
-      written = @pipe.write_nonblock(@held, exception: false)
-      return @held = nil if written == @held.bytesize
+      written = @pipe.write_nonblock(@unwritten, exception: false)
+      return @unwritten = nil if written == @unwritten.bytesize
 
       Thread.handle_interrupt(Object => :never) { flush_rest(written) }
     end
 
     def flush_rest(written)
-      rest = @held.b
-      @held = nil
+      rest = @unwritten.b
+      @unwritten = nil
       loop do
         rest = rest.byteslice(written, rest.bytesize) if written.is_a?(Integer)
         break if rest.empty?
 
-        ring
+        wake_worker
         IO.select(nil, [@pipe])
         written = @pipe.write_nonblock(rest, exception: false)
       end
     end
 
-    def ring
+    def wake_worker
       @unannounced = 0
-      @bell.write_nonblock("!", exception: false)
+      @wakeup.write_nonblock("!", exception: false)
     end
   end
 end

@@ -11,10 +11,11 @@ module Drover
     # The worker writes the failure record, so these backends would make a second one.
     REDIS_BACKENDS = %w[Resque::Failure::Redis Resque::Failure::RedisMultiQueue].freeze
 
-    # An interrupted job goes back to its list, so it has not failed.
+    # An interrupted job goes back to its list, so it has not failed. Nor has one whose child raises.
     module Interruptible
       def run_failure_hooks(error)
-        super unless error.is_a?(Shutdown)
+        Forks.exit_child(error)
+        super unless RUNNER.backlog.current&.interrupted?
       end
     end
 
@@ -24,13 +25,14 @@ module Drover
         Resque::Job.prepend(Interruptible)
         @worker = Resque::Worker.new(*SETTINGS["lists"])
         @worker.run_hook(:before_first_fork)
-        stops = Thread::Queue.new
-        %w[TERM INT QUIT].each { |signal| Signal.trap(signal) { stops << signal } }
-        threads = Array.new(CONCURRENCY) { Thread.new { work } }
+        signals = trap_signals
+        @ended_threads = Thread::Queue.new
+        CONCURRENCY.times { start_thread }
         RUNNER.start
-        stops.pop
+        quiet while signals.pop == "TSTP"
+        RUNNER.terminating
         quiet
-        threads.each(&:join)
+        CONCURRENCY.times { @ended_threads.pop }
         @worker.run_hook(:worker_exit) if Resque.respond_to?(:worker_exit)
       end
 
@@ -42,8 +44,12 @@ module Drover
         Process.kill("TERM", Process.pid)
       end
 
-      def mourn(job, error, _ran)
+      def run_hooks(job, error)
         settle(job, build(job), error)
+      end
+
+      def report_internal(job, error)
+        job.report(error, {backtrace: error.backtrace})
       end
 
       private
@@ -63,18 +69,27 @@ module Drover
         Resque.redis = Redis::Namespace.new(SETTINGS["prefix"], redis: Redis.new(App.redis_options))
       end
 
-      def work
-        while (job = RUNNER.backlog.take)
-          process(job)
+      def trap_signals
+        signals = Thread::Queue.new
+        %w[TERM INT QUIT TSTP].each do |signal|
+          Signal.trap(signal) do
+            Forks.exit_child(SystemExit.new(false))
+            signals << signal
+          end
         end
+        signals
       end
 
-      def process(job)
-        perform(job)
-      rescue Exception => e
-        job.report(e, {backtrace: e.backtrace}) unless job.outcome || job.interrupted
-      ensure
-        RUNNER.backlog.finish(job)
+      # A thread that ends before the backlog closes, as when a job kills it, starts another.
+      def start_thread
+        Thread.new do
+          while (job = RUNNER.backlog.take)
+            RUNNER.perform(job) { perform(job) }
+          end
+        ensure
+          RUNNER.backlog.release_thread
+          (RUNNER.backlog.closed? || RUNNER.exiting?) ? @ended_threads << true : start_thread
+        end
       end
 
       def perform(job)
@@ -83,7 +98,7 @@ module Drover
           stock.perform
           job.acknowledge
         rescue Exception => e
-          settle(job, stock, e) unless job.interrupted
+          settle(job, stock, e) unless job.interrupted?
         end
       end
 
@@ -96,7 +111,7 @@ module Drover
         guard { stock.run_failure_hooks(error) } # Resque runs them only once.
         wishes = {backtrace: error.backtrace}
         return job.report(error, wishes) if notifiers.empty?
-        return if job.ask(error, wishes)["action"] == "Retry"
+        return if job.ask(error, wishes).action == "Retry"
 
         notifiers.each { |backend| guard { backend.new(error, @worker, stock.queue, stock.payload).save } }
       end

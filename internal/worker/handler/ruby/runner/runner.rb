@@ -2,26 +2,44 @@
 
 module Drover
   # Runner carries out the worker's commands on a Server, which is Sidekiq's or Resque's.
+  # The Go package's documentation states the protocol.
   class Runner
     CHUNK_BYTES = 1 << 16
 
     attr_reader :journal, :backlog
 
-    def initialize(commands, journal, bell)
-      [commands, journal, bell].each { |pipe| pipe.binmode.close_on_exec = true }
+    def initialize(commands, journal, wakeup)
+      [commands, journal, wakeup].each { |pipe| pipe.binmode.close_on_exec = true }
       @commands = commands
-      @journal = Journal.new(journal, bell)
+      @journal = Journal.new(journal, wakeup)
       @backlog = Backlog.new(@journal)
       @arrived = []
       @asking = {}
-      @doomed = Thread::Queue.new
+      @reader = @earlier_error = nil
+      @exiting = false
+    end
+
+    # Runs the server on the main thread. However that ends, Ruby goes on to kill the jobs' threads.
+    def serve
+      Server.run
+    ensure
+      @exiting = true
+      if @reader
+        @journal.announce("exiting 0\n")
+        @backlog.close
+      end
+    end
+
+    def exiting?
+      @exiting
     end
 
     # Tells the worker that jobs can run, and what the app configures for itself.
     def start(app = {})
-      background("commands") { each_command { |verb, id, text| obey(verb, id, text) } }
-      background("mourner") { loop { mourn(*@doomed.pop) } }
+      ActiveJobErrors.subscribe
       @journal.announce("ready 0 #{JSON.generate(app)}\n")
+      @reader = Thread.new { read_commands }
+      @reader.name = "drover.commands"
     end
 
     # The server calls this when it takes no more jobs, whoever asked it to.
@@ -30,19 +48,56 @@ module Drover
       @backlog.close
     end
 
+    # The server calls this when it will exit after its running jobs, whoever asked it to.
+    def terminating
+      @journal.announce("terminating 0\n")
+    end
+
+    # Ends a job exactly once, however the block that runs it ends.
+    def perform(job)
+      job.earlier_error ? run_hooks(job, job.earlier_error) : yield
+    rescue Exception => e
+      Server.report_internal(job, e) unless job.outcome || job.interrupted?
+    ensure
+      job.outcome ? @backlog.finish(job) : finish_cut_short(job)
+    end
+
     def await_verdict(job)
       @asking[job.id] = job
     end
 
     private
 
-    def background(name, &work)
-      thread = Thread.new(&work)
-      thread.name = "drover.#{name}"
-      thread.abort_on_exception = true
+    def finish_cut_short(job)
+      Forks.exit_child
+      if job.interrupted?
+        job.outcome = "interrupted"
+      else
+        run_hooks(job, Abandoned.new("the job neither returned nor raised, as when its thread is killed"))
+      end
+    ensure
+      @backlog.finish(job)
     end
 
-    # A command is three fields, each ended by a zero byte.
+    def run_hooks(job, error)
+      error.set_backtrace([])
+      Server.run_hooks(job, error)
+    rescue Exception => e
+      Forks.exit_child(e)
+      warn "drover: a failure hook raised #{e.class}: #{e.message}"
+    ensure
+      job.report(error, {}) unless job.outcome
+    end
+
+    def read_commands
+      each_command { |verb, id, text| obey(verb, id, text) }
+    rescue EOFError
+      exit!(1) # The worker is gone, and its jobs will be recovered.
+    ensure
+      # Without this thread the runner would hear nothing more.
+      Thread.main.raise($! || Error.new("the thread that reads the worker's commands was killed")) unless @exiting
+    end
+
     def each_command
       fields = []
       partial = String.new
@@ -55,18 +110,24 @@ module Drover
         yield fields.shift, fields.shift, fields.shift.force_encoding(Encoding::UTF_8) while fields.size >= 3
         deliver
       end
-    rescue EOFError
-      exit!(1) # The worker is gone, and its jobs will be recovered.
     end
 
     def obey(verb, id, text)
-      return @arrived << Job.new(id, @list, text) if verb == "run"
-      return @list = text.freeze if verb == "list"
+      return @arrived << Job.new(id, @list, text, @deadline, nil) if verb == "run"
 
+      case verb
+      when "list" then @list = text.freeze
+      when "deadline" then @deadline = text.to_i
+      when "error" then @earlier_error = build_error(JSON.parse(text))
+      when "hooks" then @arrived << Job.new(id, @list, text, @deadline, @earlier_error)
+      else control(verb, id, text)
+      end
+    end
+
+    def control(verb, id, text)
       deliver
       case verb
       when "verdict" then @asking.delete(id)&.verdicts&.push(text)
-      when "mourn" then @doomed << [id, JSON.parse(text)]
       when "recall" then @backlog.recall
       when "timeout" then time_out(id, text)
       when "quiet" then Server.quiet
@@ -79,6 +140,11 @@ module Drover
       @arrived.clear
     end
 
+    def build_error(failure)
+      kind = [Timeout, Crashed, Expired].find { |known| known.name == failure["class"] } || Error
+      kind.new(failure["message"])
+    end
+
     # No other job may start first, or the error could reach it instead.
     def time_out(id, message)
       @backlog.recall
@@ -86,30 +152,16 @@ module Drover
       @backlog.running.each { |thread, job| thread.raise(Timeout, message) if job.id == id }
     end
 
+    # A job that is in its failure hooks is left to finish them.
     def stop
       @backlog.recall
       @backlog.running.each do |thread, job|
-        next if job.outcome
+        next if job.outcome || job.earlier_error
 
         job.interrupted = true
         thread.raise(Server::INTERRUPTION)
       end
       Server.stop
-    end
-
-    # Runs the failure hooks of a job that expired, or that an earlier runner did not survive.
-    def mourn(id, doom)
-      job = @backlog.start(Job.new(id, doom["list"], doom["payload"]))
-      job.outcome = "failed"
-      kind = [Timeout, Crashed, Expired].find { |known| known.name == doom["class"] } || Error
-      error = kind.new(doom["message"])
-      error.set_backtrace([])
-      Server.mourn(job, error, doom["ran"])
-    rescue Exception => e
-      warn "drover: a failure hook raised #{e.class}: #{e.message}"
-    ensure
-      @backlog.finish(job)
-      @journal.write(nil, 0)
     end
   end
 

@@ -17,6 +17,7 @@ module Drover
         $0 = "sidekiq" # Monitoring agents tell a Sidekiq server by its name.
         (CAPSULES ? Sidekiq::Config : Sidekiq.singleton_class).prepend(QueueRedis)
         cli = Sidekiq::CLI.instance
+        Retention.hide_defaults
         parse_options(cli)
         settings.redis = {}
         drop_replaced_middleware
@@ -33,8 +34,13 @@ module Drover
         Process.kill("TERM", Process.pid)
       end
 
-      def mourn(job, error, ran)
-        options[:reloader].call { Retrier.new(job).mourn(error, ran) }
+      def run_hooks(job, error)
+        options[:reloader].call { Retrier.new(job).run_hooks(error) }
+      end
+
+      def report_internal(job, error)
+        job.report(error, {})
+        handle_exception(error, {context: "Internal exception!", jobstr: job.payload})
       end
 
       # What a configure_server block is given.
@@ -113,8 +119,9 @@ module Drover
         @backlog = RUNNER.backlog
       end
 
+      # Sidekiq would ask again for ever, and keep Ruby from exiting.
       def retrieve_work
-        @backlog.take
+        @backlog.take || (throw :drover_exiting if RUNNER.exiting?)
       end
 
       # Sidekiq calls this just before it interrupts the jobs.
@@ -133,6 +140,7 @@ module Drover
 
     module Launcher
       def initialize(*)
+        @retention = Retention.chosen
         adopt_queue
         super
         Checks.fetch(Fetch)
@@ -144,14 +152,16 @@ module Drover
       def run(*)
         super
         Checks.launched(Accounting::STARTED.size)
-        options = Server.options
-        RUNNER.start(
-          maxRetries: options[:max_retries]&.to_i,
-          deadJobs: options[:dead_max_jobs].to_i,
-          deadSeconds: options[:dead_timeout_in_seconds].to_i
-        )
+        RUNNER.start(maxRetries: Server.options[:max_retries]&.to_i, **@retention)
       end
       ruby2_keywords :run if respond_to?(:ruby2_keywords, true)
+
+      # The worker interrupts the jobs, and Sidekiq must not do so again while they unwind.
+      def stop
+        RUNNER.terminating
+        Server.options[:timeout] += SETTINGS["stopSeconds"]
+        super
+      end
 
       private
 
@@ -182,5 +192,6 @@ module Drover
 end
 
 Drover.import("sidekiq_checks")
+Drover.import("sidekiq_retention")
 Drover.import("sidekiq_retrier")
 Drover.import("sidekiq_processor")

@@ -28,6 +28,8 @@ module Drover
         dispatch(message, job.queue_name, job.payload) do |instance|
           (CAPSULES ? config : Sidekiq).server_middleware.invoke(instance, message, job.queue_name) do
             execute_job(instance, message["args"])
+          ensure
+            Forks.exit_child # Before the middleware takes the child's end for the job's.
           end
         end
         job.acknowledge
@@ -69,16 +71,21 @@ module Drover
 
       private
 
+      # Sidekiq replaces a thread that raises, but not one that is killed.
+      def run
+        catch(:drover_exiting) { super }
+      ensure
+        RUNNER.backlog.release_thread
+        if Thread.current.status == "aborting" && !RUNNER.exiting?
+          @thread = nil
+          start
+        end
+      end
+
       def process(job)
         @retrier.job = job
-        super
-      rescue Exception => e
-        unless job.outcome || job.interrupted
-          job.report(e, {})
-          handle_exception(e, {context: "Internal exception!", jobstr: job.payload})
-        end
-      ensure
-        RUNNER.backlog.finish(job)
+        RUNNER.perform(job) { super }
+        forget_thread_locals if job.earlier_error
       end
     end
   end

@@ -7,6 +7,8 @@ module Drover
     class Retrier
       Handled = Sidekiq::JobRetry::Handled
       ACTIONS = {kill: "Dead", discard: "Discard"}.freeze
+      FINAL_ACTIONS = ACTIONS.values.freeze
+      ALL_ACTIONS = ["Retry", *FINAL_ACTIONS].freeze
 
       attr_writer :job
 
@@ -20,7 +22,7 @@ module Drover
       rescue Handled
         raise
       rescue Exception => e
-        raise Sidekiq::Shutdown if @job.interrupted
+        raise Sidekiq::Shutdown if @job.interrupted?
 
         settle(@class, e, Sidekiq.load_json(@job.payload))
         raise_handled(e)
@@ -34,7 +36,7 @@ module Drover
       rescue Handled
         raise
       rescue Exception => e
-        raise Sidekiq::Shutdown if @job.interrupted
+        raise Sidekiq::Shutdown if @job.interrupted?
         return @job.outcome = "yielded" if e.class.name == "Sidekiq::Job::Interrupted"
 
         @class = instance.class
@@ -46,10 +48,11 @@ module Drover
         raise_handled(e)
       end
 
-      def mourn(error, ran)
+      # For a failure that did not pass through Sidekiq's dispatch.
+      def run_hooks(error)
         message = Sidekiq.load_json(@job.payload)
         settle(find_class(message["class"]), error, message)
-        Server.handle_exception(error, {context: "Job raised exception", job: message}) if ran
+        Server.handle_exception(error, {context: "Job raised exception", job: message}) unless error.is_a?(Expired)
       end
 
       private
@@ -60,6 +63,7 @@ module Drover
       end
 
       def settle(job_class, error, message)
+        Forks.exit_child(error)
         wishes = class_wishes(job_class, message)
         wishes[:backtrace] = backtrace(error) if message["backtrace"]
         owners = [message["wrapped"] && find_class(message["wrapped"]), job_class]
@@ -67,21 +71,21 @@ module Drover
         exhausted = hook(owners, :sidekiq_retries_exhausted_block)
         return @job.report(error, wishes) unless retry_in || exhausted || Server.options[:death_handlers].any?
 
-        verdict = @job.ask(error, wishes)
-        if retry_in && verdict["action"] == "Retry"
-          wishes.merge!(retry_wishes(retry_in, error, Sidekiq.load_json(verdict["payload"])))
+        verdict = @job.ask(error, wishes, retry_in ? ALL_ACTIONS : FINAL_ACTIONS)
+        if retry_in && verdict.action == "Retry"
+          wishes.merge!(retry_wishes(retry_in, error, Sidekiq.load_json(verdict.payload)))
           return @job.report(error, wishes) unless wishes[:action]
 
-          verdict = @job.ask(error, wishes)
+          verdict = @job.ask(error, wishes, FINAL_ACTIONS)
         end
-        bury(verdict, error, wishes, exhausted) unless verdict["action"] == "Retry"
+        run_death_hooks(verdict, error, wishes, exhausted) unless verdict.action == "Retry"
       end
 
-      def bury(verdict, error, wishes, exhausted)
-        message = Sidekiq.load_json(verdict["payload"])
-        answer = guard("Error calling retries_exhausted", message) { exhausted&.call(message, error) } if verdict["exhausted"]
+      def run_death_hooks(verdict, error, wishes, exhausted)
+        message = Sidekiq.load_json(verdict.payload)
+        answer = guard("Error calling retries_exhausted", message) { exhausted&.call(message, error) } if verdict.exhausted
         @job.report(error, wishes.merge(skipDead: true)) if answer == :discard
-        if answer == :discard || verdict["action"] == "Discard"
+        if answer == :discard || verdict.action == "Discard"
           message["discarded_at"] = Process.clock_gettime(Process::CLOCK_REALTIME, :millisecond)
         end
         Server.options[:death_handlers].each do |handler|

@@ -1,4 +1,5 @@
 require "sidekiq"
+require_relative "endings"
 
 def note(*words)
   Sidekiq.redis { |redis| redis.rpush("notes", words.join(" ")) }
@@ -23,6 +24,17 @@ class Empty < Base
   def perform(*)
   end
 end
+
+class Ends < Base
+  def perform(*how) = end_by(*how)
+end
+
+class SlowToDie < Base
+  sidekiq_retries_exhausted { |job, _| wait_for job["args"].first }
+end
+
+# As a gem might wrap the processor.
+Sidekiq::Processor.prepend(Module.new { private def process(job) = catch(:outside) { super } })
 
 class Echo < Base
   def perform(text) = note(text)

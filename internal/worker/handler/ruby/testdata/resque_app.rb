@@ -1,6 +1,21 @@
 require "resque"
+require_relative "endings"
 
 def note(*words) = Resque.redis.rpush("notes", words.join(" "))
+
+def wait_for(key)
+  sleep 0.01 until Resque.redis.get(key)
+end
+
+class Ends
+  def self.perform(*how) = end_by(*how)
+
+  def self.before_perform(*) = nil
+
+  def self.after_perform(*) = nil
+
+  def self.on_failure(error, *) = note("death Ends", error.class)
+end
 
 class Pager < Resque::Failure::Base
   def save = note("paged", exception.class, queue, payload["class"])
@@ -20,7 +35,6 @@ class Archive
   def self.perform(how)
     case how
     when "raise" then raise IOError, "disk full"
-    when "crash" then exit!(1)
     when "hang" then sleep
     end
   end

@@ -37,12 +37,16 @@ module Resque
       job_class.before_perform(*payload["args"])
       job_class.perform(*payload["args"])
       job_class.after_perform(*payload["args"])
-    rescue Interrupt => e
+    rescue Exception => e
       run_failure_hooks(e)
       raise
     end
 
-    def run_failure_hooks(error) = job_class.on_failure(error, *payload["args"])
+    def run_failure_hooks(error)
+      job_class.on_failure(error, *payload["args"]) unless @failure_hooks_ran
+    ensure
+      @failure_hooks_ran = true
+    end
 
     def job_class = Object.const_get(payload["class"])
   end

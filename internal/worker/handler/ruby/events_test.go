@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
@@ -24,9 +26,11 @@ func (h *strictHost) Decide(_ *handler.Job, failure retry.Failure) *format.Repor
 	return &format.Report{Failure: failure}
 }
 
+func (h *strictHost) SetSlots(capacity.Slots) {}
+
 func (h *strictHost) Finish(job *handler.Job) {
 	require.False(h.t, h.finished)
-	require.True(h.t, job.Outcome != outcome.Failed || job.Report != nil)
+	require.True(h.t, job.Outcome != outcome.Failed && job.Outcome != outcome.Rescued || job.Report != nil)
 	h.finished = true
 }
 
@@ -34,13 +38,15 @@ func (h *strictHost) Finish(job *handler.Job) {
 func FuzzNoJournalBreaksTheExecutorsContract(f *testing.F) {
 	for _, seed := range []string{
 		"started 1\nsucceeded 1 20\nsucceeded 1 20\n", "failed 1 5\n", "ready 0 {\"deadSeconds\":1e300}\nready 0 {}\n",
-		"failure 1 {\"delay\":-1,\"ask\":true}\nfailed 1 5\n", "\n \n1\n",
+		"failure 1 {\"delay\":-1,\"ask\":true}\nfailed 1 5\n", "\n \n1\n", "rescued 1 5\n", "ready 0 {}\nstarted 1\nexiting 0\ninterrupted 1 5\n",
 	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, journal []byte) {
-		s := &supervisor{log: slog.New(slog.DiscardHandler), booted: make(chan boot, 1), runner: &runner{kill: func() {}}}
-		s.sent.add(&task{job: &handler.Job{Host: &strictHost{t: t}}})
-		s.onJournal(append(journal, '\n'), time.Now())
+		d := newDispatcher(config.Worker{}, slog.New(slog.DiscardHandler))
+		host := &strictHost{t: t}
+		d.host, d.runner = host, &runner{kill: func() {}, commands: newCommands(nil)}
+		d.sent.add(&task{job: &handler.Job{Host: host}})
+		d.onJournal(append(journal, '\n'), time.Now())
 	})
 }

@@ -1,0 +1,93 @@
+package ruby
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/drover-queue/drover/internal/worker/handler"
+)
+
+const (
+	// pollInterval bounds how late an event that came with no wake-up is read, and how late a deadline is seen.
+	pollInterval = 20 * time.Millisecond
+	// startWithin is how long a job may wait in the runner. It doubles at each
+	// miss until the runner catches up, so that even a very slow one gets work.
+	startWithin = 2 * time.Second
+	// maxUnresponsive is how long a runner may start nothing, with no job running, before it is killed.
+	maxUnresponsive = 30 * time.Second
+)
+
+// sharedClock reads the clock that the runner reads, to the same microsecond.
+func sharedClock() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // Every system has this clock.
+	return time.Duration(now.Nano()).Truncate(time.Microsecond)
+}
+
+// needsPolling reports whether anything can become due without a wake-up.
+func (d *dispatcher) needsPolling() bool {
+	switch {
+	case d.runner == nil:
+		return d.wantsRunner()
+	case d.phase == stopping || !d.unresponsiveSince.IsZero() || d.sent.firstWaiting() != nil:
+		return true
+	default:
+		return d.sent.running > 0 && (d.cfg.JobTimeout > 0 || !d.stopAt.IsZero())
+	}
+}
+
+// poll reads what came with no wake-up, and enforces the deadlines.
+func (d *dispatcher) poll() {
+	if d.runner == nil {
+		return
+	}
+	clock := sharedClock() // Before the journal: see "Taking back a job".
+	d.readJournal()
+	d.takeBackLate(clock)
+
+	now := time.Now()
+	switch {
+	case d.phase == stopping:
+		if now.After(d.killAt) {
+			d.runner.kill()
+		}
+	case !d.unresponsiveSince.IsZero() && d.sent.running == 0 && now.Sub(d.unresponsiveSince) > maxUnresponsive:
+		d.runner.kill()
+	case d.cfg.JobTimeout > 0:
+		d.enforceTimeouts(now)
+	}
+}
+
+// takeBackLate returns the jobs that had not started by their deadline, without the runner's help.
+func (d *dispatcher) takeBackLate(clock time.Duration) {
+	late := func(t *task) bool { return t != nil && t.deadline <= clock }
+	if !late(d.sent.firstWaiting()) {
+		return
+	}
+	if d.accepting() && d.sent.running < d.cfg.Concurrency {
+		// The runner will write something when it comes to these jobs.
+		d.unresponsiveSince = time.Now()
+		d.misses++
+		d.publishSlots()
+	}
+	for t := d.sent.firstWaiting(); late(t); t = d.sent.firstWaiting() {
+		d.sent.remove(t)
+		d.onUnstarted(t)
+	}
+}
+
+func (d *dispatcher) enforceTimeouts(now time.Time) {
+	for _, t := range d.sent.byID {
+		switch {
+		case t.stuck() && !t.overdue:
+			// Some job holds the interpreter lock, and it need not be this one.
+			d.runner.kill()
+		case t.timedOut.IsZero() && !t.started.IsZero() && now.Sub(t.started) > d.cfg.JobTimeout:
+			d.log.Warn("a job timed out, so the Ruby runner will restart once its other jobs end", "class", t.job.Class, "id", t.job.ID)
+			t.timedOut = now
+			d.runner.commands.add("timeout", t.id, handler.Timeout(d.cfg.JobTimeout).Message)
+			d.replace("the Ruby runner is being replaced after a job timed out")
+		}
+	}
+}

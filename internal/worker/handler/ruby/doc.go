@@ -1,0 +1,45 @@
+// Package ruby runs Sidekiq, ActiveJob and Resque classes in a resident Ruby
+// process, the runner, whose source is in the runner directory. Jobs go to the
+// runner as soon as they are submitted, and wait there for a thread.
+//
+// # Protocol
+//
+// The runner has three pipes of its own, so that jobs may print what they like.
+// Descriptor 3 carries boot.rb, the settings, and then commands. A command is a
+// verb, a job's id or 0, and a text. A zero byte, which JSON cannot hold, ends each.
+//
+//	list      0   name      the list of the jobs that follow
+//	deadline  0   micros    the jobs that follow must start before this, on CLOCK_MONOTONIC
+//	run       id  payload   run the job when a thread is free
+//	error     0   JSON      the class and message for the next "hooks"
+//	hooks     id  payload   the job has failed already: run only its hooks, when a thread is free
+//	verdict   id  action,exhausted,payload   the answer to a failure that asked
+//	recall    0             give back every job that has not started
+//	timeout   id  message   recall, and raise Drover::Timeout in the job
+//	quiet     0             recall, and start no more jobs
+//	stop      0             recall, interrupt the running jobs, and exit
+//
+// Descriptor 4 is the journal, with a line for each event.
+//
+//	ready 0 JSON             jobs can run; the JSON has the app's own settings
+//	started id               written before any of the job's code runs
+//	failure id JSON          see failureReport; a later one replaces it
+//	overdue id               the runner has heard "timeout"
+//	succeeded, failed, yielded, interrupted or returned id micros
+//	                         the job has ended; a returned one never reached the app
+//	rescued id micros JSON   the job has ended, and the app dealt with this failure itself
+//	quiet 0                  the runner starts no more jobs
+//	terminating 0            it has had TERM or INT, and will exit after its running jobs
+//	exiting 0                its main thread has ended, and Ruby is about to kill the others
+//
+// Nobody waits on the journal. The worker reads it on a timer, and when a byte
+// arrives on descriptor 5, the wake-up pipe.
+//
+// # Taking back a job
+//
+// The worker returns a job only when it is certain not to run: the runner has
+// given it back, has exited, or has missed its deadline. The runner writes
+// "started", then reads the clock, and skips a job that is late. The worker reads
+// the clock, then the journal. So a late job with no "started" in the journal will
+// never run, and the worker need not wait for a runner that cannot answer.
+package ruby

@@ -1,0 +1,29 @@
+# frozen_string_literal: true
+
+module Drover
+  # Forks ends a forked child that comes back from the app's code into the
+  # runner's, where it would answer for its parent and run its parent's jobs.
+  module Forks
+    PID = Process.pid
+    MAIN_THREAD = Thread.main
+
+    # For a job's thread, which becomes the main thread of a child. That shows without a system call.
+    def self.exit_child(error = nil)
+      leave(error || $!) unless Thread.main == MAIN_THREAD
+    end
+
+    # For any thread.
+    def self.exit_any_child
+      leave($!) unless Process.pid == PID
+    end
+
+    # The at_exit handlers are the parent's.
+    def self.leave(error)
+      exit!(error.status) if error.is_a?(SystemExit)
+      warn error.full_message(highlight: false) if error
+    ensure
+      exit!(error.nil?)
+    end
+    private_class_method :leave
+  end
+end
