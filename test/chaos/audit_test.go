@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -15,68 +14,58 @@ import (
 	"github.com/drover-queue/drover/test/chaos/ledger"
 )
 
-// run is one attempt of one job on one worker.
-type run struct{ worker, job, attempt int }
-
-// heldJob is an entry of an in-flight record.
-type heldJob struct {
-	run
-	tag string
-}
-
-// record is what the faults did. It alone can excuse a repeat or a loss.
-type record struct {
-	sync.Mutex
-	faults map[string]int
-	// held has what was in the record of a worker that died, lost its lease or ran out of drain time.
-	held map[heldJob]bool
-	// unreplicated is the time in which a master took writes that its successor may lack.
-	unreplicated struct{ from, to time.Time }
-	recoveries   []time.Duration
-}
-
-func (r *rig) note(fault string) {
-	r.record.Lock()
-	defer r.record.Unlock()
-	r.record.faults[fault]++
-}
-
-// excuse lets each job that the worker now holds run once more. It reports whether the worker may still be registered.
-func (r *rig) excuse(w *worker) bool {
-	held, registered, err := r.holdings(w)
-	r.record.Lock()
-	defer r.record.Unlock()
-	for _, job := range held {
-		r.record.held[job] = true
-	}
-	return registered || err != nil
-}
-
-func (c *record) wasUnreplicated(at time.Time) bool {
-	return at.After(c.unreplicated.from) && at.Before(c.unreplicated.to)
-}
-
-// history is what became of one job. Its arrays are by attempt, and the last place stands for any higher one.
+// history is what became of one job.
 type history struct {
-	started, unexcused, ended [maxRetries + 3]int
+	attempts []runs
 	// deaths has the error class of each of the job's entries in the dead set.
 	deaths []string
+	// framed means that the rig's own kill took the job's last chance.
+	framed bool
 }
 
-// audit holds the ledger and the dead set against each job's plan.
+// runs are those of one attempt.
+type runs struct {
+	events    []ledger.Event
+	unexcused int
+}
+
+func (r runs) have(events ...ledger.Event) bool {
+	return slices.ContainsFunc(r.events, func(event ledger.Event) bool { return slices.Contains(events, event) })
+}
+
+func (r runs) String() string { return fmt.Sprint(r.events) }
+
+// histories are by job id.
+type histories map[int]*history
+
+func (all histories) of(id int) *history {
+	if all[id] == nil {
+		all[id] = &history{}
+	}
+	return all[id]
+}
+
+func (all histories) add(a attempt, event ledger.Event) *runs {
+	h := all.of(a.job)
+	h.attempts = append(h.attempts, make([]runs, max(0, a.number-len(h.attempts)))...)
+	runs := &h.attempts[a.number-1]
+	runs.events = append(runs.events, event)
+	return runs
+}
+
+// audit holds the ledger and the dead set against each job.
 func (r *rig) audit() {
 	var violations []string
-	var dead, repeats, forfeited int
-	for id, h := range r.histories() {
-		job := r.load.jobs[id]
+	var dead, forfeited int
+	all, repeats := r.histories()
+	for _, job := range slices.Concat(r.load.jobs, r.followUps(all)) {
+		h := all.of(job.ID)
+		delete(all, job.ID)
 		dead += len(h.deaths)
-		for _, runs := range h.started {
-			repeats += max(0, runs-1)
-		}
-		lost, wrong := h.judge(job.Plan)
+		lost, wrong := h.judge(job)
 		switch {
 		case wrong != "":
-		case !lost, job.confirmed.IsZero() && h.started[1] == 0:
+		case !lost, job.confirmed.IsZero() && len(h.attempts) == 0:
 			continue
 		case r.record.wasUnreplicated(job.confirmed):
 			forfeited++
@@ -86,7 +75,10 @@ func (r *rig) audit() {
 		default:
 			wrong = "was lost"
 		}
-		violations = append(violations, fmt.Sprintf("job %+v %s: %+v", job.Plan, wrong, h))
+		violations = append(violations, fmt.Sprintf("%s job %+v %s: %s", job.origin, job.Plan, wrong, h))
+	}
+	for id, h := range all {
+		violations = append(violations, fmt.Sprintf("job %d had no cause to exist: %s", id, h))
 	}
 	assert.Empty(r, violations[:min(len(violations), 10)], "%d violations with -seed %d", len(violations), *seed)
 
@@ -99,52 +91,104 @@ func (r *rig) audit() {
 	}
 }
 
-// judge reports whether a job stopped short of its end, and anything else that is wrong.
-func (h history) judge(plan ledger.Plan) (lost bool, wrong string) {
-	last := min(plan.Failures, maxRetries) + 1
-	mortal := plan.Failures > maxRetries || plan.Ending == ledger.Refuse || plan.Ending == ledger.Poison
-	for attempt := 1; attempt < len(h.started); attempt++ {
-		switch {
-		case attempt > last && h.started[attempt] > 0:
-			return false, "got an attempt too many"
-		case h.unexcused[attempt] > 1:
-			return false, "was repeated without cause"
-		case attempt <= last && h.ended[attempt] == 0 && plan.Ending != ledger.Poison:
-			lost = true
+// followUps are the jobs that the deaths should have enqueued.
+func (r *rig) followUps(all histories) (jobs []pushed) {
+	policy := r.settings.Policy
+	for _, job := range r.load.jobs {
+		if policy.OnExhausted != nil && job.origin != unreadable && len(all.of(job.ID).deaths) > 0 {
+			jobs = append(jobs, pushed{Plan: followUpOf(job.ID), retries: *policy.MaxRetries, confirmed: time.Now()})
 		}
 	}
-	switch {
-	case len(h.deaths) > 1:
-		return false, "died twice"
-	case len(h.deaths) == 1 && (!mortal || (h.deaths[0] == retry.ClassCrashed) != (plan.Ending == ledger.Poison)):
-		return false, "died without cause"
-	}
-	return lost || mortal && len(h.deaths) == 0, ""
+	return jobs
 }
 
-func (r *rig) histories() []history {
+func (h *history) String() string { return fmt.Sprintf("attempts %v, deaths %q", h.attempts, h.deaths) }
+
+// judge reports whether a job stopped short of its end, and anything else that is wrong.
+func (h *history) judge(job pushed) (lost bool, wrong string) {
+	var last runs
+	for i, attempt := range h.attempts {
+		switch {
+		case job.origin == expired:
+			return false, "ran"
+		case i > job.retries:
+			return false, "got an attempt too many"
+		case i > 0 && !last.have(ledger.Failed):
+			return false, "was charged an attempt that it did not fail"
+		case attempt.unexcused > 1:
+			return false, "was repeated without cause"
+		}
+		last = attempt
+	}
+	switch {
+	case len(h.deaths) == 0:
+		return !last.have(ledger.Succeeded, ledger.Discarded), ""
+	case len(h.deaths) > 1:
+		return false, "died twice"
+	case !h.earnedDeath(job, last):
+		return false, "died without cause"
+	}
+	return false, ""
+}
+
+func (h *history) earnedDeath(job pushed, last runs) bool {
+	switch h.deaths[0] {
+	case retry.ClassUnreadable:
+		return job.origin == unreadable
+	case retry.ClassExpired:
+		return (job.origin == expired || job.origin == nearlyExpired) && len(h.attempts) == 0
+	case retry.ClassCrashed:
+		return last.have(ledger.Crashed) || h.framed
+	default:
+		return last.have(ledger.Refused) || last.have(ledger.Failed) && len(h.attempts) > job.retries
+	}
+}
+
+func runOf(entry ledger.Entry) run {
+	return run{int(entry.Worker), attempt{int(entry.Job), int(entry.Attempt)}}
+}
+
+func (r *rig) histories() (all histories, repeats int) {
+	all = histories{}
+	for _, entry := range r.dead() {
+		id, isJunk := junkID(entry.Member)
+		if !isJunk {
+			require.NotEmpty(r, entry.Class, "a damaged job is in the dead set: %s", entry.Member)
+			id = planOf(entry.Job).ID
+			r.noteTimeouts(entry.Job)
+		}
+		all.of(id).deaths = append(all.of(id).deaths, entry.Failure.Class)
+	}
+
 	excuses := map[run]int{}
 	for job := range r.record.held {
 		excuses[job.run]++
-	}
-	histories := make([]history, len(r.load.jobs))
-	for _, entry := range r.entries() {
-		h := &histories[entry.Job]
-		attempt := min(int(entry.Attempt), len(h.started)-1)
-		switch this := (run{int(entry.Worker), int(entry.Job), attempt}); entry.Event {
-		case ledger.Started:
-			h.started[attempt]++
-			if excuses[this] > 0 {
-				excuses[this]--
-			} else if !r.record.wasUnreplicated(time.Unix(0, entry.UnixNano)) {
-				h.unexcused[attempt]++
-			}
-		case ledger.Ended:
-			h.ended[attempt]++
-		case ledger.Interrupted:
+		if job.lastChance && r.record.killed[job.worker] {
+			all.of(job.job).framed = true
 		}
 	}
+	for _, entry := range r.entries() {
+		this := runOf(entry)
+		runs := all.add(this.attempt, entry.Event)
+		if entry.Event != ledger.Started {
+			continue
+		}
+		if len(runs.events) > 1 {
+			repeats++
+		}
+		if excuses[this] > 0 {
+			excuses[this]--
+		} else if !r.record.wasUnreplicated(time.Unix(0, entry.UnixNano)) {
+			runs.unexcused++
+		}
+	}
+	for attempt := range r.record.timedOut {
+		all.add(attempt, ledger.Failed)
+	}
+	return all, repeats
+}
 
+func (r *rig) dead() (entries []format.Entry) {
 	read := r.redis().LRange
 	if r.keys.Dead.Kind == format.SortedSet {
 		read = r.redis().ZRange
@@ -152,12 +196,10 @@ func (r *rig) histories() []history {
 	members, err := read(r.Context(), r.keys.Dead.Key, 0, -1).Result()
 	require.NoError(r, err)
 	for _, member := range members {
-		entry, err := r.queue.Format.Open(r.keys.Dead, member, "")
-		require.NoError(r, err, member)
-		h := &histories[planID(entry.Job)]
-		h.deaths = append(h.deaths, entry.Failure.Class)
+		entry, _ := r.queue.Format.Open(r.keys.Dead, member, "") // An unreadable one has that as its failure.
+		entries = append(entries, entry)
 	}
-	return histories
+	return entries
 }
 
 func median[T cmp.Ordered](values []T) T { return slices.Sorted(slices.Values(values))[len(values)/2] }

@@ -57,13 +57,13 @@ func (r *rig) isolate(w *worker) {
 }
 
 func (r *rig) terminate(w *worker) {
-	assert.False(r, w.hasExited(), "%s has exited unasked", w.name())
+	assert.False(r, w.hasExited() && !w.poisoned.Load(), "%s has exited unasked", w.name())
 	w.signal(syscall.SIGTERM)
 	r.afflict(w, "SIGTERM", func() bool {
 		if r.await(w.name()+" exits", w.hasExited) {
 			// A process can get the signal before it has set its handler.
 			early := w.cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGTERM && w.output.String() == ""
-			assert.True(r, w.cmd.ProcessState.Success() || early, "%s ended with %s", w.name(), w.cmd.ProcessState)
+			assert.True(r, w.cmd.ProcessState.Success() || early || w.poisoned.Load(), "%s ended with %s", w.name(), w.cmd.ProcessState)
 		}
 		return false
 	})

@@ -2,7 +2,6 @@ package chaos_test
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -27,18 +26,29 @@ type worker struct {
 	exited chan struct{}
 	// afflicted keeps a second fault away from a worker that is under one, or was ended by one.
 	afflicted atomic.Bool
+	// poisoned means that one of its jobs has been told to kill it.
+	poisoned atomic.Bool
 }
 
 func (w *worker) name() string { return "w" + strconv.Itoa(w.number) }
 
 func (w *worker) signal(signal syscall.Signal) { _ = w.cmd.Process.Signal(signal) } // It may have exited.
 
-func (w *worker) hasExited() bool {
+func (w *worker) hasExited() bool { return isClosed(w.exited) }
+
+func isClosed(channel chan struct{}) bool {
 	select {
-	case <-w.exited:
+	case <-channel:
 		return true
 	default:
 		return false
+	}
+}
+
+// ledgerWorker is the command of a build of ./worker.
+func (r *rig) ledgerWorker(path string) func(*worker, *config.Worker) []string {
+	return func(w *worker, _ *config.Worker) []string {
+		return []string{path, "-ledger", r.ledger, "-number", strconv.Itoa(w.number)}
 	}
 }
 
@@ -50,7 +60,7 @@ func (r *rig) spawn() *worker {
 	cfg := r.cfg
 	cfg.Redis = r.reach(w.link.address())
 
-	w.cmd = process.Command(r.Context(), []string{workerProgram, "-ledger", r.ledger, "-number", strconv.Itoa(w.number)})
+	w.cmd = process.Command(r.Context(), r.command(w, &cfg))
 	w.cmd.Env = slices.Concat(os.Environ(), cfg.Environ(), []string{config.EnvWorkerName + "=" + w.name()})
 	w.cmd.Stderr = &w.output
 	require.NoError(r, w.cmd.Start())
@@ -133,17 +143,19 @@ func (r *rig) holdings(w *worker) (held []heldJob, registered bool, err error) {
 			return nil, false, err
 		}
 		for tag, payload := range payloads {
+			if strings.HasPrefix(payload, junk) {
+				continue
+			}
 			job := format.Job{Payload: payload}
 			if err := r.queue.Format.Parse(&job, ""); err != nil {
 				r.Errorf("%s holds a damaged payload: %s", w.name(), payload)
 			}
-			held = append(held, heldJob{run{w.number, planID(job), job.Failures + 1}, tag})
+			held = append(held, heldJob{w.run(job), tag, job.Marks().SuspectCrashes > 0})
 		}
 	}
 	return held, len(leases) > 0, err
 }
 
-func planID(job format.Job) (id int) {
-	_, _ = fmt.Sscanf(job.Args, "[%d", &id) // A wrong id fails the audit.
-	return id
+func (w *worker) run(job format.Job) run {
+	return run{w.number, attempt{planOf(job).ID, job.Failures + 1}}
 }

@@ -37,12 +37,6 @@ type load struct {
 	pushing   sync.WaitGroup
 }
 
-type pushed struct {
-	ledger.Plan
-	// confirmed is when Redis acknowledged the job. After an error it is zero, and the job may or may not be stored.
-	confirmed time.Time
-}
-
 // startLoad pushes jobs until stopLoad.
 func (r *rig) startLoad(t traffic) {
 	ctx, cancel := context.WithCancel(r.Context())
@@ -95,27 +89,36 @@ func (t traffic) plan(random *rand.Rand) (plan ledger.Plan) {
 func (r *rig) push(plans ...ledger.Plan) { require.NoError(r, r.tryPush(time.Time{}, plans)) }
 
 func (r *rig) tryPush(due time.Time, plans []ledger.Plan) error {
-	first, specs := len(r.load.jobs), make([]format.Spec, len(plans))
+	jobs := make([]pushed, len(plans))
 	for i, plan := range plans {
-		plan.ID = first + i
-		r.load.jobs = append(r.load.jobs, pushed{Plan: plan})
-		specs[i] = format.Spec{
-			List: lists[plan.ID%len(lists)], Class: ledger.PlannedClass, At: due,
-			Args: fmt.Sprintf("[%d,%d,%d,%d]", plan.ID, plan.Millis, plan.Failures, plan.Ending),
+		jobs[i] = pushed{Plan: plan, retries: maxRetries}
+	}
+	return r.enter(jobs, func() error {
+		specs := make([]format.Spec, len(jobs))
+		for i, job := range jobs {
+			specs[i] = job.spec(due)
 		}
+		if r.keys.Buckets != "" && !due.IsZero() && due.UnixMilli()%2 == 0 {
+			return r.pushAsStockScheduler(due, specs)
+		}
+		_, err := r.queue.Enqueue(r.Context(), specs...)
+		return err
+	})
+}
+
+// enter gives the jobs their ids, has them stored, and adds them to the load.
+func (r *rig) enter(jobs []pushed, store func() error) error {
+	for i := range jobs {
+		jobs[i].ID = len(r.load.jobs) + i
 	}
-	var err error
-	if r.keys.Buckets != "" && !due.IsZero() && due.UnixMilli()%2 == 0 {
-		err = r.pushAsStockScheduler(due, specs)
-	} else {
-		_, err = r.queue.Enqueue(r.Context(), specs...)
-	}
+	err := store()
 	if err == nil {
-		for i := range plans {
-			r.load.jobs[first+i].confirmed = time.Now()
+		for i := range jobs {
+			jobs[i].confirmed = time.Now()
 		}
-		r.load.confirmed.Add(int64(len(plans)))
+		r.load.confirmed.Add(int64(len(jobs)))
 	}
+	r.load.jobs = append(r.load.jobs, jobs...)
 	return err
 }
 

@@ -18,32 +18,36 @@ import (
 
 var (
 	seed    = flag.Uint64("seed", 1, "chooses the jobs, the faults and their victims")
-	overlay = flag.String("overlay", "", "a `go build -overlay` file with which to build the worker")
+	overlay = flag.String("overlay", "", "a `go build -overlay` file with which to build the workers")
 
-	workerProgram string
+	// programs is the directory of the programs that the tests run.
+	programs string
 )
 
 func TestMain(m *testing.M) {
 	flag.Parse()
-	if err := withWorkerProgram(m); err != nil {
-		fmt.Fprintln(os.Stderr, "building the worker:", err)
+	if err := withPrograms(m); err != nil {
+		fmt.Fprintln(os.Stderr, "building the workers:", err)
 		os.Exit(1)
 	}
 }
 
-func withWorkerProgram(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "chaos")
-	if err != nil {
+func withPrograms(m *testing.M) (err error) {
+	if programs, err = os.MkdirTemp("", "chaos"); err != nil {
 		return err
 	}
-	defer os.RemoveAll(dir)
-	workerProgram = filepath.Join(dir, "worker")
-	if output, err := exec.Command("go", "build", "-overlay", *overlay, "-o", workerProgram, "./worker").CombinedOutput(); err != nil {
+	defer os.RemoveAll(programs)
+	build := exec.Command("go", "build", "-overlay", *overlay, "-o", programs, "./worker", "./directed", "../../cmd/drover-worker")
+	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w: %s", err, output)
 	}
 	m.Run()
 	return nil
 }
+
+func program(name string) string { return filepath.Join(programs, name) }
+
+var bothFormats = []config.Format{config.Sidekiq, config.Resque}
 
 // A scenario arranges a rig, loads it and breaks it. The audit follows.
 type scenario func(r *rig)
@@ -53,7 +57,7 @@ type scenario func(r *rig)
 func runAll(t *testing.T, scenarios map[string]scenario) {
 	var running sync.WaitGroup
 	for name, play := range scenarios {
-		for _, format := range []config.Format{config.Sidekiq, config.Resque} {
+		for _, format := range bothFormats {
 			running.Go(func() {
 				t.Run(name+"/"+string(format), func(t *testing.T) {
 					r := newRig(t, format)
@@ -67,6 +71,7 @@ func runAll(t *testing.T, scenarios map[string]scenario) {
 }
 
 func TestFaults(t *testing.T) {
+	t.Parallel()
 	runAll(t, map[string]scenario{
 		"killed":             killedWorkers,
 		"frozen":             frozenWorker,
@@ -79,6 +84,7 @@ func TestFaults(t *testing.T) {
 		"brief partitions":   briefPartitions,
 		"long partition":     longPartition,
 		"restarts":           redisRestarts,
+		"comes back empty":   emptyRedis,
 		"outage":             outagePastTheLease,
 		"maxmemory":          fullRedis,
 		"wrong types":        wrongTypes,

@@ -41,6 +41,29 @@ func outagePastTheLease(r *rig) {
 	r.interrupt(straggler, "brief partition", heal)
 }
 
+// emptyRedis loses all but the running jobs, of which the workers have the only copies.
+func emptyRedis(r *rig) {
+	r.startRedis()
+	r.record.unreplicated.from = time.Now()
+	r.push(slices.Repeat([]ledger.Plan{{Millis: 5000, Failures: 1}, {Millis: 5000, Ending: ledger.Refuse}}, 2)...)
+	r.startUnderLoad()
+
+	r.master.Load().Kill()
+	running := map[uint32]bool{}
+	for _, entry := range r.entries() {
+		running[entry.Job] = entry.Event == ledger.Started
+	}
+	r.restartRedis()
+	r.record.unreplicated.to = time.Now()
+	r.awaitWork()
+	r.stopLoad()
+	for id, isRunning := range running {
+		if isRunning {
+			r.load.jobs[id].confirmed = time.Now() // From here on, nothing excuses its loss.
+		}
+	}
+}
+
 func fullRedis(r *rig) {
 	r.startRedis()
 	r.startLoad(traffic{perSecond: 1000, slowPercent: 5, limit: 500})
@@ -83,7 +106,7 @@ func wrongTypeAtExit(r *rig) {
 	r.whileWrongType([]string{r.keys.Retrying.Key, r.keys.Dead.Key}, func() {
 		r.push(ledger.Plan{Failures: 1}, ledger.Plan{Ending: ledger.Refuse})
 		w := r.spawn()
-		r.until("both jobs fail", func() bool { return r.count(ledger.Ended) == 2 })
+		r.until("both jobs fail", func() bool { return r.count(ledger.Failed)+r.count(ledger.Refused) == 2 })
 		r.terminate(w)
 		time.Sleep(2 * time.Second)
 	})

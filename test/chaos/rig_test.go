@@ -1,10 +1,12 @@
 package chaos_test
 
 import (
+	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -34,9 +36,13 @@ type rig struct {
 	// random belongs to the scenario's goroutine.
 	random *rand.Rand
 	ledger string
+	// settings are the Queue's. Workers publish them, unless cfg.Settings is cleared.
+	settings *config.Settings
 	// cfg and reach, which turns a link's address into settings, apply to the workers started from now on.
 	cfg   config.Worker
 	reach func(address string) config.Redis
+	// command returns what starts a worker, and may change its settings.
+	command func(*worker, *config.Worker) []string
 	// upstream, if set, is where links lead in place of the master.
 	upstream string
 
@@ -58,7 +64,7 @@ func newRig(t *testing.T, f config.Format) *rig {
 	r := &rig{
 		T: t, random: rand.New(rand.NewPCG(*seed, name.Sum64())), ledger: filepath.Join(t.TempDir(), "ledger"),
 		reach:  func(address string) config.Redis { return config.Redis{URL: "redis://" + address} },
-		record: record{held: map[heldJob]bool{}, faults: map[string]int{}},
+		record: record{held: map[heldJob]bool{}, faults: map[string]int{}, killed: map[int]bool{}, timedOut: map[attempt]bool{}},
 		cfg: config.Worker{
 			Queue: config.Queue{
 				Keyspace: config.Keyspace{Format: f}, Name: "chaos/jobs",
@@ -71,6 +77,7 @@ func newRig(t *testing.T, f config.Format) *rig {
 			}},
 		},
 	}
+	r.settings, r.command = r.cfg.Settings, r.ledgerWorker(program("worker"))
 	require.NoError(t, os.WriteFile(r.ledger, nil, 0o600))
 	return r
 }
@@ -107,7 +114,7 @@ func (r *rig) await(what string, condition func() bool) bool {
 			return false
 		}
 		if time.Now().After(deadline) {
-			return assert.Fail(r, "waited in vain until "+what)
+			return assert.Fail(r, "waited in vain until "+what, r.state())
 		}
 	}
 	return true
@@ -170,15 +177,37 @@ func (r *rig) unfinished() []string {
 	return keys
 }
 
-// awaitEmpty waits for as long as jobs keep running.
-func (r *rig) awaitEmpty() {
+// state describes what could be holding jobs back.
+func (r *rig) state() string {
+	var text strings.Builder
+	for _, key := range r.redis().Keys(r.Context(), "*").Val() {
+		switch r.redis().Type(r.Context(), key).Val() {
+		case "list":
+			fmt.Fprintf(&text, "%s has %d\n", key, r.redis().LLen(r.Context(), key).Val())
+		case "zset":
+			fmt.Fprintf(&text, "%s has %d\n", key, r.redis().ZCard(r.Context(), key).Val())
+		case "hash":
+			if strings.HasPrefix(key, r.keys.Own) {
+				fmt.Fprintf(&text, "%s is %.300v\n", key, r.redis().HGetAll(r.Context(), key).Val())
+			}
+		}
+	}
+	return fmt.Sprintf("At %d ms:\n%s", time.Now().UnixMilli(), &text)
+}
+
+// awaitEmpty waits for as long as jobs keep running, and does the chores at each look.
+func (r *rig) awaitEmpty(chores ...func()) {
+	r.Helper()
 	size, grew := r.ledgerSize(), time.Now()
 	for ; len(r.unfinished()) > 0; time.Sleep(pollEvery) {
+		for _, chore := range chores {
+			chore()
+		}
 		if now := r.ledgerSize(); now > size {
 			size, grew = now, time.Now()
 		}
 		if time.Since(grew) > patience {
-			r.Fatalf("jobs are stranded in %q", r.unfinished())
+			r.Fatalf("jobs are stranded in %q. %s", r.unfinished(), r.state())
 		}
 	}
 }

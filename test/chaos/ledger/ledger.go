@@ -11,12 +11,22 @@ import (
 // Event is a point in a run.
 type Event uint8
 
-// A run that was killed has only Started.
+// A run has Started and then one of the others, unless it was killed.
 const (
 	Started Event = iota
-	Ended
 	Interrupted
+	Succeeded
+	// Failed runs may be retried, Refused ones are dead, and Discarded ones are dropped by a rule.
+	Failed
+	Refused
+	Discarded
+	// Crashed runs go on to end a process that they share with others.
+	Crashed
 )
+
+func (e Event) String() string {
+	return [...]string{"started", "interrupted", "succeeded", "failed", "refused", "discarded", "crashed"}[e]
+}
 
 // Entry is one event of one run.
 type Entry struct {
@@ -46,6 +56,9 @@ func (w *Writer) Record(job, attempt int, event Event) {
 		panic(err)
 	}
 }
+
+// Close closes the file.
+func (w *Writer) Close() error { return w.file.Close() }
 
 // Read returns the entries so far, oldest first.
 func Read(path string) ([]Entry, error) {

@@ -4,6 +4,10 @@ package ledger
 const (
 	// PlannedClass takes a Plan's fields as its arguments.
 	PlannedClass = "Planned"
+	// PatientClass is PlannedClass under a name for which a rule can allow more retries.
+	PatientClass = "Patient"
+	// FollowUpClass takes a dead job as its argument.
+	FollowUpClass = "FollowUp"
 	// EmptyClass does nothing, and leaves no entry.
 	EmptyClass = "Empty"
 )
@@ -16,6 +20,25 @@ type Plan struct {
 	// Failures is how many attempts fail before the one that meets the Ending.
 	Failures int
 	Ending   Ending
+	// Manner, if set, is the order by which a directed job fails or crashes.
+	Manner string
+	// Padding is the length of a further argument.
+	Padding int
+}
+
+// End returns how an attempt ends if it is left alone.
+func (p Plan) End(attempt int) Event {
+	switch {
+	case attempt <= p.Failures:
+		return Failed
+	case p.Ending == Refuse:
+		return Refused
+	case p.Ending == Vanish:
+		return Discarded
+	case p.Ending == Poison:
+		return Crashed
+	}
+	return Succeeded
 }
 
 // Ending is what a job's last attempt does.
@@ -28,10 +51,13 @@ const (
 	Refuse
 	// Vanish returns a GoneError, which a rule discards.
 	Vanish
-	// Poison kills the worker.
+	// Poison kills the process that it shares with other jobs.
 	Poison
 	// Stick waits to be interrupted in its first run on the first worker, and otherwise succeeds.
+	// A directed job waits for the next fault to pass instead.
 	Stick
+	// Gather is for directed jobs, and waits for as many others as may run at once.
+	Gather
 )
 
 // GoneError is the error of a job that ends with Vanish.

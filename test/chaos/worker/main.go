@@ -40,25 +40,27 @@ func main() {
 			book.Record(plan.ID, job.Attempt, ledger.Interrupted)
 			return ctx.Err()
 		}
-		defer book.Record(plan.ID, job.Attempt, ledger.Ended)
-		return conclude(plan, job.Attempt)
+		end := plan.End(job.Attempt)
+		book.Record(plan.ID, job.Attempt, end)
+		return conclude(end)
 	})
 	if err := w.Run(context.Background()); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func conclude(plan ledger.Plan, attempt int) error {
-	switch {
-	case attempt <= plan.Failures:
+func conclude(end ledger.Event) error {
+	switch end {
+	case ledger.Failed:
 		return errors.New("a planned failure")
-	case plan.Ending == ledger.Refuse:
+	case ledger.Refused:
 		return worker.Permanent(errors.New("a planned refusal"))
-	case plan.Ending == ledger.Vanish:
+	case ledger.Discarded:
 		return ledger.GoneError{}
-	case plan.Ending == ledger.Poison:
+	case ledger.Crashed:
 		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL) // A process may always signal itself.
 		select {}
+	default:
+		return nil
 	}
-	return nil
 }

@@ -1,0 +1,111 @@
+package chaos_test
+
+import (
+	"syscall"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/drover-queue/drover/internal/core/config"
+)
+
+// A fault calls meanwhile once, and is over when it returns.
+type fault func(c *combination, meanwhile func())
+
+var faults = []option[fault]{
+	{name: "outage", use: outage},
+	// An outage is what a breaker is for, so it gets a second chance of one.
+	{name: "outage", fits: func(c *combination) bool { return c.settings.Policy.Breaker != config.Breaker{} }, use: outage},
+	{name: "endpoint restart", fits: func(c *combination) bool { return c.handler.endpoint }, use: restartEndpoint},
+	{name: "pause", use: pause},
+	{name: "kill", use: onPod(func(c *combination, p *pod) {
+		c.noteKill(p)
+		p.afflicted.Store(true)
+		p.signal(syscall.SIGKILL)
+	})},
+	{name: "SIGTERM", use: onPod(func(c *combination, p *pod) {
+		if c.cfg.DrainTimeout < ages {
+			c.excuseProcess(p, everyProcess)
+		}
+		c.terminate(p.worker)
+	})},
+	{name: "reset", use: onPod(func(c *combination, p *pod) { c.reset(p.worker) })},
+	{name: "lost replies", use: spoilCalls(loseReply)},
+	{name: "late requests", use: spoilCalls(delayRequest)},
+	{name: "Redis restart", use: instant((*combination).restartRedis)},
+	{name: "script flush", use: instant((*combination).flushScripts)},
+	{name: "maxmemory", use: (*combination).whileFull},
+	{name: "wrong type", use: func(c *combination, meanwhile func()) { c.whileWrongType(oneOf(c, c.stockKeys()...), meanwhile) }},
+	{name: "new settings", use: instant(changeSettings)},
+}
+
+func instant(strike func(*combination)) fault {
+	return func(c *combination, meanwhile func()) {
+		strike(c)
+		meanwhile()
+	}
+}
+
+func onPod(strike func(*combination, *pod)) fault {
+	return instant(func(c *combination) {
+		strike(c, c.anyPod())
+		c.replenish(c.workers)
+	})
+}
+
+func spoilCalls(m mishap) fault {
+	return func(c *combination, meanwhile func()) {
+		link := c.anyPod().link
+		link.spoil(m)
+		defer link.spoil("")
+		meanwhile()
+	}
+}
+
+// outage takes away what every job but a follow-up depends on.
+func outage(c *combination, meanwhile func()) {
+	c.director.outage.Store(true)
+	defer c.director.outage.Store(false)
+	meanwhile()
+}
+
+func restartEndpoint(c *combination, meanwhile func()) {
+	p := c.anyPod()
+	c.noteKill(p)
+	c.excuseProcess(p, p.endpoint.Process.Pid)
+	p.stopEndpoint()
+	meanwhile()
+}
+
+// pause also checks that no job which is pushed during it starts.
+func pause(c *combination, meanwhile func()) {
+	c.settings.Paused = true
+	c.publish()
+	first := len(c.load.jobs)
+	meanwhile()
+	for _, entry := range c.entries() {
+		if id := int(entry.Job); id >= first && id < followUpIDs {
+			assert.Equal(c, stockFailure, c.load.jobs[id].origin, "job %d ran while the Queue was paused", id)
+			assert.EqualValues(c, 1, entry.Attempt, "job %d was retried while the Queue was paused", id)
+		}
+	}
+	c.settings.Paused = false
+	c.publish()
+}
+
+// changeSettings draws the limits and the breaker again.
+func changeSettings(c *combination) {
+	c.endPeriod()
+	c.settings.Limits, c.settings.Policy.Breaker = config.Limits{}, config.Breaker{}
+	for _, turnOn := range []func(*combination){limitConcurrency, limitRate, setBreaker} {
+		if oneOf(c, true, false) {
+			turnOn(c)
+		}
+	}
+	c.publish()
+}
+
+func (c *combination) noteKill(p *pod) {
+	c.record.Lock()
+	defer c.record.Unlock()
+	c.record.killed[p.number] = true
+}
