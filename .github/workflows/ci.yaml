@@ -33,6 +33,8 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # One test builds the last release's worker.
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: make test demo
 

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/test/chaos/ledger"
 )
 
 // A fault calls meanwhile once, and is over when it returns.
@@ -83,10 +84,7 @@ func pause(c *combination, meanwhile func()) {
 	first := len(c.load.jobs)
 	meanwhile()
 	for _, entry := range c.entries() {
-		if id := int(entry.Job); id >= first && id < followUpIDs {
-			assert.Equal(c, stockFailure, c.load.jobs[id].origin, "job %d ran while the Queue was paused", id)
-			assert.EqualValues(c, 1, entry.Attempt, "job %d was retried while the Queue was paused", id)
-		}
+		assert.False(c, entry.Event == ledger.Started && int(entry.Job)%followUpIDs >= first, "job %d ran while the Queue was paused", entry.Job)
 	}
 	c.settings.Paused = false
 	c.publish()
@@ -94,7 +92,7 @@ func pause(c *combination, meanwhile func()) {
 
 // changeSettings draws the limits and the breaker again.
 func changeSettings(c *combination) {
-	c.endPeriod()
+	c.expectLimits(config.Limits{})
 	c.settings.Limits, c.settings.Policy.Breaker = config.Limits{}, config.Breaker{}
 	for _, turnOn := range []func(*combination){limitConcurrency, limitRate, setBreaker} {
 		if oneOf(c, true, false) {

@@ -24,7 +24,7 @@ func (c *combination) checkProgress() {
 		return !slices.ContainsFunc(c.pods, func(p *pod) bool { return p.afflicted.Load() && !p.replaced })
 	})
 
-	c.beginPeriod()
+	c.expectLimits(config.Limits{Concurrency: c.settings.Limits.Concurrency})
 	c.tendUntil("every slot runs a job at once", c.fillsEverySlot)
 	if c.settings.Limits.Rate.Jobs > 0 {
 		c.checkTokenIsNotWasted()
@@ -62,7 +62,6 @@ func (c *combination) fillsEverySlot() bool {
 
 // checkTokenIsNotWasted allows one start in ages, and puts jobs that cannot start ahead of two that can.
 func (c *combination) checkTokenIsNotWasted() {
-	c.endPeriod()
 	c.settings.Limits.Rate = config.Rate{Jobs: 1, Per: ages}
 	c.publish()
 	before, list := c.count(ledger.Started), oneOf(c, lists...)

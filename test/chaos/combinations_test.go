@@ -47,7 +47,6 @@ type combination struct {
 
 	director director
 	pods     []*pod
-	periods  []period
 	// causes counts the runs and faults that could make a breaker wait, and excused those that have done so.
 	causes  atomic.Int64
 	excused int64
@@ -131,7 +130,7 @@ func (c *combination) play() {
 	c.startRedis(durable...)
 	c.do("SADD", c.keys.Lists, lists[0], lists[1])
 	c.publish()
-	c.beginPeriod()
+	c.expectLimits(c.settings.Limits)
 	c.startFleet(c.workers)
 
 	for _, step := range c.steps {
@@ -146,7 +145,6 @@ func (c *combination) play() {
 
 	c.checkProgress()
 	c.finish()
-	c.auditLimits()
 }
 
 // inject starts each fault within the one before, and pushes a wave while all of them last.

@@ -122,10 +122,8 @@ func (r *rig) busyWorker() (w *worker) {
 	return w
 }
 
-func (r *rig) leasesKey() string { return r.keys.Own + "leases" }
-
 func (r *rig) leases(w *worker) ([]string, error) {
-	all, err := r.redis().ZRange(r.Context(), r.leasesKey(), 0, -1).Result()
+	all, err := r.redis().ZRange(r.Context(), r.queue.LeasesKey(), 0, -1).Result()
 	return slices.DeleteFunc(all, func(lease string) bool { return format.WorkerName(workerID(lease)) != w.name() }), err
 }
 

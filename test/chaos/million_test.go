@@ -11,29 +11,41 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-// TestMillion runs half a million jobs in each format, through faults that overlap.
+// TestMillion runs half a million jobs in each format.
 func TestMillion(t *testing.T) {
-	const jobs, faults, fleet = 500_000, 120, 4
-	runAll(t, map[string]scenario{"mixed": func(r *rig) {
-		r.startRedis(durable...)
-		r.cfg.Concurrency = 25
-		r.startFleet(fleet)
-		r.startLoad(traffic{perSecond: 2500, slowPercent: 5, limit: jobs})
-		for injected := 0; injected < faults; {
-			mix := r.everyFault()
-			r.random.Shuffle(len(mix), func(i, j int) { mix[i], mix[j] = mix[j], mix[i] })
-			for _, inject := range mix[:min(len(mix), faults-injected)] {
-				// Spacing them by jobs keeps every fault inside the run, on any machine.
-				injected++
-				r.until("the next fault is due", func() bool { return r.load.confirmed.Load() >= int64(injected*jobs/(faults+5)) })
-				inject()
-				r.replenish(fleet)
-			}
-		}
-		r.load.pushing.Wait()
-		r.healing.Wait()
-		assert.Less(r, slices.Max(r.record.recoveries), 20*time.Second)
+	runAll(t, map[string]scenario{"every fault": func(r *rig) { r.endureEveryFault(500_000, 120) }})
+}
+
+// TestMixedVersionsAtLength is TestMillion in small, with every other worker from the last release.
+func TestMixedVersionsAtLength(t *testing.T) {
+	released := buildReleasedWorker(t)
+	runAll(t, map[string]scenario{"every fault": func(r *rig) {
+		r.alternateWith(released)
+		r.endureEveryFault(125_000, 30)
 	}})
+}
+
+// endureEveryFault runs the jobs through faults that overlap.
+func (r *rig) endureEveryFault(jobs, faults int) {
+	const fleet = 4
+	r.startRedis(durable...)
+	r.cfg.Concurrency = 25
+	r.startFleet(fleet)
+	r.startLoad(traffic{perSecond: 2500, slowPercent: 5, limit: jobs})
+	for injected := 0; injected < faults; {
+		mix := r.everyFault()
+		r.random.Shuffle(len(mix), func(i, j int) { mix[i], mix[j] = mix[j], mix[i] })
+		for _, inject := range mix[:min(len(mix), faults-injected)] {
+			// Spacing them by jobs keeps every fault inside the run, on any machine.
+			injected++
+			r.until("the next fault is due", func() bool { return r.load.confirmed.Load() >= int64(injected*jobs/(faults+5)) })
+			inject()
+			r.replenish(fleet)
+		}
+	}
+	r.load.pushing.Wait()
+	r.healing.Wait()
+	assert.Less(r, slices.Max(r.record.recoveries), 20*time.Second)
 }
 
 func (r *rig) everyFault() []func() {

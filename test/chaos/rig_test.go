@@ -56,6 +56,8 @@ type rig struct {
 	// healing counts the faults that have yet to run their course.
 	healing sync.WaitGroup
 	record  record
+	// periods, if a test begins any, are those in which the limits are audited.
+	periods []period
 }
 
 func newRig(t *testing.T, f config.Format) *rig {
@@ -224,4 +226,5 @@ func (r *rig) finish() {
 	r.healing.Wait()
 	assert.Empty(r, r.unfinished(), "jobs came back after they had ended")
 	r.audit()
+	r.auditLimits()
 }

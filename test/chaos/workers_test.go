@@ -98,9 +98,9 @@ func suspectBesidePoison(r *rig) {
 	r.push(ledger.Plan{Millis: 1000})
 	list := r.keys.List(lists[0]).Key
 	job := format.Job{Payload: r.redis().LIndex(r.Context(), list, 0).Val()}
-	for range 2 {
+	for _, role := range []format.CrashRole{format.AmongOthers, format.AmongOthers, format.AmongOthers, format.AsSuspect} {
 		require.NoError(r, r.queue.Format.Parse(&job, ""))
-		job.Payload = job.Crashed(format.AsSuspect)
+		job.Payload = job.Crashed(role)
 	}
 	r.do("LSET", list, 0, job.Payload)
 	r.push(ledger.Plan{Millis: 500, Ending: ledger.Poison})
@@ -122,20 +122,26 @@ func (r *rig) outlastCrashes() {
 	}
 }
 
-// recoverEarly ages a dead worker's lease, and the grace before any lease lapses, to spare the wait.
+// recoverEarly returns a dead worker's jobs without the wait.
 func (r *rig) recoverEarly(w *worker) {
 	r.until("the jobs of "+w.name()+" are recovered", func() bool {
-		leases, err := r.leases(w)
-		require.NoError(r, err)
-		registered := r.excuse(w)
-		for _, lease := range leases {
-			r.do("ZADD", r.leasesKey(), "XX", 0, lease)
-		}
-		r.do("HSET", r.keys.Own+"pulse", "since", 0, "seen", time.Now().UnixMilli())
-		_, err = r.queue.Recover(r.Context())
+		registered := r.ageLease(w)
+		_, err := r.queue.Recover(r.Context())
 		require.NoError(r, err)
 		return !registered
 	})
+}
+
+// ageLease makes a dead worker's lease lapse now, with no grace. It reports whether the worker was still registered.
+func (r *rig) ageLease(w *worker) bool {
+	leases, err := r.leases(w)
+	require.NoError(r, err)
+	registered := r.excuse(w)
+	for _, lease := range leases {
+		r.do("ZADD", r.queue.LeasesKey(), "XX", 0, lease)
+	}
+	r.do("HSET", r.queue.PulseKey(), "since", 0, "seen", time.Now().UnixMilli())
+	return registered
 }
 
 func spoiledCalls(m mishap) scenario {

@@ -38,6 +38,11 @@ module Directed
 end
 
 if defined?(Resque)
+  class Pager < Resque::Failure::Base
+    def save = nil
+  end
+
+  Resque::Failure.backend = Pager
   Resque::Job.prepend(Module.new do
     def perform
       Thread.current[:payload] = payload
