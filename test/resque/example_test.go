@@ -26,13 +26,13 @@ func TestExample(t *testing.T) {
 			cfg := resolve.Worker(queue)
 			cfg.Settings = new(resolve.Settings(queue, set.Policies[0]))
 
-			s := newSite(t)
-			redis := s.redis.Client
+			r := newRig(t)
+			redis := r.redis.Client
 			const charge = `{"class":"ChargeCard","args":[{"order":2}]}`
 			redis.RPush(ctx, "resque:queue:"+queue.Name, `{"class":"SendReceipt","args":[{"order":1}],"id":"r1"}`, charge, charge)
 			redis.Set(ctx, "resque:job:r1:status", `{"status":1}`, 0)
-			stop := s.run(cfg)
-			s.awaitLastRecords(2, 3)
+			stop := r.run(cfg)
+			r.awaitLastRecords(2, 3)
 			stop()
 
 			assert.Equal(t, []string{"1"}, redis.LRange(ctx, "resque:shop:receipts", 0, -1).Val())

@@ -114,3 +114,8 @@ func TestABlockedLogDoesNotHoldAJob(t *testing.T) {
 	defer cancel()
 	require.ErrorIs(t, run(impatient, format.Job{}, `exec head -c 1000000 /dev/zero`), context.DeadlineExceeded)
 }
+
+func TestTooLargeAnEnvironmentIsTheJobsFailure(t *testing.T) {
+	t.Setenv("LARGE", strings.Repeat("x", 4<<20))
+	assert.Equal(t, outcome.Failed, testhost.Start(t, exec.New([]string{"true"}), 1, 0).Run(format.Job{}).Outcome)
+}

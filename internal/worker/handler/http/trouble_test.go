@@ -2,6 +2,7 @@ package http_test
 
 import (
 	"bufio"
+	"context"
 	"io"
 	"log"
 	"net"
@@ -184,4 +185,11 @@ func TestALostConnectionIsTheJobsFailureUnlessTheEndpointHasGone(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAJobThatTimesOutWhileConnectingCostsNoAttempt(t *testing.T) {
+	silent := listen(t, "127.0.0.1:0", func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })
+	impatient, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	require.ErrorAs(t, newRunner(t, "https://"+silent.Addr().String()).Run(impatient, &handler.Job{}), new(*handler.Unavailable))
 }
