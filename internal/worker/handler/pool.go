@@ -93,7 +93,7 @@ func (p *Pool) Running() []format.Busy {
 	defer p.mu.Unlock()
 	var busy []format.Busy
 	for i := range p.slots {
-		if job := p.slots[i].job.Load(); job != nil {
+		if job := p.slots[i].job; job != nil {
 			busy = append(busy, format.Busy{Job: job.Job, Started: job.Started})
 		}
 	}
@@ -111,8 +111,8 @@ func (p *Pool) Interrupt() {
 	p.jobs, p.interrupt = context.WithCancel(p.life)
 	for i := range p.slots {
 		s := &p.slots[i]
-		if job := s.inRun.Load(); job != nil {
-			time.AfterFunc(StopGrace, func() { p.abandon(s, job, nil) })
+		if run := s.runs; s.claimed.Load() < run {
+			time.AfterFunc(StopGrace, func() { p.abandon(s, run, nil) })
 		}
 	}
 }
@@ -135,20 +135,22 @@ func (p *Pool) next(s *slot, now time.Time) (context.Context, *Job) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for len(p.waiting) == 0 && !p.closed {
+		s.empty()
 		p.idle++
 		p.arrived.Wait()
 		now = time.Now()
 	}
 	if p.closed {
+		s.empty()
 		return nil, nil
 	}
 	job := p.waiting[0]
 	p.waiting[0], p.waiting = nil, p.waiting[1:]
 	job.Started, job.Slot = now, s.index
-	s.job.Store(job)
+	s.job = job
 	if job.Unrun == nil {
 		s.lent = *job
-		s.inRun.Store(job)
+		s.runs++
 	}
 	return p.jobs, job
 }

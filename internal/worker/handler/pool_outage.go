@@ -81,7 +81,8 @@ func (p *Pool) giveBack(ctx context.Context, s *slot, job *Job, why *Unavailable
 		p.setOutage(s, why)
 	}
 	// The job goes back ahead of those that were taken after it.
-	s.finish(job, kind)
+	s.empty()
+	finish(job, kind)
 	p.returnIfNoSlot()
 	p.mu.Unlock()
 

@@ -15,18 +15,24 @@ import (
 // slot is where one goroutine runs jobs.
 type slot struct {
 	index int
-	// job is set until the job is finished.
-	job atomic.Pointer[Job]
-	// inRun is the job while the Runner has it. Whoever clears it finishes the job.
-	inRun atomic.Pointer[Job]
+	// job and runs, which counts the calls of Run, change only under Pool.mu.
+	job  *Job
+	runs uint64
+	// claimed is the latest run whose job somebody has undertaken to finish.
+	claimed atomic.Uint64
 	// lent is the copy that the Runner gets, which it can still use after the Pool has given up on it.
 	lent Job
 }
 
-func (s *slot) finish(job *Job, kind outcome.Kind) (now time.Time) {
+// claim succeeds once for each run: when Run ends, or when the Pool gives up on it.
+func (s *slot) claim(run uint64) bool { return s.claimed.CompareAndSwap(run-1, run) }
+
+// empty keeps a slot that waits from showing a job, or holding its payload. It needs Pool.mu.
+func (s *slot) empty() { s.job, s.lent = nil, Job{} }
+
+func finish(job *Job, kind outcome.Kind) (now time.Time) {
 	now = time.Now()
 	job.Took = now.Sub(job.Started)
-	s.job.Store(nil)
 	job.Finish(kind)
 	return now
 }
@@ -46,7 +52,7 @@ func (p *Pool) serve(s *slot) {
 		case job.Unrun != nil:
 			now = p.failUnrun(ctx, s, job)
 		case p.timeout > 0:
-			now = p.afterRun(ctx, s, job, p.runWithTimeout(ctx, s, job))
+			now = p.afterRun(ctx, s, job, p.runWithTimeout(ctx, s))
 		default:
 			now = p.afterRun(ctx, s, job, p.runner.Run(ctx, &s.lent))
 		}
@@ -54,14 +60,14 @@ func (p *Pool) serve(s *slot) {
 	}
 }
 
-func (p *Pool) runWithTimeout(ctx context.Context, s *slot, job *Job) error {
-	late, class := Timeout(p.timeout), s.lent.Class
+func (p *Pool) runWithTimeout(ctx context.Context, s *slot) error {
+	late, class, run := Timeout(p.timeout), s.lent.Class, s.runs
 	ctx, cancel := context.WithTimeoutCause(ctx, p.timeout, late)
 	defer cancel()
 	defer time.AfterFunc(p.timeout+StopGrace, func() {
 		// Only ending the process can end a goroutine.
 		p.host.Abort(fmt.Errorf("a %q job ignored its timeout", class))
-		p.abandon(s, job, late)
+		p.abandon(s, run, late)
 	}).Stop()
 
 	err := p.runner.Run(ctx, &s.lent)
@@ -73,47 +79,47 @@ func (p *Pool) runWithTimeout(ctx context.Context, s *slot, job *Job) error {
 
 // abandon finishes a job that is still in Run, with the failure or else as
 // Interrupted. Its slot is of no use until Run returns.
-func (p *Pool) abandon(s *slot, job *Job, failure *retry.Failure) {
+func (p *Pool) abandon(s *slot, run uint64, failure *retry.Failure) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.closed || !s.inRun.CompareAndSwap(job, nil) {
+	if p.closed || !s.claim(run) {
 		return
 	}
+	job := s.job
+	s.job = nil
 	p.setOutage(s, &Unavailable{Cause: capacity.Unresponsive, Detail: "a job was told to stop and is still running"})
 	defer p.returnIfNoSlot()
 	if failure == nil {
-		s.finish(job, outcome.Interrupted)
+		finish(job, outcome.Interrupted)
 		return
 	}
 	job.Decide(*failure)
-	s.finish(job, outcome.Failed)
+	finish(job, outcome.Failed)
 }
 
 // afterRun finishes a job whose Run has ended with err. It returns the time at which the slot is ready for another.
 func (p *Pool) afterRun(ctx context.Context, s *slot, job *Job, err error) time.Time {
-	report, writes := s.lent.Report, s.lent.Writes
-	s.lent = Job{} // An idle slot holds no payload.
-	if !s.inRun.CompareAndSwap(job, nil) {
+	if !s.claim(s.runs) {
 		p.noteOutage(s, nil)
 		return time.Now()
 	}
-	job.Report, job.Writes = report, writes
+	job.Report, job.Writes = s.lent.Report, s.lent.Writes
 	if err == nil {
-		return s.finish(job, outcome.Succeeded)
+		return finish(job, outcome.Succeeded)
 	}
 
 	switch unavailable := asUnavailable(err); {
 	case job.Report != nil:
-		return s.finish(job, outcome.Failed)
+		return finish(job, outcome.Failed)
 	case unavailable != nil:
 		return p.giveBack(ctx, s, job, unavailable)
 	case ctx.Err() != nil:
 		// Whatever error the job made of the interruption, it gets one outcome.
-		return s.finish(job, outcome.Interrupted)
+		return finish(job, outcome.Interrupted)
 	}
 	job.Decide(Describe(err))
 	p.runHooksOfFailed(ctx, s, job)
-	return s.finish(job, outcome.Failed)
+	return finish(job, outcome.Failed)
 }
 
 // runHooksOfFailed waits for the slot if it has to, since the job has run and cannot be given back.
@@ -138,14 +144,14 @@ func (p *Pool) failUnrun(ctx context.Context, s *slot, job *Job) time.Time {
 		err = p.runHooks(ctx, job)
 	}
 	if err == nil {
-		return s.finish(job, outcome.Failed)
+		return finish(job, outcome.Failed)
 	}
 	// Whoever takes it next decides again, and runs the hooks.
 	job.Report, job.Writes = nil, nil
 	if unavailable := asUnavailable(err); unavailable != nil {
 		return p.giveBack(ctx, s, job, unavailable)
 	}
-	return s.finish(job, outcome.Returned)
+	return finish(job, outcome.Returned)
 }
 
 func (p *Pool) runHooks(ctx context.Context, job *Job) error {

@@ -69,6 +69,7 @@ func (r *Runner) Run(ctx context.Context, job *handler.Job) error {
 	if !keepRunning() {
 		// Whatever status a trap exits with, the work was cut short.
 		<-stopped
+		stderr.Take() // This gets the trap's last words to the log.
 		return context.Cause(ctx)
 	}
 	stderr.AwaitClose()
