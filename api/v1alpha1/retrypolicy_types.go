@@ -39,9 +39,28 @@ type RetryPolicySpec struct {
 	// +optional
 	CircuitBreaker *CircuitBreaker `json:"circuitBreaker,omitempty"`
 	// SweepFailed retries what stock Resque workers leave in the `failed` list
-	// for the Queue's lists. It applies to the Resque format only.
+	// for the Queue's lists, from the time at which it is turned on. It applies
+	// to the Resque format only.
 	// +optional
 	SweepFailed bool `json:"sweepFailed,omitempty"`
+	// DeadJobs limits the dead set, in place of the app's own limits and the
+	// defaults. Queues that share a dead set get the most generous of their
+	// limits. It applies to the Sidekiq format only.
+	// +optional
+	DeadJobs *DeadJobs `json:"deadJobs,omitempty"`
+}
+
+// DeadJobs limits the dead set. The oldest jobs are deleted first.
+// +kubebuilder:validation:XValidation:rule="has(self.maxJobs) || has(self.maxAge)",message="set maxJobs, maxAge or both"
+type DeadJobs struct {
+	// MaxJobs is how many dead jobs are kept, however recent. The default is
+	// 10,000, and besides those every job that died in the last seven days.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	MaxJobs int32 `json:"maxJobs,omitempty"`
+	// MaxAge is how long a dead job is kept. The default is 180 days.
+	// +optional
+	MaxAge Duration `json:"maxAge,omitempty"`
 }
 
 // Retries are the settings that a policy and its rules share.

@@ -14,7 +14,12 @@ import (
 const Level = 2
 
 // Level returns the lowest level of worker that honours all of the settings.
-func (s Settings) Level() int { return 1 }
+func (s Settings) Level() int {
+	if s.Policy.DeadJobs != (DeadJobs{}) {
+		return 2
+	}
+	return 1
+}
 
 // ParseSettings reads Settings from JSON, and fails unless it understands all of it.
 func ParseSettings(text string) (*Settings, error) {

@@ -36,6 +36,13 @@ type Policy struct {
 	OnExhausted *Enqueue `json:"onExhausted,omitempty"`
 	Breaker     Breaker  `json:"breaker,omitzero"`
 	SweepFailed bool     `json:"sweepFailed,omitempty"`
+	DeadJobs    DeadJobs `json:"deadJobs,omitzero"`
+}
+
+// DeadJobs bounds the dead set. Zero values defer to the app, and then to the default.
+type DeadJobs struct {
+	MaxJobs int           `json:"maxJobs,omitempty"`
+	MaxAge  time.Duration `json:"maxAge,omitempty"`
 }
 
 // Retries are the settings that a policy and its rules share. Zero values defer to the next level.

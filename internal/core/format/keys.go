@@ -29,6 +29,7 @@ const (
 	List      Kind = "list"
 	SortedSet Kind = "zset"
 	Hash      Kind = "hash"
+	String    Kind = "string"
 )
 
 // Collection is one Redis key that holds jobs. A sorted set is scored in epoch seconds.
@@ -92,8 +93,12 @@ func (k *Keys) Unindex(second, item string) []Write {
 // Deletion is a reason for which Drover deletes jobs.
 type Deletion string
 
-// ByHand is a deletion that a person asked for.
-const ByHand Deletion = "by_hand"
+const (
+	// ByHand is a deletion that a person asked for.
+	ByHand Deletion = "by_hand"
+	// Trimmed is a deletion of dead jobs that are past the dead set's limits.
+	Trimmed Deletion = "trimmed"
+)
 
 // CountDeleted returns the write that adds to the count of deleted jobs.
 func (k *Keys) CountDeleted(why Deletion, jobs int) Write {

@@ -10,8 +10,8 @@ const ResqueDirtyExit = "Resque_Job_DirtyExitException"
 
 func (r resque) WorkerSet() string { return r.Prefix + "workers" }
 
-func (r resque) WorkReads(id string) [][]string {
-	return [][]string{{"MGET", r.Prefix + "worker:" + id}}
+func (r resque) WorkKeys(id string) []Collection {
+	return []Collection{{Key: r.Prefix + "worker:" + id, Kind: String, State: Running, Stock: true}}
 }
 
 // Abandon does what no stock worker will, since no other pod has this one's

@@ -6,12 +6,12 @@ import (
 
 func (s sidekiq) WorkerSet() string { return s.Prefix + "processes" }
 
-func (s sidekiq) WorkReads(id string) [][]string {
-	var reads [][]string
+func (s sidekiq) WorkKeys(id string) []Collection {
+	var hashes []Collection
 	for _, key := range s.workKeys(Process{ID: id}) {
-		reads = append(reads, []string{"HVALS", key})
+		hashes = append(hashes, Collection{Key: key, Kind: Hash, State: Running, Stock: true})
 	}
-	return reads
+	return hashes
 }
 
 // Abandon leaves the jobs alone: the record of them is seconds old, so some have finished and others are missing.

@@ -12,8 +12,8 @@ import (
 type StockRegistry interface {
 	// WorkerSet is the set of the stock workers' ids, each of which starts with "host:pid".
 	WorkerSet() string
-	// WorkReads returns commands that each reply with a list of the worker's running jobs, for ReadWork.
-	WorkReads(id string) [][]string
+	// WorkKeys hold the records of the worker's running jobs, for ReadWork.
+	WorkKeys(id string) []Collection
 	// Abandon returns the writes that clear up after a worker that died with these jobs.
 	Abandon(id string, busy []Busy, now time.Time) []Write
 }

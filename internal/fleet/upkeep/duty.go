@@ -2,6 +2,7 @@ package upkeep
 
 import (
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
@@ -15,55 +16,44 @@ const (
 	complainEvery = 30 * time.Second
 )
 
-// duty is work that one process at a time does for all.
-type duty struct {
-	name  string
-	space *store.Keyspace
-	opts  Options
-	// wanted, if set, says whether there is any call for the work.
-	wanted func() bool
-	// step does a bounded piece of work, and returns the time until the next.
-	step func(ctx context.Context) (time.Duration, error)
-}
+// step does a bounded piece of a duty, which is one kind of upkeep. It returns the time until the next.
+type step func(ctx context.Context) (time.Duration, error)
 
-func (d duty) run(ctx context.Context) {
-	me := format.NewID()
-	var held bool
-	var claimed, complained time.Time
-	timer := time.NewTimer(0)
-	defer timer.Stop()
-	for {
-		select {
-		case <-timer.C:
-		case <-ctx.Done():
-			if held {
-				d.resign(ctx, me)
-			}
-			return
-		}
-
-		var err error
-		pause := claimEvery
-		if d.wanted != nil && !d.wanted() {
-			held = false
-		} else if !held || time.Since(claimed) >= claimEvery {
-			held, err = d.space.Claim(ctx, d.name, me, claimLife, d.opts.Preferred)
-			claimed = time.Now()
-		}
-		if held {
-			pause, err = d.step(ctx)
-		}
+// repeat takes steps until ctx ends.
+func repeat(ctx context.Context, duty string, log *slog.Logger, step step) {
+	var complained time.Time
+	for ctx.Err() == nil {
+		pause, err := step(ctx)
 		if err != nil && ctx.Err() == nil && time.Since(complained) > complainEvery {
-			d.opts.Log.Warn("upkeep failed, and will try again", "duty", d.name, "error", err)
+			log.Warn("upkeep failed, and will try again", "duty", duty, "error", err)
 			complained = time.Now()
 		}
-		timer.Reset(pause)
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
 	}
 }
 
-// resign lets another process take over without waiting for the claim to lapse.
-func (d duty) resign(ctx context.Context, me string) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), claimEvery)
-	defer cancel()
-	_, _ = d.space.Claim(ctx, d.name, me, 0, false) // It lapses anyway.
+// takeTurns is repeat for a duty that one process at a time does for all.
+func takeTurns(ctx context.Context, space *store.Keyspace, duty string, opts Options, step step) {
+	me := format.NewID()
+	var held bool
+	var claimed time.Time
+	repeat(ctx, duty, opts.Log, func(ctx context.Context) (pause time.Duration, err error) {
+		if !held || time.Since(claimed) >= claimEvery {
+			held, err = space.Claim(ctx, duty, me, claimLife, opts.Preferred)
+			claimed = time.Now()
+		}
+		if !held {
+			return claimEvery, err
+		}
+		return step(ctx)
+	})
+	if held {
+		// Another process can then take over without waiting for the claim to lapse.
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), claimEvery)
+		defer cancel()
+		_, _ = space.Claim(ctx, duty, me, 0, false) // It lapses anyway.
+	}
 }

@@ -1,7 +1,7 @@
-// Package upkeep moves the jobs that no worker is holding: it promotes those
-// that are due, recovers those of dead workers, and sweeps stock failures into
-// retries. Every worker and the operator run it. It is correct with any number
-// running; they take turns only to save work.
+// Package upkeep sees to the jobs that no worker is holding: it promotes those that
+// are due, recovers those of dead workers, trims the dead set, and sweeps stock
+// failures into retries. Every worker and the operator run it. It is correct with
+// any number running; they take turns only to save work.
 package upkeep
 
 import (
@@ -29,32 +29,81 @@ type Options struct {
 	App *format.Retention
 }
 
-const recoverEvery = time.Second
+const (
+	recoverEvery = time.Second
+	forgetEvery  = 10 * time.Second
+	shareEvery   = time.Minute
+)
 
-// RunQueue does the upkeep of one Queue until ctx ends. Every Queue needs it, whatever
-// its policy: it follows the settings in Redis, so a change to them needs no restart.
-// The handler must be the Queue's own, for it says whether the app may have a limit on the dead set.
-func RunQueue(ctx context.Context, queue *store.Queue, _ config.Handler, opts Options) {
-	sweep(ctx, queue, func() *config.Policy {
-		if settings, _ := queue.Settings(ctx); settings != nil {
-			return &settings.Policy
-		}
-		return &config.Policy{}
-	}, opts)
-}
-
-// Run promotes and recovers the keyspace's jobs until ctx ends.
+// Run does the upkeep that a keyspace's Queues share, until ctx ends.
 func Run(ctx context.Context, space *store.Keyspace, opts Options) {
 	opts.Metrics = cmp.Or(opts.Metrics, NewMetrics(nil))
-	var duties sync.WaitGroup
-	if p := newPromoter(space, opts); len(p.sets) > 0 {
+	duties := map[string]step{"recover": recoverStep(space, opts)}
+	if sources := sourcesOf(space, opts.StockPromotion); len(sources) > 0 {
 		name := "promote"
 		if opts.StockPromotion {
 			name = "promote-own"
 		}
-		duties.Go(func() { duty{name: name, space: space, opts: opts, step: p.step}.run(ctx) })
+		duties[name] = (&promoter{space: space, sources: sources, metrics: opts.Metrics}).step
 	}
-	duty{name: "recover", space: space, opts: opts, step: func(ctx context.Context) (time.Duration, error) {
+	if isTrimmed(space) {
+		duties["trim"] = (&trimmer{space: space, log: opts.Log, metrics: opts.Metrics}).step
+	}
+
+	var running sync.WaitGroup
+	// This is too rare to be worth a claim.
+	running.Go(func() { repeat(ctx, "forget", opts.Log, forgetStep(space)) })
+	for name, step := range duties {
+		running.Go(func() { takeTurns(ctx, space, name, opts, step) })
+	}
+	running.Wait()
+}
+
+// RunQueue does the upkeep of one Queue until ctx ends. Every Queue needs it, whatever
+// its policy: it follows the settings in Redis, so a change to them needs no restart.
+// The handler must be the Queue's own, for it says whether the app may have a limit on the dead set.
+func RunQueue(ctx context.Context, queue *store.Queue, handler config.Handler, opts Options) {
+	var running sync.WaitGroup
+	if isTrimmed(queue.Keyspace) {
+		running.Go(func() { repeat(ctx, "share", opts.Log, shareStep(queue, appLimit(handler, opts.App))) })
+	}
+	// The duty is held even while the sweep is off. A worker of release 0.1.0
+	// could otherwise take it as the sweep is turned on, and sweep old records.
+	if queue.Keys.Dead.Kind == format.List {
+		running.Go(func() {
+			takeTurns(ctx, queue.Keyspace, "sweep:"+queue.Config.Name, opts, (&sweeper{queue: queue}).step)
+		})
+	}
+	running.Wait()
+}
+
+func isTrimmed(space *store.Keyspace) bool {
+	return space.Format.Defaults().Retention != format.Retention{}
+}
+
+func appLimit(handler config.Handler, booted *format.Retention) store.AppLimit {
+	if handler.Native != nil {
+		// A stock process never tells its limit, and trims the set itself.
+		return store.AppLimit{Possible: true}
+	}
+	isSet := booted != nil && *booted != format.Retention{}
+	return store.AppLimit{Possible: isSet || handler.Ruby != nil, Known: booted}
+}
+
+// shareStep keeps up the Queue's say in what is trimmed.
+func shareStep(queue *store.Queue, app store.AppLimit) step {
+	first := true
+	return func(ctx context.Context) (time.Duration, error) {
+		if err := queue.ShareDeadSet(ctx, app, first); err != nil {
+			return claimEvery, err
+		}
+		first = false
+		return shareEvery, nil
+	}
+}
+
+func recoverStep(space *store.Keyspace, opts Options) step {
+	return func(ctx context.Context) (time.Duration, error) {
 		recoveries, err := space.Recover(ctx)
 		for _, recovery := range recoveries {
 			opts.Log.Warn("recovered a dead worker's jobs", "worker", recovery.Worker, "jobs", recovery.Jobs)
@@ -62,6 +111,13 @@ func Run(ctx context.Context, space *store.Keyspace, opts Options) {
 			opts.Metrics.recoveredJobs.Add(float64(recovery.Jobs))
 		}
 		return recoverEvery, err
-	}}.run(ctx)
-	duties.Wait()
+	}
+}
+
+// forgetStep frees the keys of unique jobs that have lapsed.
+func forgetStep(space *store.Keyspace) step {
+	return func(ctx context.Context) (time.Duration, error) {
+		_, err := inBatches(func() (int, error) { return space.ForgetLapsedKeys(ctx) })
+		return forgetEvery, err
+	}
 }

@@ -104,6 +104,8 @@ func TestCheckPolicy(t *testing.T) {
 	const native = `{format: Resque, worker: {handler: {native: {command: [resque]}}}}`
 	for _, tc := range [][3]string{
 		{`{format: Sidekiq}`, `{sweepFailed: true}`, "only to the Resque format"},
+		{`{format: Resque}`, `{deadJobs: {maxJobs: 5}}`, "only to the Sidekiq format"},
+		{`{format: Sidekiq, worker: {handler: {native: {command: [sidekiq]}}}}`, `{deadJobs: {maxAge: 1h}}`, "trims the dead set itself"},
 		{native, `{maxRetries: 3}`, "sweepFailed: true"},
 		{native, `{sweepFailed: true, circuitBreaker: {}}`, "circuitBreaker"},
 		{native, `{sweepFailed: true, rules: [{classes: [A], expireAfter: 1m}]}`, "expireAfter"},

@@ -38,6 +38,9 @@ func Policy(p *v1alpha1.RetryPolicy) config.Policy {
 	if on := spec.OnExhausted; on != nil {
 		policy.OnExhausted = &config.Enqueue{Class: on.Enqueue.Class, List: string(on.Enqueue.Queue)}
 	}
+	if dead := spec.DeadJobs; dead != nil {
+		policy.DeadJobs = config.DeadJobs{MaxJobs: int(dead.MaxJobs), MaxAge: dead.MaxAge.Value()}
+	}
 	if b := spec.CircuitBreaker; b != nil {
 		policy.Breaker = config.Breaker{
 			FailurePercent: int(b.FailurePercent),
@@ -56,8 +59,12 @@ func CheckPolicy(q *v1alpha1.Queue, p *v1alpha1.RetryPolicy) error {
 	switch {
 	case spec.SweepFailed && config.Format(q.Spec.Format) != config.Resque:
 		return errors.New("sweepFailed applies only to the Resque format")
+	case spec.DeadJobs != nil && config.Format(q.Spec.Format) == config.Resque:
+		return errors.New("deadJobs applies only to the Sidekiq format; Resque's failed list is never trimmed")
 	case q.Spec.Worker.Handler.Native == nil:
 		return nil
+	case spec.DeadJobs != nil:
+		return errors.New("deadJobs cannot apply to the native handler, whose stock process trims the dead set itself")
 	case !spec.SweepFailed:
 		return errors.New("the native handler gets retries only with sweepFailed: true")
 	case spec.CircuitBreaker != nil:

@@ -121,10 +121,10 @@ func (m *model) crash(t *rapid.T) {
 
 // promote moves the due retries twice over, as two promoters would.
 func (m *model) promote(t *rapid.T) {
-	ripe, err := m.ReadRipe(m.ctx, m.Keys.Retrying.Key, 1000)
+	due, err := m.ReadDue(m.ctx, m.Keys.Retrying.Key, 1000)
 	require.NoError(t, err)
 	var moves []store.Move
-	for _, member := range ripe.Members {
+	for _, member := range due.Members {
 		list := format.ListOf(member)
 		moves = append(moves, store.Move{Members: []string{member}, Change: outcome.Change{Store: m.Keys.Push(list, member)}})
 		m.lists[list] = append(m.lists[list], m.number(member))

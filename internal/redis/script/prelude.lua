@@ -93,3 +93,37 @@ local function clock()
   return time[1] * 1000 + time[2] / 1000
 end
 
+-- The bytes of jobs after which a script reads no more.
+local BATCH_BYTES = 1048576
+
+-- Returns what fetch(0), fetch(1) and so on return, until one returns nil, or there
+-- are `most`, or they pass BATCH_BYTES. Redis cannot tell a member's size without
+-- reading it, and small ones may be followed by huge ones, so each fetch reads one.
+-- The limit on time is for the Redis in `drover dev`, which sorts a set at every read.
+local function collect(most, fetch)
+  local found, bytes, deadline = {}, 0, nil
+  for n = 1, most do
+    local member = fetch(n - 1)
+    if member == nil then
+      break
+    end
+    found[n], bytes = member, bytes + (member and #member or 0)
+    if bytes >= BATCH_BYTES then
+      break
+    end
+    if n % 32 == 0 then
+      local now = clock()
+      deadline = deadline or now + 100
+      if now > deadline then
+        break
+      end
+    end
+  end
+  return found
+end
+
+-- The member at an index of a list, or nil.
+local function list_member(list, index)
+  return redis.call('LINDEX', list, string.format('%d', index)) or nil
+end
+

@@ -20,7 +20,8 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 )
 
-// callTimeout bounds a dial, a write or a read. A worker can lose two calls to it and keep its lease.
+// callTimeout bounds a dial, and how long a call may go on with no byte moving.
+// A worker can lose two calls to it and keep its lease.
 const callTimeout = 5 * time.Second
 
 // Errors reach the caller, who knows what they mean; go-redis would also print them.
@@ -35,13 +36,17 @@ type Options struct {
 	PoolSize int
 	// Dialer reaches Redis and its Sentinels. TLS goes on top of it.
 	Dialer Dialer
+
+	// silence replaces callTimeout in tests.
+	silence time.Duration
 }
 
 // Conn is a pool of connections to one Redis. It is safe for concurrent use.
 type Conn struct {
 	// Client is for the packages beside this one.
-	Client  *redis.Client
-	options redis.UniversalOptions
+	Client *redis.Client
+	// blocking are the options for commands that are silent while they wait.
+	blocking redis.UniversalOptions
 }
 
 // Dial checks the settings and returns a Conn, which connects on first use.
@@ -55,6 +60,7 @@ func Dial(cfg config.Redis, opts Options) (*Conn, error) {
 		DialerRetries:         1,
 		DialTimeout:           callTimeout,
 		ReadTimeout:           callTimeout,
+		PoolTimeout:           callTimeout + time.Second,
 		ContextTimeoutEnabled: true,
 		DisableIdentity:       true,
 
@@ -75,17 +81,22 @@ func Dial(cfg config.Redis, opts Options) (*Conn, error) {
 		options.Username, options.Password = parsed.Username, parsed.Password
 	}
 
-	options.Dialer = opts.Dialer
-	if options.Dialer == nil {
-		options.Dialer = (&net.Dialer{Timeout: callTimeout}).DialContext
+	dial := opts.Dialer
+	if dial == nil {
+		dial = (&net.Dialer{Timeout: callTimeout}).DialContext
 	}
+	blocking := options
+	blocking.Dialer = dial
+	// With -1, go-redis sets no deadline but the context's.
+	options.Dialer, options.ReadTimeout, options.WriteTimeout = withSilenceLimit(dial, cmp.Or(opts.silence, callTimeout)), -1, -1
 	if secure {
-		var err error
-		if options.Dialer, err = withTLS(options.Dialer, cfg.CA); err != nil {
+		roots, err := parseCA(cfg.CA)
+		if err != nil {
 			return nil, err
 		}
+		options.Dialer, blocking.Dialer = withTLS(options.Dialer, roots), withTLS(blocking.Dialer, roots)
 	}
-	return &Conn{Client: newClient(options), options: options}, nil
+	return &Conn{Client: newClient(options), blocking: blocking}, nil
 }
 
 func newClient(options redis.UniversalOptions) *redis.Client {
@@ -97,7 +108,7 @@ func newClient(options redis.UniversalOptions) *redis.Client {
 
 // BlockingClient returns connections of their own, for commands that block. The caller closes it.
 func (c *Conn) BlockingClient(connections int) *redis.Client {
-	options := c.options
+	options := c.blocking
 	options.PoolSize, options.MaxIdleConns = connections, 4
 	options.ReadBufferSize, options.WriteBufferSize = 4<<10, 1<<10
 	return newClient(options)
@@ -125,7 +136,8 @@ func StockURL(cfg config.Redis) (string, error) {
 		clean.Scheme = "rediss"
 	}
 	password, _ := u.User.Password()
-	if password = cmp.Or(trimLine(cfg.Password), password); password != "" {
+	password = cmp.Or(trimLine(cfg.Password), password)
+	if password != "" {
 		clean.User = url.UserPassword(cmp.Or(cfg.Username, u.User.Username()), password)
 	}
 	// The Ruby and PHP clients read a plus sign in a password as a space.
@@ -139,13 +151,18 @@ func StockURL(cfg config.Redis) (string, error) {
 // trimLine drops the line ending of a Secret that was made with echo or an editor.
 func trimLine(secret string) string { return strings.TrimRight(secret, "\r\n") }
 
-func withTLS(dial Dialer, ca string) (Dialer, error) {
-	var roots *x509.CertPool
+// parseCA returns nil, which stands for the system's authorities, if there is no CA.
+func parseCA(ca string) (roots *x509.CertPool, err error) {
 	if ca != "" {
-		if roots = x509.NewCertPool(); !roots.AppendCertsFromPEM([]byte(ca)) {
-			return nil, &Problem{TLSFailed, "the CA for Redis holds no PEM certificate"}
+		roots = x509.NewCertPool()
+		if !roots.AppendCertsFromPEM([]byte(ca)) {
+			err = &Problem{TLSFailed, "the CA for Redis holds no PEM certificate"}
 		}
 	}
+	return roots, err
+}
+
+func withTLS(dial Dialer, roots *x509.CertPool) Dialer {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
 		plain, err := dial(ctx, network, address)
 		if err != nil {
@@ -160,5 +177,5 @@ func withTLS(dial Dialer, ca string) (Dialer, error) {
 			return nil, err
 		}
 		return conn, nil
-	}, nil
+	}
 }

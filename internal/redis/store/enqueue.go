@@ -13,17 +13,6 @@ import (
 	"github.com/drover-queue/drover/internal/redis/script"
 )
 
-// Bounds on one call, so that none holds Redis for long.
-const (
-	maxBatchJobs  = 1000
-	maxBatchBytes = 1 << 20
-)
-
-// tickMemory outlasts the gap between the ticks of a yearly schedule.
-const tickMemory = 400 * 24 * time.Hour
-
-var onceScript = script.Load(scripts, "once")
-
 // Enqueue pushes jobs in order and returns their ids. It pushes none if a spec is
 // invalid. Many jobs go in several batches; after an error, the ids are
 // those of the batches known to be stored.
@@ -87,29 +76,4 @@ func validate(spec format.Spec) error {
 		return fmt.Errorf("the arguments of a %s job: %w", spec.Class, err)
 	}
 	return nil
-}
-
-// EnqueueUnique pushes a job unless one was pushed with the same key within
-// the period. It returns the job's id, or "" for a duplicate.
-func (k *Keyspace) EnqueueUnique(ctx context.Context, key string, period time.Duration, spec format.Spec) (string, error) {
-	return k.enqueueOnce(ctx, "unique:"+key, 0, period, spec)
-}
-
-// EnqueueTick pushes a recurring job, unless that tick or a later one has been pushed.
-func (k *Keyspace) EnqueueTick(ctx context.Context, name string, tick time.Time, spec format.Spec) error {
-	_, err := k.enqueueOnce(ctx, "tick:"+name, tick.UnixMilli(), tickMemory, spec)
-	return err
-}
-
-func (k *Keyspace) enqueueOnce(ctx context.Context, marker string, number int64, life time.Duration, spec format.Spec) (string, error) {
-	if err := validate(spec); err != nil {
-		return "", err
-	}
-	ids, writes := k.nextBatch([]format.Spec{spec}, time.Now())
-	args := script.Args{number, max(life.Milliseconds(), 1)}
-	args.AddWrites(writes)
-	if pushed, err := onceScript.Run(ctx, k.Client, []string{k.Keys.Own + marker}, args...).Bool(); !pushed {
-		return "", err
-	}
-	return ids[0], nil
 }

@@ -61,8 +61,8 @@ func (k *Keyspace) LeasesKey() string { return k.Keys.Own + "leases" }
 // RecoveredKey is the sorted set of the latest leases that lapsed.
 func (k *Keyspace) RecoveredKey() string { return k.Keys.Own + "recovered" }
 
-// PulseKey is the hash that says since when recovery has had Redis in reach.
-func (k *Keyspace) PulseKey() string { return k.Keys.Own + "pulse" }
+// ReachKey is the hash that says since when recovery has had Redis in reach.
+func (k *Keyspace) ReachKey() string { return k.Keys.Own + "pulse" }
 
 // RecordKey is the hash that describes a worker.
 func (k *Keyspace) RecordKey(workerID string) string { return k.Keys.Own + "worker:" + workerID }

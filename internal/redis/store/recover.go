@@ -27,8 +27,6 @@ const (
 	outageGap = Lease - callTimeout - 2*time.Second
 	// maxLapsed workers are recovered in one pass.
 	maxLapsed = 100
-	// heldChunk jobs are read from an in-flight record in one call.
-	heldChunk = 100
 )
 
 // Recovery is a dead worker whose jobs are back in their lists.
@@ -41,7 +39,7 @@ type Recovery struct {
 // callers may run it at once, and one of them should do so every second or so:
 // a long gap is taken for an outage, after which no lease lapses for a while.
 func (k *Keyspace) Recover(ctx context.Context) ([]Recovery, error) {
-	leases, err := lapsedScript.Run(ctx, k.Client, []string{k.SpareKey(), k.LeasesKey(), k.PulseKey()},
+	leases, err := lapsedScript.Run(ctx, k.Client, []string{k.SpareKey(), k.LeasesKey(), k.ReachKey(), k.ReachKey() + ":copy"},
 		Lease.Milliseconds(), outageGap.Milliseconds(), maxLapsed).StringSlice()
 	var recovered []Recovery
 	for _, lease := range leases {
@@ -77,8 +75,7 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 	slices.SortFunc(tags, func(a, b string) int { return CompareTags(b, a) })
 	recovery := &Recovery{Worker: id, Queue: queue}
 	var refusal error
-	for chunk := range slices.Chunk(tags, heldChunk) {
-		jobs, err := k.ReadHeld(ctx, id, chunk)
+	for jobs, err := range k.heldBatches(ctx, id, tags) {
 		if err != nil {
 			return nil, err
 		}
@@ -118,21 +115,4 @@ func crashRoles(suspect, unrun string) map[string]format.CrashRole {
 		roles[tag.Str] = format.InHooks
 	}
 	return roles
-}
-
-// ReadHeld returns those of the tagged jobs that are still in a worker's record.
-func (k *Keyspace) ReadHeld(ctx context.Context, workerID string, tags []string) ([]Taken, error) {
-	var jobs []Taken
-	for chunk := range slices.Chunk(tags, heldChunk) {
-		payloads, err := k.Client.HMGet(ctx, k.Held(workerID).Key, chunk...).Result()
-		if err != nil {
-			return nil, err
-		}
-		for i, payload := range payloads {
-			if payload != nil {
-				jobs = append(jobs, Taken{Tag: chunk[i], List: ListOfTag(chunk[i]), Payload: script.Text(payload)})
-			}
-		}
-	}
-	return jobs, nil
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/script"
 )
 
@@ -38,6 +39,11 @@ func (q *Queue) Restore(ctx context.Context, settings config.Settings) error {
 }
 
 func (q *Queue) publish(ctx context.Context, settings config.Settings, hold time.Duration) error {
+	if settings.Policy.SweepFailed && q.Keys.Dead.Kind == format.List {
+		if err := q.startSweep(ctx); err != nil {
+			return err
+		}
+	}
 	interval := float64(settings.Limits.Rate.Interval()) / float64(time.Millisecond)
 	breaker := settings.Policy.Breaker
 	keys := []string{q.SpareKey(), q.Key(SettingsPart), q.Key(GatePart), q.Key(SuccessesPart), q.Key(FailingPart)}

@@ -38,27 +38,39 @@ func (k *Keyspace) StockWorkers(ctx context.Context, set, host string) ([]string
 
 // StockWork returns the records of each stock worker's running jobs. An idle worker has an empty entry.
 func (k *Keyspace) StockWork(ctx context.Context, stock format.StockRegistry, ids []string) (map[string][]string, error) {
+	work := make(map[string][]string, len(ids))
+	var reads [][]string
 	var owners []string
-	pipe := k.Client.Pipeline()
 	for _, id := range ids {
-		for _, read := range stock.WorkReads(id) {
-			pipe.Do(ctx, script.Command(read)...)
-			owners = append(owners, id)
+		work[id] = nil
+		for _, place := range stock.WorkKeys(id) {
+			more, err := k.readsOf(ctx, place)
+			if err != nil {
+				return nil, err
+			}
+			reads, owners = append(reads, more...), append(owners, slices.Repeat([]string{id}, len(more))...)
 		}
 	}
-	replies, err := pipe.Exec(ctx)
-	if err != nil {
-		return nil, err
-	}
-	work := make(map[string][]string, len(ids))
-	for i, reply := range replies {
-		records := work[owners[i]]
-		for _, record := range script.Texts(reply.(*redis.Cmd).Val()) {
-			if record != "" {
-				records = append(records, record)
+	for len(reads) > 0 {
+		values, err := k.readValues(ctx, reads)
+		if err != nil {
+			return nil, err
+		}
+		for i, value := range values {
+			if record := script.Text(value); record != "" {
+				work[owners[i]] = append(work[owners[i]], record)
 			}
 		}
-		work[owners[i]] = records
+		reads, owners = reads[len(values):], owners[len(values):]
 	}
 	return work, nil
+}
+
+// readsOf returns a command for each value in a string or a hash.
+func (k *Keyspace) readsOf(ctx context.Context, place format.Collection) ([][]string, error) {
+	if place.Kind == format.String {
+		return [][]string{{"GET", place.Key}}, nil
+	}
+	fields, err := k.Client.HKeys(ctx, place.Key).Result()
+	return fieldReads(place.Key, fields), err
 }

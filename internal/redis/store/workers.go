@@ -100,13 +100,3 @@ func (w *Worker) readCapacity(report string) {
 		w.Capacity.Usable = w.Concurrency
 	}
 }
-
-// HeldJobs returns up to limit of a worker's jobs in flight, in the order in which it took them.
-func (k *Keyspace) HeldJobs(ctx context.Context, workerID string, limit int) ([]Taken, error) {
-	tags, err := k.Client.HKeys(ctx, k.Held(workerID).Key).Result()
-	if err != nil {
-		return nil, err
-	}
-	slices.SortFunc(tags, CompareTags)
-	return k.ReadHeld(ctx, workerID, tags[:min(limit, len(tags))])
-}

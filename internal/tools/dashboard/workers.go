@@ -70,12 +70,16 @@ func (w watched) readTable(ctx context.Context) (workerTable, error) {
 	rows := bareRows(workers)
 	for i, worker := range workers {
 		group.Go(func() error {
-			jobs, err := inspector.HeldBy(ctx, worker, min(jobsPerWorker, rows[i].BusySlots()))
-			for _, job := range jobs {
-				bytes.Add(int64(len(job.Member)))
-				rows[i].Jobs = append(rows[i].Jobs, job.Brief())
+			for jobs, err := range inspector.HeldBy(ctx, worker, min(jobsPerWorker, rows[i].BusySlots())) {
+				if err != nil {
+					return err
+				}
+				for _, job := range jobs {
+					bytes.Add(int64(len(job.Member)))
+					rows[i].Jobs = append(rows[i].Jobs, job.Brief())
+				}
 			}
-			return err
+			return nil
 		})
 	}
 	err = group.Wait()

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"iter"
 	"math"
 	"slices"
 	"time"
@@ -14,20 +15,27 @@ import (
 // Workers returns the Queue's workers, each with the jobs that it ran at its last heartbeat.
 func (i *Inspector) Workers(ctx context.Context) ([]store.Worker, error) { return i.queue.Workers(ctx) }
 
-// HeldBy returns up to limit of the jobs that a worker holds now. Those that it took first, and so runs, come first.
-func (i *Inspector) HeldBy(ctx context.Context, worker store.Worker, limit int) ([]FoundJob, error) {
-	if worker.Held == 0 {
-		return nil, nil
+// HeldBy yields, a batch at a time, up to limit of the jobs that a worker holds now. Those that it took first, and so runs, come first.
+func (i *Inspector) HeldBy(ctx context.Context, worker store.Worker, limit int) iter.Seq2[[]FoundJob, error] {
+	return func(yield func([]FoundJob, error) bool) {
+		if worker.Held == 0 {
+			return
+		}
+		offset, busy := 0, slices.Clone(worker.Busy)
+		for held, err := range i.queue.HeldJobs(ctx, worker.ID, limit) {
+			jobs := make([]FoundJob, len(held))
+			for n, taken := range held {
+				job := i.open(i.queue.Held(worker.ID), taken.Payload, taken.List)
+				job.Worker, job.Started = worker.Name, claimStart(&busy, &job)
+				job.At = Cursor{format.Running, worker.ID, scan.Position{Offset: offset + n}}
+				jobs[n] = job
+			}
+			offset += len(held)
+			if !yield(jobs, err) {
+				return
+			}
+		}
 	}
-	held, err := i.queue.HeldJobs(ctx, worker.ID, limit)
-	jobs, busy := make([]FoundJob, len(held)), slices.Clone(worker.Busy)
-	for offset, taken := range held {
-		job := i.open(i.queue.Held(worker.ID), taken.Payload, taken.List)
-		job.Worker, job.Started = worker.Name, claimStart(&busy, &job)
-		job.At = Cursor{format.Running, worker.ID, scan.Position{Offset: offset}}
-		jobs[offset] = job
-	}
-	return jobs, err
 }
 
 // claimStart takes the job's entry out of a worker's heartbeat, so that jobs without an id each get their own.
@@ -50,16 +58,17 @@ func (w *walk) workers(ctx context.Context) bool {
 		if worker.ID < w.from.part {
 			continue
 		}
-		jobs, err := w.HeldBy(ctx, worker, math.MaxInt)
-		if err != nil {
-			return w.fail(err)
-		}
-		w.progress.Read, w.progress.Total = w.progress.Read+len(jobs), w.progress.Total+len(jobs)
-		jobs = slices.DeleteFunc(jobs, func(job FoundJob) bool {
-			return worker.ID == w.from.part && job.At.Offset < w.from.Offset || !w.filter.matches(&job)
-		})
-		if !w.yield(Batch{Jobs: jobs, Progress: w.progress}, nil) {
-			return false
+		for jobs, err := range w.HeldBy(ctx, worker, math.MaxInt) {
+			if err != nil {
+				return w.fail(err)
+			}
+			w.progress.Read, w.progress.Total = w.progress.Read+len(jobs), w.progress.Total+len(jobs)
+			jobs = slices.DeleteFunc(jobs, func(job FoundJob) bool {
+				return worker.ID == w.from.part && job.At.Offset < w.from.Offset || !w.filter.matches(&job)
+			})
+			if !w.yield(Batch{Jobs: jobs, Progress: w.progress}, nil) {
+				return false
+			}
 		}
 	}
 	return true

@@ -12,16 +12,31 @@ import (
 	"github.com/drover-queue/drover/internal/worker/metrics"
 )
 
-// startUpkeep goes on through a drain, when this may be the last worker left.
-func startUpkeep(ctx context.Context, queue *store.Queue, app handler.App, meters *metrics.Worker, log *slog.Logger) (stop func()) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	opts := upkeep.Options{
-		Log: log, StockPromotion: queue.Config.StockPromotion,
-		Metrics: meters.Upkeep, App: &app.Retention,
+// startBootUpkeep is for the time in which the handler boots. It tells other
+// workers that the app may have its own limit on the dead set.
+func startBootUpkeep(ctx context.Context, queue *store.Queue, cfg config.Worker, log *slog.Logger) (stop func()) {
+	// A stock process can fail jobs as soon as it starts, and the sweep takes only those that follow its setting.
+	if cfg.Settings != nil && cfg.Settings.Policy.SweepFailed {
+		_ = queue.Publish(ctx, *cfg.Settings) // The first exchange tries again, and reports.
 	}
+	return inBackground(ctx, func(ctx context.Context) { upkeep.RunQueue(ctx, queue, cfg.Handler, upkeep.Options{Log: log}) })
+}
+
+// startUpkeep goes on through a drain, when this may be the last worker left.
+func startUpkeep(ctx context.Context, queue *store.Queue, cfg config.Worker, app handler.App, meters *metrics.Worker, log *slog.Logger) (stop func()) {
+	opts := upkeep.Options{Log: log, StockPromotion: queue.Config.StockPromotion, Metrics: meters.Upkeep, App: &app.Retention}
+	return inBackground(context.WithoutCancel(ctx),
+		func(ctx context.Context) { upkeep.Run(ctx, queue.Keyspace, opts) },
+		func(ctx context.Context) { upkeep.RunQueue(ctx, queue, cfg.Handler, opts) },
+	)
+}
+
+func inBackground(ctx context.Context, tasks ...func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	running.Go(func() { upkeep.Run(ctx, queue.Keyspace, opts) })
-	running.Go(func() { upkeep.RunQueue(ctx, queue, config.Handler{}, opts) })
+	for _, task := range tasks {
+		running.Go(func() { task(ctx) })
+	}
 	return func() {
 		cancel()
 		running.Wait()

@@ -191,6 +191,33 @@ spec:
                       rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}ms)?$')
                         && self != "" && duration(self) >= duration('1ms')
                 type: object
+              deadJobs:
+                description: |-
+                  DeadJobs limits the dead set, in place of the app's own limits and the
+                  defaults. Queues that share a dead set get the most generous of their
+                  limits. It applies to the Sidekiq format only.
+                properties:
+                  maxAge:
+                    description: MaxAge is how long a dead job is kept. The default
+                      is 180 days.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration above zero in h, m, s or ms, such
+                        as 30s or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}ms)?$')
+                        && self != "" && duration(self) >= duration('1ms')
+                  maxJobs:
+                    description: |-
+                      MaxJobs is how many dead jobs are kept, however recent. The default is
+                      10,000, and besides those every job that died in the last seven days.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                type: object
+                x-kubernetes-validations:
+                - message: set maxJobs, maxAge or both
+                  rule: has(self.maxJobs) || has(self.maxAge)
               expireAfter:
                 description: |-
                   ExpireAfter is how long a job may wait in its list. One that has waited
@@ -428,7 +455,8 @@ spec:
               sweepFailed:
                 description: |-
                   SweepFailed retries what stock Resque workers leave in the `failed` list
-                  for the Queue's lists. It applies to the Resque format only.
+                  for the Queue's lists, from the time at which it is turned on. It applies
+                  to the Resque format only.
                 type: boolean
             type: object
           status:

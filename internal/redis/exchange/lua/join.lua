@@ -15,7 +15,7 @@ if record[2] or redis.call('ZSCORE', keys.recovered, lease) then
 end
 if not record[1] and last_seen > 0 and now - last_seen >= lease_ms then
   -- Release 0.1.0 leaves no note of a recovery. If Redis has been in reach throughout, it has lost nothing.
-  local in_reach_since = tonumber(redis.call('HGET', keys.pulse, 'since'))
+  local in_reach_since = tonumber(redis.call('HGET', keys.reach, 'since'))
   if in_reach_since and in_reach_since <= last_seen then
     return -1
   end

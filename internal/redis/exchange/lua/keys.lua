@@ -1,7 +1,7 @@
 -- The KEYS of every script in this directory, in the order of Session.keys.
 
 local keys = {
-  spare = KEYS[1], leases = KEYS[2], recovered = KEYS[3], pulse = KEYS[4],
+  spare = KEYS[1], leases = KEYS[2], recovered = KEYS[3], reach = KEYS[4],
   -- The worker's own.
   record = KEYS[5], held = KEYS[6], signals = KEYS[7],
   -- Its Queue's.

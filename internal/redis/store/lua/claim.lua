@@ -1,8 +1,9 @@
--- Takes, renews or gives up a duty. Duties only save work: they guard nothing.
+-- Takes, renews or gives up a duty. Claims only save work and guard nothing,
+-- so while a full Redis evicts them, every caller does the duty.
 --
 -- KEYS   spare, duty
 -- ARGV   holder, life in ms (0 gives it up), 1 to take it from another holder
--- Reply  1 if the caller holds it
+-- Reply  1 if the caller holds it, or else 0
 
 local life = tonumber(ARGV[2])
 local holder = holder_of(KEYS[2], life > 0 and life or math.huge)

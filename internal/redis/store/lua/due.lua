@@ -1,10 +1,22 @@
--- Reads the members of a sorted set that are due by Redis's clock.
+-- Reads a batch of the members of a sorted set that are due by Redis's clock.
 --
 -- KEYS   the set
 -- ARGV   most members to read
--- Reply  {now in microseconds, the lowest score or '', due members}
+-- Reply  {now in microseconds, the lowest score or '' if it is over a second away, due members}
 
-local now = clock()
-local lowest = redis.call('ZRANGE', KEYS[1], 0, 0, 'WITHSCORES')[2]
-local due = lowest and redis.call('ZRANGEBYSCORE', KEYS[1], '-inf', string.format('%.6f', now / 1000), 'LIMIT', 0, ARGV[1])
+local set, most, now = KEYS[1], read_number(), clock()
+local due_by = string.format('%.6f', now / 1000)
+
+-- This walks the set from its start, but never reads a member that is not due.
+local function if_due(rank)
+  return redis.call('ZRANGEBYSCORE', set, '-inf', due_by, 'LIMIT', rank, 1)[1]
+end
+
+local function by_rank(rank)
+  rank = string.format('%d', rank)
+  return redis.call('ZRANGE', set, rank, rank)[1]
+end
+
+local lowest = redis.call('ZRANGEBYSCORE', set, '-inf', string.format('%.6f', now / 1000 + 1), 'WITHSCORES', 'LIMIT', 0, 1)[2]
+local due = lowest and collect(most, if_due(most - 1) and by_rank or if_due)
 return {math.floor(now * 1000), lowest or '', due or {}}

@@ -1,19 +1,25 @@
 -- Lists workers whose lease has lapsed. Nobody can renew a lease while Redis is
 -- away, so a long gap between calls starts one whole lease of grace.
 --
--- KEYS   spare, leases, pulse
+-- Two hashes say since when Redis has been in reach. Release 0.1.0 shares the first,
+-- and gives it an expiry, with which a full Redis evicts it. The second has none.
+--
+-- KEYS   spare, leases, the two hashes
 -- ARGV   lease in ms, the gap in ms that counts as an outage, most workers to list
 -- Reply  lease members
 
 allow_writes(KEYS[1])
 local now = math.floor(clock())
-local pulse = redis.call('HMGET', KEYS[3], 'seen', 'since')
-local since = tonumber(pulse[2])
-if not since or math.abs(now - tonumber(pulse[1])) > tonumber(ARGV[2]) then
-  since = now
+local since = now
+for i = 3, 4 do
+  local reach = redis.call('HMGET', KEYS[i], 'seen', 'since')
+  if reach[2] and math.abs(now - tonumber(reach[1])) <= tonumber(ARGV[2]) then
+    since = math.min(since, tonumber(reach[2]))
+  end
 end
-redis.call('HSET', KEYS[3], 'seen', now, 'since', since)
-redis.call('PEXPIRE', KEYS[3], ARGV[1])
+for i = 3, 4 do
+  redis.call('HSET', KEYS[i], 'seen', now, 'since', since)
+end
 
 -- After the clock has stepped back, a dead worker's lease must not last until it catches up.
 local latest = now + ARGV[1]

@@ -2,7 +2,7 @@
 -- record and lease, or a bucket's place in the schedule.
 --
 -- KEYS   spare, the collection
--- ARGV   count, then that many series of writes
+-- ARGV   count, then that many series of writes, as read_writes reads them
 -- Reply  1 if it was empty
 
 if redis.call('EXISTS', KEYS[2]) == 1 then
