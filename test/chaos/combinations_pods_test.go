@@ -136,12 +136,19 @@ func (c *combination) tend() {
 			p.replaced = true
 			c.recoverEarly(p.worker)
 			c.causes.Add(1)
-		case isClosed(p.endpointExited):
+		case isClosed(p.endpointExited) && c.holdsNothing(p):
 			c.startEndpoint(p)
 		}
 	}
 	c.replenish(c.workers)
 	c.skipBreaker()
+}
+
+// holdsNothing stands for the time that a real restart takes. An endpoint that is
+// back before its worker has looked cannot be told from one that dropped a request.
+func (c *combination) holdsNothing(p *pod) bool {
+	held, _, err := c.holdings(p.worker)
+	return err == nil && len(held) == 0
 }
 
 // pass lets some time go by.
