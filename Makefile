@@ -64,8 +64,8 @@ e2e: build kubernetes-deps ## Test real pods, on a private cluster (needs root) 
 	hack/e2e -test.run '^TestCluster$$' $(ARGS)
 
 .PHONY: chaos
-chaos: system-deps ## Run the fault suite with 1,000,000 jobs, failovers and mutants; ARGS='-seed 7' varies it
-	go test -tags chaos ./test/chaos -v -count 1 -timeout 30m -run 'Faults|Million|FailoverLoss|Mutants' $(ARGS)
+chaos: system-deps ## Run 1,000 combinations, 1,000,000 jobs under faults, mixed versions and mutants; ARGS='-seed 1001' varies it
+	go test -tags chaos ./test/chaos -v -count 1 -timeout 1h -skip 'Scale|Soak' -combinations 1000 $(ARGS)
 
 ##@ Measure
 

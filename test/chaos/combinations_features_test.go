@@ -26,6 +26,9 @@ var features = []option[func(*combination)]{
 	{name: "weights", use: func(c *combination) { c.cfg.Queue.Lists[oneOf(c, 0, 1)].Weight = oneOf(c, 2, 9) }},
 	{name: "*", use: func(c *combination) { c.cfg.Queue.Lists[oneOf(c, 0, 1)].Name = config.AllLists }},
 	{name: "sweep", fits: isResque, use: func(c *combination) { c.settings.Policy.SweepFailed = true }},
+	{name: "deadJobs", use: func(c *combination) {
+		c.settings.Policy.DeadJobs = config.DeadJobs{MaxJobs: oneOf(c, 0, 1000), MaxAge: ages}
+	}},
 	{name: "follow-ups", use: func(c *combination) {
 		c.settings.Policy.OnExhausted = &config.Enqueue{Class: ledger.FollowUpClass, List: oneOf(c, "", lists[0], lists[1])}
 	}},

@@ -29,6 +29,9 @@ func (c *combination) checkProgress() {
 	if c.settings.Limits.Rate.Jobs > 0 {
 		c.checkTokenIsNotWasted()
 	}
+	if c.settings.Policy.DeadJobs.MaxAge > 0 {
+		c.checkOldDeadJobGoes()
+	}
 }
 
 func (c *combination) tendUntil(what string, condition func() bool) {
@@ -77,6 +80,17 @@ func (c *combination) checkTokenIsNotWasted() {
 	c.settings.Limits.Rate = config.Rate{}
 	c.publish()
 	c.awaitEmpty(c.tend)
+}
+
+// checkOldDeadJobGoes adds one that is past maxAge. The audit finds any other that goes with it.
+func (c *combination) checkOldDeadJobGoes() {
+	before := len(c.dead())
+	writes := c.queue.Format.SetAside(&format.Job{Payload: "long dead", List: lists[0]}, format.Report{Failed: time.Now().Add(-2 * ages)})
+	if c.keys.Dead.Kind == format.List {
+		writes[0][0] = "LPUSH" // The oldest record comes first.
+	}
+	require.NoError(c, c.queue.Apply(c.Context(), writes))
+	c.tendUntil("the old dead job is deleted", func() bool { return len(c.dead()) <= before })
 }
 
 func (c *combination) pushFresh(n int, job pushed, list string) {

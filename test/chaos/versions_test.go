@@ -33,6 +33,7 @@ func TestMixedVersions(t *testing.T) {
 	runAll(t, map[string]scenario{
 		"kills":              mixed(killBothVersions),
 		"limits and breaker": mixed(limitBothVersions),
+		"later settings":     mixed(outdateReleasedWorker),
 	})
 }
 
@@ -112,4 +113,30 @@ func limitBothVersions(r *rig) {
 	r.expectLimits(r.settings.Limits)
 	r.push(slices.Repeat([]ledger.Plan{{Millis: 20, Failures: 1}}, 12)...)
 	killBothVersions(r)
+}
+
+// outdateReleasedWorker turns on a setting that the released worker would ignore.
+func outdateReleasedWorker(r *rig) {
+	r.cfg.Settings = nil
+	require.NoError(r, r.queue.Publish(r.Context(), *r.settings))
+	r.startFleet(1)
+	r.push(ledger.Plan{})
+	r.awaitEmpty()
+
+	r.settings.Policy.DeadJobs.MaxJobs = 50_000
+	require.NoError(r, r.queue.Publish(r.Context(), *r.settings))
+	r.push(make([]ledger.Plan, 20)...)
+	leases, err := r.leases(r.fleet[0])
+	require.NoError(r, err)
+	exchanges := func() int {
+		number, _ := r.redis().HGet(r.Context(), r.queue.RecordKey(workerID(leases[0])), "exchange").Int() // The wait fails without it.
+		return number
+	}
+	before := exchanges()
+	r.until("the released worker has asked for jobs a few times", func() bool { return exchanges() >= before+3 })
+
+	r.spawn()
+	r.awaitEmpty()
+	released, current := r.startsByVersion()
+	assert.Equal(r, []int{1, 20}, []int{released, current})
 }

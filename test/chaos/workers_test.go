@@ -140,7 +140,7 @@ func (r *rig) ageLease(w *worker) bool {
 	for _, lease := range leases {
 		r.do("ZADD", r.queue.LeasesKey(), "XX", 0, lease)
 	}
-	r.do("HSET", r.queue.PulseKey(), "since", 0, "seen", time.Now().UnixMilli())
+	r.do("HSET", r.queue.ReachKey(), "since", 0, "seen", time.Now().UnixMilli())
 	return registered
 }
 
