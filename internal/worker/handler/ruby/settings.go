@@ -13,7 +13,6 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/store"
-	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
 //go:embed runner/*.rb
@@ -43,7 +42,6 @@ type settings struct {
 	Lists        []string          `json:"lists"`
 	Concurrency  int               `json:"concurrency"`
 	DrainSeconds int               `json:"drainSeconds"`
-	StopSeconds  int               `json:"stopSeconds"`
 	Require      string            `json:"require,omitempty"`
 	ConfigFile   string            `json:"configFile,omitempty"`
 	Redis        map[string]any    `json:"redis"`
@@ -60,8 +58,7 @@ func greeting(cfg config.Worker) ([]byte, error) {
 		Sources: map[string]string{}, Format: cfg.Queue.Format,
 		Prefix:      strings.TrimSuffix(format.For(cfg.Queue.Keyspace).Keys().Prefix, ":"),
 		Concurrency: cfg.Concurrency, DrainSeconds: max(1, int(cfg.DrainTimeout.Seconds())),
-		StopSeconds: int(handler.StopGrace.Seconds()),
-		Require:     cfg.Handler.Ruby.Require, ConfigFile: cfg.Handler.Ruby.ConfigFile,
+		Require: cfg.Handler.Ruby.Require, ConfigFile: cfg.Handler.Ruby.ConfigFile,
 		Redis: redis, CA: cfg.Redis.CA,
 	}
 	for _, list := range cfg.Queue.Lists {

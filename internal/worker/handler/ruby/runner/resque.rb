@@ -48,10 +48,6 @@ module Drover
         settle(job, build(job), error)
       end
 
-      def report_internal(job, error)
-        job.report(error, {backtrace: error.backtrace})
-      end
-
       private
 
       def load_app
@@ -84,12 +80,20 @@ module Drover
       def start_thread
         Thread.new do
           while (job = RUNNER.backlog.take)
-            RUNNER.perform(job) { perform(job) }
+            process(job)
           end
         ensure
           RUNNER.backlog.release_thread
           (RUNNER.backlog.closed? || RUNNER.exiting?) ? @ended_threads << true : start_thread
         end
+      end
+
+      def process(job)
+        job.earlier_error ? RUNNER.run_hooks(job, job.earlier_error) : perform(job)
+      rescue Exception => e
+        job.report(e, {backtrace: e.backtrace}) unless job.outcome || job.interrupted?
+      ensure
+        RUNNER.finish(job)
       end
 
       def perform(job)

@@ -53,32 +53,11 @@ module Drover
       @journal.announce("terminating 0\n")
     end
 
-    # Ends a job exactly once, however the block that runs it ends.
-    def perform(job)
-      job.earlier_error ? run_hooks(job, job.earlier_error) : yield
-    rescue Exception => e
-      Server.report_internal(job, e) unless job.outcome || job.interrupted?
-    ensure
-      job.outcome ? @backlog.finish(job) : finish_cut_short(job)
-    end
-
     def await_verdict(job)
       @asking[job.id] = job
     end
 
-    private
-
-    def finish_cut_short(job)
-      Forks.exit_child
-      if job.interrupted?
-        job.outcome = "interrupted"
-      else
-        run_hooks(job, Abandoned.new("the job neither returned nor raised, as when its thread is killed"))
-      end
-    ensure
-      @backlog.finish(job)
-    end
-
+    # Runs the app's hooks for a failure that the job's own code did not raise.
     def run_hooks(job, error)
       error.set_backtrace([])
       Server.run_hooks(job, error)
@@ -88,6 +67,20 @@ module Drover
     ensure
       job.report(error, {}) unless job.outcome
     end
+
+    # The server calls this from an ensure, so that a job has an outcome however it ends.
+    def finish(job)
+      return if job.outcome
+
+      Forks.exit_child
+      return job.outcome = "interrupted" if job.interrupted?
+
+      run_hooks(job, Abandoned.new("the job neither returned nor raised, as when its thread is killed"))
+    ensure
+      @backlog.finish(job)
+    end
+
+    private
 
     def read_commands
       each_command { |verb, id, text| obey(verb, id, text) }

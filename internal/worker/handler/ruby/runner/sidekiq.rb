@@ -38,11 +38,6 @@ module Drover
         options[:reloader].call { Retrier.new(job).run_hooks(error) }
       end
 
-      def report_internal(job, error)
-        job.report(error, {})
-        handle_exception(error, {context: "Internal exception!", jobstr: job.payload})
-      end
-
       # What a configure_server block is given.
       def settings
         CAPSULES ? Sidekiq.default_configuration : Sidekiq
@@ -124,9 +119,7 @@ module Drover
         @backlog.take || (throw :drover_exiting if RUNNER.exiting?)
       end
 
-      # Sidekiq calls this just before it interrupts the jobs.
-      def bulk_requeue(jobs, *)
-        jobs.each { |job| job.interrupted = true }
+      def bulk_requeue(*)
       end
     end
 
@@ -156,10 +149,8 @@ module Drover
       end
       ruby2_keywords :run if respond_to?(:ruby2_keywords, true)
 
-      # The worker interrupts the jobs, and Sidekiq must not do so again while they unwind.
       def stop
         RUNNER.terminating
-        Server.options[:timeout] += SETTINGS["stopSeconds"]
         super
       end
 

@@ -69,6 +69,10 @@ module Drover
         super
       end
 
+      # The worker interrupts the jobs, and Sidekiq must not do so again while they unwind.
+      def kill(*)
+      end
+
       private
 
       # Sidekiq replaces a thread that raises, but not one that is killed.
@@ -84,8 +88,17 @@ module Drover
 
       def process(job)
         @retrier.job = job
-        RUNNER.perform(job) { super }
-        forget_thread_locals if job.earlier_error
+        return super unless job.earlier_error
+
+        RUNNER.run_hooks(job, job.earlier_error)
+        forget_thread_locals
+      rescue Exception => e
+        unless job.outcome || job.interrupted?
+          job.report(e, {})
+          handle_exception(e, {context: "Internal exception!", jobstr: job.payload})
+        end
+      ensure
+        RUNNER.finish(job)
       end
     end
   end
