@@ -47,6 +47,7 @@ func TestAJobThatEndsItsThreadFailsAndKeepsTheSlot(t *testing.T) {
 			"Thread.exit": "Drover::Abandoned", "Thread.kill": "Drover::Abandoned",
 			"throw": "UncaughtThrowError", "recursion": "SystemStackError",
 			"child returns": "IOError: child 0", "child raises": "IOError: child 1", "child exits": "IOError: child 3",
+			"child gets TERM": "IOError: child 1",
 		}
 		if h.cfg.Queue.Format == config.Sidekiq {
 			failures["throw past the server"] = "Drover::Abandoned"

@@ -17,6 +17,19 @@ module Drover
       leave($!) unless Process.pid == PID
     end
 
+    # A child inherits the server's traps, which would pass the child's signals to the parent.
+    def self.keep_traps_from_children
+      %w[TERM INT QUIT TSTP].each do |name|
+        servers = Signal.trap(name) do |number|
+          next servers.call(number) if Process.pid == PID
+
+          Signal.trap(name, "DEFAULT")
+          Process.kill(name, Process.pid)
+        end
+        Signal.trap(name, servers) unless servers.respond_to?(:call)
+      end
+    end
+
     # The at_exit handlers are the parent's.
     def self.leave(error)
       exit!(error.status) if error.is_a?(SystemExit)

@@ -25,7 +25,8 @@ module Drover
         Resque::Job.prepend(Interruptible)
         @worker = Resque::Worker.new(*SETTINGS["lists"])
         @worker.run_hook(:before_first_fork)
-        signals = trap_signals
+        signals = Thread::Queue.new
+        %w[TERM INT QUIT TSTP].each { |signal| Signal.trap(signal) { signals << signal } }
         @ended_threads = Thread::Queue.new
         CONCURRENCY.times { start_thread }
         RUNNER.start
@@ -63,17 +64,6 @@ module Drover
 
       def connect
         Resque.redis = Redis::Namespace.new(SETTINGS["prefix"], redis: Redis.new(App.redis_options))
-      end
-
-      def trap_signals
-        signals = Thread::Queue.new
-        %w[TERM INT QUIT TSTP].each do |signal|
-          Signal.trap(signal) do
-            Forks.exit_child(SystemExit.new(false))
-            signals << signal
-          end
-        end
-        signals
       end
 
       # A thread that ends before the backlog closes, as when a job kills it, starts another.

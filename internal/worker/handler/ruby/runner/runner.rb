@@ -37,6 +37,7 @@ module Drover
     # Tells the worker that jobs can run, and what the app configures for itself.
     def start(app = {})
       ActiveJobErrors.subscribe
+      Forks.keep_traps_from_children
       @journal.announce("ready 0 #{JSON.generate(app)}\n")
       @reader = Thread.new { read_commands }
       @reader.name = "drover.commands"

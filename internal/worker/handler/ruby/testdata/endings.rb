@@ -10,7 +10,7 @@ def in_helper_thread(&work)
   sleep
 end
 
-def signal_runner(name)
+def signal_self(name)
   Process.kill(name, Process.pid)
   sleep
 end
@@ -60,6 +60,7 @@ def end_by(how, argument = nil)
 
   when "child returns" then in_child {}
   when "child raises" then in_child { raise KeyError, "in the child", [] }
+  when "child gets TERM" then in_child { signal_self("TERM") }
   when "child exits" then in_child { exit 3 }
 
   when "exit!" then exit!(0)
@@ -69,7 +70,7 @@ def end_by(how, argument = nil)
   when "helper exits" then in_helper_thread { exit }
   when "helper interrupts" then in_helper_thread { raise Interrupt }
   when "kill reader" then Thread.list.find { |thread| thread.name == "drover.commands" }.kill && sleep
-  when "HUP", "TERM", "INT", "KILL", "TSTP" then signal_runner(how)
+  when "HUP", "TERM", "INT", "KILL", "TSTP" then signal_self(how)
   else raise ArgumentError, how
   end
 end
