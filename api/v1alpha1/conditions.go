@@ -11,7 +11,7 @@ const (
 	ConditionRedisReachable = "RedisReachable"
 	// ConditionPolicyResolved is true when all of the Queue's retry policy is in force.
 	ConditionPolicyResolved = "PolicyResolved"
-	// ConditionWorkersHealthy is false when pods cannot be created, scheduled or kept running.
+	// ConditionWorkersHealthy is false when pods cannot be created, scheduled or kept running, or their workers cannot serve.
 	ConditionWorkersHealthy = "WorkersHealthy"
 	// ConditionEvictionSafe is false when Redis may evict jobs to free memory.
 	ConditionEvictionSafe = "EvictionSafe"

@@ -17,7 +17,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 
-	"github.com/drover-queue/drover/internal/operator/controllers"
+	"github.com/drover-queue/drover/internal/operator/manager"
 	"github.com/drover-queue/drover/internal/version"
 )
 
@@ -29,7 +29,7 @@ func main() {
 }
 
 func run() error {
-	var opts controllers.Options
+	var opts manager.Options
 	var level slog.Level
 	flag.StringVar(&opts.WorkerImage, "worker-image", "", "image that supplies drover-worker to pods (required)")
 	flag.Func("watch-namespaces", "comma-separated `namespaces` to serve (default all)", appendTo(&opts.Namespaces))
@@ -64,7 +64,7 @@ func run() error {
 		return err
 	}
 	log.Info("starting", "version", version.String())
-	return controllers.Run(signals.SetupSignalHandler(), cluster, opts, log)
+	return manager.Run(signals.SetupSignalHandler(), cluster, opts, log)
 }
 
 func appendTo(list *[]string) func(string) error {

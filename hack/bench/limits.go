@@ -12,7 +12,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
-	"github.com/drover-queue/drover/internal/fleet/autoscaler"
+	"github.com/drover-queue/drover/internal/fleet/coordinator"
 	"github.com/drover-queue/drover/internal/tools/dev"
 )
 
@@ -76,7 +76,7 @@ func breaker(l *lab) []figure {
 		Worker: cfg, Env: []string{config.EnvLogLevel + "=error"},
 		Scaling:  config.Scaling{MinReplicas: 1, MaxReplicas: 10, TargetWait: 5 * time.Second},
 		Settings: config.Settings{Policy: config.Policy{Breaker: config.Breaker{FailurePercent: 50, MinJobs: 20, Window: 30 * time.Second, OpenFor: 15 * time.Second}}},
-		Report: func(r autoscaler.Report) {
+		Report: func(r coordinator.Report) {
 			if r.Sample.BreakerOpen {
 				added += max(0, r.Decision.Replicas-r.Fleet.Desired)
 			}

@@ -19,7 +19,7 @@ type drover struct {
 
 	memory    autoscaler.Memory
 	published map[*pod]beat
-	// rested is the time until which the Queue gets only a glance at its lists.
+	// rested is the time until which the Queue is sampled only if a job waits.
 	rested time.Duration
 }
 

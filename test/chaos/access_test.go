@@ -18,6 +18,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/sampling"
+	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 	"github.com/drover-queue/drover/test/chaos/ledger"
@@ -138,7 +139,8 @@ func (r *rig) operate(cfg config.Redis) {
 	ctx, conn := r.Context(), r.dial(cfg)
 	_, err := conn.Check(ctx)
 	require.NoError(r, err)
-	probe := sampling.Probe{Queue: r.cfg.Queue, Horizon: time.Minute, KeepStored: true, Learned: sampling.Learned{JobTime: time.Second}}
+	probe := sampling.Probe{Queue: r.cfg.Queue, Horizon: time.Minute}
+	require.NoError(r, sampling.SaveLearned(ctx, conn, map[*store.Queue]sampling.Learned{conn.Queue(r.cfg.Queue): {JobTime: time.Second}}))
 	require.NoError(r, sampling.NewSampler(conn).Read(ctx, []sampling.Probe{probe})[0].Err)
 
 	states := []format.State{format.Waiting, format.Running, format.Scheduled, format.Retrying, format.Dead}

@@ -122,7 +122,7 @@ func (b *backlog) round() {
 // tick times a new sampler's first, which also looks for retries that are about to fall due.
 func (b *backlog) tick(horizon time.Duration) time.Duration {
 	sampler, began := sampling.NewSampler(b.conn), time.Now()
-	reading := sampler.Read(b.Context(), []sampling.Probe{{Queue: b.cfg.Queue, Horizon: horizon, Settings: *b.cfg.Settings}})[0]
+	reading := sampler.Read(b.Context(), []sampling.Probe{{Queue: b.cfg.Queue, Horizon: horizon}})[0]
 	took := time.Since(began)
 	require.NoError(b, reading.Err)
 	require.Equal(b, b.size, reading.Sample.Backlog)

@@ -109,7 +109,7 @@ func TestTheAutoscalerSeesAStockWorkersJob(t *testing.T) {
 	sampler := sampling.NewSampler(r.dial())
 	running := func(count int) func() bool {
 		return func() bool {
-			sample := sampler.Read(context.Background(), []sampling.Probe{{Queue: shopQueue, KeepStored: true}})[0].Sample
+			sample := sampler.Read(context.Background(), []sampling.Probe{{Queue: shopQueue}})[0].Sample
 			return sample != nil && sample.Running() == count
 		}
 	}

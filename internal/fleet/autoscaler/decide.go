@@ -2,9 +2,12 @@ package autoscaler
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/redis/sampling"
 )
 
@@ -12,8 +15,11 @@ import (
 type Spec struct {
 	Scaling config.Scaling
 	// Slots is the number of jobs that one worker runs at once.
-	Slots    int
-	Settings config.Settings
+	Slots  int
+	Paused bool
+	Limits config.Limits
+	// NeedsReports means that the settings stop the workers of release 0.1.0, which publish none.
+	NeedsReports bool
 	// DrainTimeout is how long a removed worker's jobs may go on. A busy worker
 	// is removed only if jobs are much shorter.
 	DrainTimeout time.Duration
@@ -37,10 +43,11 @@ type Decision struct {
 	Reason string
 	// Limit names what keeps the fleet smaller than its work calls for. It is empty if nothing does.
 	Limit Limit
-	// ArrivalRate is in jobs a second.
-	ArrivalRate float64
-	// JobTime and StartTime are zero until they have been measured.
-	JobTime, StartTime time.Duration
+	sampling.Learned
+	// UsableSlots is the total of the workers that have booted and are not draining.
+	UsableSlots int
+	// StoppedBy is why a worker has no usable slot, if more workers would likely have the same trouble.
+	StoppedBy capacity.Cause
 }
 
 // Memory is what one decision hands to the next. The zero value knows nothing.
@@ -48,58 +55,61 @@ type Memory struct {
 	// Learned is the part that is worth keeping across a restart.
 	Learned sampling.Learned
 
-	meter      meter
-	holds      holds
-	blindSince time.Time
+	meter   meter
+	history history
+	// onceUnusable names the workers whose time of readiness may be that of a recovery.
+	onceUnusable []string
+	unreadSince  time.Time
 }
 
-// blindGrace keeps one lost reply from waking every sleeping Queue of a Redis.
-const blindGrace = 2 * time.Second
+// unreadGrace keeps one lost reply from waking every sleeping Queue of a Redis.
+const unreadGrace = 2 * time.Second
 
 // Decide picks the size of a fleet. It is pure: equal arguments give equal results.
 func Decide(in Input, memory Memory) (Decision, Memory) {
 	in.Slots = max(in.Slots, 1)
-	memory.Learned.StartTime = learnStartTime(memory.Learned.StartTime, in.Fleet)
+	in.Fleet = in.reportedFleet()
+	memory.learnStartTime(in.Fleet)
 
 	var decision Decision
 	if in.Sample == nil {
-		decision, memory = decideBlind(in, memory)
+		decision, memory = decideWithoutSample(in, memory)
 	} else {
-		decision, memory = decideSighted(in, memory)
+		decision, memory = decideFromSample(in, memory)
 	}
-	decision.JobTime, decision.StartTime = memory.Learned.JobTime, memory.Learned.StartTime
+	decision.Learned = memory.Learned
 	return decision.within(in.Scaling), memory
 }
 
-// decideBlind forgets the recent past, so that the first sample after an outage is treated like the first of all.
-func decideBlind(in Input, memory Memory) (Decision, Memory) {
-	if memory.blindSince.IsZero() {
-		memory = Memory{Learned: memory.Learned, blindSince: in.Now}
+// decideWithoutSample forgets the recent past, so that the first sample after an outage is treated like the first of all.
+func decideWithoutSample(in Input, memory Memory) (Decision, Memory) {
+	if memory.unreadSince.IsZero() {
+		memory = Memory{Learned: memory.Learned, onceUnusable: memory.onceUnusable, unreadSince: in.Now}
 	}
 	replicas := in.Fleet.Desired
-	if in.Now.Sub(memory.blindSince) >= blindGrace {
+	if in.Now.Sub(memory.unreadSince) >= unreadGrace {
 		replicas = max(replicas, 1)
 	}
 	return Decision{Replicas: replicas, Reason: "Redis cannot be read, so the fleet keeps at least one pod and does not shrink."}, memory
 }
 
-func decideSighted(in Input, memory Memory) (Decision, Memory) {
+func decideFromSample(in Input, memory Memory) (Decision, Memory) {
 	first := memory.meter.at.IsZero()
-	memory.blindSince = time.Time{}
+	memory.unreadSince = time.Time{}
 	memory.meter, memory.Learned.JobTime = memory.meter.advance(in, memory.Learned)
 
 	work := memory.meter.workload(in, memory.Learned)
-	decision := work.restrict(work.need())
-	decision.ArrivalRate = work.arrivalRate
+	decision := work.size()
+	decision.UsableSlots, decision.StoppedBy = work.usable, work.stoppedBy
 
-	patience := patienceFor(work.startTime, in)
+	delays := shrinkDelaysFor(work.startTime, in)
 	if first {
-		memory.holds = holdAll(min(in.Fleet.Desired, in.Scaling.MaxReplicas), in.Now)
+		memory.history = unknownHistory(min(in.Fleet.Desired, in.Scaling.MaxReplicas), in.Now)
 	}
-	memory.holds = memory.holds.advance(min(decision.Replicas, in.Scaling.MaxReplicas), in.Now, patience)
+	memory.history = memory.history.advance(min(decision.Replicas, in.Scaling.MaxReplicas), in.Now, delays)
 
-	if held, unproven := memory.holds.size(in.Fleet.Desired, in.Now, patience); held > decision.Replicas {
-		decision.Replicas = held
+	if kept, unproven := memory.history.size(in.Fleet.Desired, in.Now, delays); kept > decision.Replicas {
+		decision.Replicas = kept
 		decision.Reason = "Fewer pods would do, but the fleet shrinks only once the need has stayed lower for a while."
 		if unproven {
 			decision.Reason = "The Queue has only just come into view, so the fleet does not shrink yet."
@@ -107,7 +117,7 @@ func decideSighted(in Input, memory Memory) (Decision, Memory) {
 	}
 	if busy := min(work.undrainable(), in.Fleet.Desired); busy > decision.Replicas {
 		decision.Replicas = busy
-		decision.Reason = fmt.Sprintf("Running jobs keep %s from being removed.", count(busy, "pod"))
+		decision.Reason = fmt.Sprintf("Running jobs keep %s from being removed.", text.Count(busy, "pod"))
 	}
 	return decision, memory
 }
@@ -122,4 +132,22 @@ func (d Decision) within(bounds config.Scaling) Decision {
 		d.Reason = amend(d.Reason, "but minReplicas is %d", bounds.MinReplicas)
 	}
 	return d
+}
+
+// learnStartTime takes the median of the ready workers' start times, if any has one.
+func (m *Memory) learnStartTime(fleet FleetState) {
+	var onceUnusable []string
+	var times []time.Duration
+	for _, worker := range fleet.Workers {
+		if worker.Phase == Unusable || slices.Contains(m.onceUnusable, worker.Name) {
+			onceUnusable = append(onceUnusable, worker.Name)
+		} else if worker.Phase == Ready && worker.StartTime > 0 {
+			times = append(times, worker.StartTime)
+		}
+	}
+	m.onceUnusable = onceUnusable
+	if len(times) > 0 {
+		slices.Sort(times)
+		m.Learned.StartTime = times[len(times)/2]
+	}
 }

@@ -102,8 +102,8 @@ func TestReasons(t *testing.T) {
 	assert.Equal(t, "No jobs are waiting, running or about to fall due, but minReplicas is 1.", r.tick().Reason)
 	r.Sample.Backlog = 2000
 	assert.Equal(t, Decision{
-		Replicas: 50, Limit: MaxReplicas, JobTime: 2 * time.Second,
-		Reason: "2000 jobs are waiting and 0 running, they last about 2s, and targetWait is 5s: that takes 132 pods, but maxReplicas is 50.",
+		Replicas: 50, Limit: MaxReplicas, Learned: sampling.Learned{JobTime: 2 * time.Second}, UsableSlots: 10,
+		Reason: "2,000 jobs are waiting and 0 running, they last about 2s, and targetWait is 5s: that takes 132 pods, but maxReplicas is 50.",
 	}, r.tick())
 }
 
@@ -123,7 +123,7 @@ func TestABusyFleetWithNoBacklogKeepsItsSize(t *testing.T) {
 	r.setPods(4)
 	r.run(5*time.Minute, func() { r.hold(9, 9, 9, 8); r.finish(7, time.Second) })
 	assert.Empty(t, r.sizes)
-	assert.InDelta(t, 35, r.last.ArrivalRate, 0.1)
+	assert.InDelta(t, 35, r.memory.meter.arrivals.sustained(), 0.1)
 	assert.Equal(t, time.Second, r.last.JobTime)
 }
 
@@ -131,7 +131,7 @@ func TestABatchIsNotAnArrivalRate(t *testing.T) {
 	r := newRig()
 	r.run(10 * time.Second)
 	r.run(2*Tick, func() { r.Sample.Backlog += 1000 })
-	r.run(10*time.Second, func() { require.Zero(t, r.last.ArrivalRate) })
+	r.run(10*time.Second, func() { require.Zero(t, r.memory.meter.arrivals.sustained()) })
 }
 
 func TestJobsThatTurnSlowAreNoticedBeforeAnyFinishes(t *testing.T) {
@@ -308,13 +308,13 @@ func TestNoPodIsAddedThatWouldSitIdle(t *testing.T) {
 		want    int
 		limit   Limit
 	}{
-		"concurrency": {func(r *rig) { r.Settings.Limits.Concurrency = 25 }, 3, ConcurrencyLimit},
-		"rate":        {func(r *rig) { r.Settings.Limits.Rate = config.Rate{Jobs: 1800, Per: time.Minute} }, 4, RateLimit},
+		"concurrency": {func(r *rig) { r.Limits.Concurrency = 25 }, 3, ConcurrencyLimit},
+		"rate":        {func(r *rig) { r.Limits.Rate = config.Rate{Jobs: 1800, Per: time.Minute} }, 4, RateLimit},
 		"both": {func(r *rig) {
-			r.Settings.Limits = config.Limits{Concurrency: 100, Rate: config.Rate{Jobs: 1, Per: time.Hour}}
+			r.Limits = config.Limits{Concurrency: 100, Rate: config.Rate{Jobs: 1, Per: time.Hour}}
 		}, 1, RateLimit},
 		"breaker": {func(r *rig) { r.Sample.BreakerOpen = true }, 1, BreakerOpen},
-		"paused":  {func(r *rig) { r.Settings.Paused = true }, 0, Paused},
+		"paused":  {func(r *rig) { r.Paused = true }, 0, Paused},
 		"crash loop": {func(r *rig) {
 			r.Fleet.Workers[1].Phase = Stuck
 		}, 2, WorkersStuck},

@@ -57,6 +57,10 @@ const (
 	Stuck
 	// Draining workers have been told to stop, and are finishing their jobs.
 	Draining
+	// Overdue workers have long been unready, with no sign of why. They count as Stuck, unless they are Unusable.
+	Overdue
+	// Unusable workers have published that they have no usable slot. A Fleet does not know this, and the autoscaler sets it.
+	Unusable
 )
 
 // Count returns the number of workers in a phase.

@@ -108,8 +108,8 @@ func (l *Loop) sample(ctx context.Context, scalers []*scaler) {
 	now = time.Now()
 	for i, reading := range readings {
 		// A resting Queue learns of a failure when its rest is over.
-		if !probes[i].Glance || reading.Sample != nil {
-			scalers[i].offer(look{reading, now})
+		if !probes[i].OnlyIfWaiting || reading.Sample != nil {
+			scalers[i].offer(timedReading{reading, now})
 		}
 	}
 }

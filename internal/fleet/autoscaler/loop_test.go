@@ -136,7 +136,7 @@ func TestLoopScalesFromZeroAndBack(t *testing.T) {
 	fleet.await(t, sized(1))
 	resizes := fleet.resized()
 	assert.Equal(t, 20, resizes[0].To)
-	assert.Contains(t, resizes[0].Reason, "2000 jobs are waiting")
+	assert.Contains(t, resizes[0].Reason, "2,000 jobs are waiting")
 	assert.Equal(t, map[string]int{"pod": 2}, resizes[len(resizes)-1].Costs)
 }
 
@@ -173,25 +173,14 @@ func TestLoopHoldsThroughAnOutage(t *testing.T) {
 			awake.await(t, sized(20))
 			assert.Len(t, awake.resized(), 1)
 			asleep.await(t, sized(1))
-			assert.EqualValues(t, 1, server.Client.Exists(t.Context(), "drover:v1:sidekiq:queue:test/asleep:settings").Val())
 		})
 	}
 }
 
 func TestLoopResumesAfterARestart(t *testing.T) {
 	t.Parallel()
-	server, fleet := testredis.Start(t), &paperFleet{}
-	fleet.state.Workers = []Worker{{Name: "pod", Phase: Ready, StartTime: 30 * time.Second}}
-	push(t, server, "a", 20_000)
-	_, stop := startLoop(t, server, fleet.target("a"))
-	fleet.await(t, sized(20))
-	require.Eventually(t, func() bool {
-		return server.Client.Exists(t.Context(), "drover:v1:sidekiq:queue:test/a:learned").Val() == 1
-	}, time.Minute, 10*time.Millisecond)
-	stop()
-
-	require.NoError(t, server.Client.Del(t.Context(), "queue:a").Err())
-	fleet.state.Workers = nil
+	server, fleet := testredis.Start(t), &paperFleet{state: FleetState{Desired: 20}}
+	require.NoError(t, server.Client.HSet(t.Context(), "drover:v1:sidekiq:queue:test/a:learned", "start_us", 30_000_000).Err())
 	startLoop(t, server, fleet.target("a"))
 	decision := fleet.await(t, sized(20)).Decision
 	assert.Equal(t, 20, decision.Replicas)
@@ -243,7 +232,7 @@ func TestAFailedResizeIsReportedAndTriedAgain(t *testing.T) {
 func TestALaggingFleetIsResizedOnce(t *testing.T) {
 	fleet, s := &paperFleet{frozen: true}, newScaler(slog.New(slog.DiscardHandler))
 	for range 5 {
-		s.act(t.Context(), fleet.target("a"), look{sampling.Reading{Sample: &sampling.Sample{Backlog: 1}}, time.Now()})
+		s.act(t.Context(), fleet.target("a"), timedReading{sampling.Reading{Sample: &sampling.Sample{Backlog: 1}}, time.Now()})
 	}
 	assert.Len(t, fleet.resized(), 1)
 }
@@ -252,11 +241,11 @@ func TestAChangedTargetTakesEffect(t *testing.T) {
 	t.Parallel()
 	server, fleet := testredis.Start(t), &paperFleet{}
 	target := fleet.target("a")
-	target.Settings.Paused = true
+	target.Paused = true
 	push(t, server, "a", 2000)
 	loop, _ := startLoop(t, server, target)
 	assert.Equal(t, Paused, fleet.await(t, sized(0)).Decision.Limit)
-	target.Settings = config.Settings{Limits: config.Limits{Concurrency: 30}}
+	target.Paused, target.Limits.Concurrency = false, 30
 	loop.Set(target)
 	assert.Equal(t, ConcurrencyLimit, fleet.await(t, sized(3)).Decision.Limit)
 }

@@ -22,13 +22,57 @@ const (
 	dueSmoothing = 60.0
 )
 
+// counts are what one sample shows.
+type counts struct {
+	at time.Time
+	// inFlight is all the jobs that workers have, and running is those in slots that will be filled again.
+	backlog, inFlight, running int
+	// starting is the pods that have been asked for, and have not booted.
+	starting int
+	finished int64
+	worked   time.Duration
+}
+
+func countsOf(in Input) counts {
+	running, _ := occupancy(in)
+	return counts{
+		at: in.Now, backlog: in.Sample.Backlog, inFlight: in.Sample.Running(), running: running,
+		starting: max(in.Fleet.Desired-in.Fleet.Count(Ready)-in.Fleet.Count(Unusable), 0),
+		finished: in.Sample.Finished, worked: in.Sample.Worked,
+	}
+}
+
+// interval is what happened between two samples.
+type interval struct {
+	from, to          counts
+	seconds           float64
+	arrived, finished float64
+	// worked is the time that the finished jobs took, if timed is set.
+	worked time.Duration
+	timed  bool
+	// anyArrived is also set for jobs that cannot be counted.
+	anyArrived bool
+}
+
+func between(from, to counts, native bool) interval {
+	i := interval{from: from, to: to, seconds: max(to.at.Sub(from.at), time.Millisecond).Seconds()}
+	grown := float64(to.backlog + to.inFlight - from.backlog - from.inFlight)
+	switch {
+	case native:
+		// The only completions that show are those that shorten the backlog without filling a new slot.
+		grown = float64(to.backlog - from.backlog)
+		i.finished = max(-grown-float64(max(to.running-from.running, 0)), 0)
+	case to.finished > from.finished && to.worked >= from.worked:
+		i.finished, i.worked, i.timed = float64(to.finished-from.finished), to.worked-from.worked, true
+	}
+	i.arrived = max(grown+i.finished, 0)
+	i.anyArrived = i.arrived > 0 || native && to.inFlight > from.inFlight
+	return i
+}
+
 // meter turns successive samples into rates and ages. Times are in seconds.
 type meter struct {
-	at               time.Time
-	backlog, running int
-	held, starting   int
-	finished         int64
-	worked           time.Duration
+	counts
 
 	// busy and throughput are short averages of the running jobs and of the completions a second.
 	busy, throughput float64
@@ -49,54 +93,57 @@ type meter struct {
 
 // advance takes in a sample. It also returns the job time, updated by any jobs that have finished.
 func (m meter) advance(in Input, learned sampling.Learned) (meter, time.Duration) {
-	sample, last := in.Sample, m
-	m.at, m.backlog, m.held = in.Now, sample.Backlog, sample.Running()
-	m.finished, m.worked = sample.Finished, sample.Worked
-	m.running, _ = occupancy(in)
-	m.starting = max(in.Fleet.Desired-in.Fleet.Count(Ready), 0)
-	if last.at.IsZero() {
-		m.busy = float64(m.running)
-		if learned.JobTime > 0 {
-			m.timed = jobTimeSpan / 5 // Worth something, but the code may have changed since.
-		}
-		return m, learned.JobTime
+	if m.at.IsZero() {
+		return firstMeter(countsOf(in), learned), learned.JobTime
 	}
-	elapsed := max(in.Now.Sub(last.at), time.Millisecond).Seconds()
+	past := between(m.counts, countsOf(in), in.Native)
+	m.counts = past.to
+	learned.JobTime = m.timeJobs(past, learned.JobTime)
+	m.measureRates(past, learned.JobTime)
+	m.measureAges(past)
+	// This rests on all of the above.
+	m.routineDue = smooth(m.routineDue, m.workload(in, learned).dueSlots(), past.seconds, dueSmoothing)
+	return m, learned.JobTime
+}
 
-	jobTime := learned.JobTime
-	grown := float64(m.backlog + m.held - last.backlog - last.held)
-	var finished float64
-	switch {
-	case in.Native:
-		// The only completions that show are those that shorten the backlog without filling a new slot.
-		grown = float64(m.backlog - last.backlog)
-		finished = max(-grown-float64(max(m.running-last.running, 0)), 0)
-	case m.finished > last.finished && m.worked >= last.worked:
-		finished = float64(m.finished - last.finished)
-		mean := float64(m.worked-last.worked) / finished
-		weight := finished / (m.timed + finished)
-		jobTime = max(jobTime+time.Duration(weight*(mean-float64(jobTime))), time.Microsecond)
-		m.timed = min(m.timed+finished, jobTimeSpan)
+func firstMeter(first counts, learned sampling.Learned) meter {
+	m := meter{counts: first, busy: float64(first.running)}
+	if learned.JobTime > 0 {
+		m.timed = jobTimeSpan / 5 // Worth something, but the code may have changed since.
 	}
+	return m
+}
 
-	m.busy = smooth(m.busy, float64(m.running), elapsed, smoothing)
-	m.throughput = smooth(m.throughput, finished/elapsed, elapsed, smoothing)
-	m.stalled, m.finishing = m.stalled+elapsed, finished > 0
-	if m.finishing || last.running == 0 {
+// timeJobs returns the job time with the jobs that have just finished averaged in.
+func (m *meter) timeJobs(past interval, jobTime time.Duration) time.Duration {
+	if !past.timed {
+		return jobTime
+	}
+	mean, weight := float64(past.worked)/past.finished, past.finished/(m.timed+past.finished)
+	m.timed = min(m.timed+past.finished, jobTimeSpan)
+	return max(jobTime+time.Duration(weight*(mean-float64(jobTime))), time.Microsecond)
+}
+
+func (m *meter) measureRates(past interval, jobTime time.Duration) {
+	m.finishing = past.finished > 0
+	m.busy = smooth(m.busy, float64(past.to.running), past.seconds, smoothing)
+	m.throughput = smooth(m.throughput, past.finished/past.seconds, past.seconds, smoothing)
+	m.arrivals = m.arrivals.advance(past.arrived, past.seconds, max(arrivalWindow, jobTime.Seconds()/3))
+}
+
+func (m *meter) measureAges(past interval) {
+	from, to := past.from, past.to
+	m.backlogAge = m.backlogAge.advance(from.backlog, to.backlog, past.arrived, past.seconds)
+	m.runningAge = m.runningAge.advance(from.running, to.running, past.finished+float64(to.running-from.running), past.seconds)
+	m.startingAge = m.startingAge.advance(from.starting, to.starting, 0, past.seconds)
+	m.stalled += past.seconds
+	if past.finished > 0 || from.running == 0 {
 		m.stalled = 0
 	}
-	arrived := max(grown+finished, 0)
-	if m.sinceArrival += elapsed; arrived > 0 || in.Native && m.held > last.held {
+	m.sinceArrival += past.seconds
+	if past.anyArrived {
 		m.sinceArrival = 0
 	}
-	m.arrivals = m.arrivals.advance(arrived, elapsed, max(arrivalWindow, jobTime.Seconds()/3))
-	m.backlogAge = m.backlogAge.advance(last.backlog, m.backlog, arrived, elapsed)
-	m.runningAge = m.runningAge.advance(last.running, m.running, finished+float64(m.running-last.running), elapsed)
-	m.startingAge = m.startingAge.advance(last.starting, m.starting, 0, elapsed)
-
-	learned.JobTime = jobTime
-	m.routineDue = smooth(m.routineDue, m.workload(in, learned).dueSlots(), elapsed, dueSmoothing)
-	return m, jobTime
 }
 
 // jobTime is the measured mean, unless the jobs now running are proving to be slower.
@@ -112,17 +159,18 @@ func (m meter) jobTime(measured time.Duration) float64 {
 	return max(measured.Seconds(), slower)
 }
 
-// occupancy counts the slots in use and the workers using them, leaving out those that are draining.
+// occupancy counts the usable slots in use and the workers with jobs, leaving out those that are draining.
 func occupancy(in Input) (slots, workers int) {
-	for _, jobs := range in.Sample.Held {
+	// Jobs beyond a worker's usable slots are look-ahead, or free no slot when they end.
+	inUse := func(name string) int { return min(in.Sample.Held[name], in.Slots, in.slotsOf(name).Usable) }
+	for name, jobs := range in.Sample.Held {
 		if jobs > 0 {
-			// Jobs beyond a worker's slots are look-ahead.
-			slots, workers = slots+min(jobs, in.Slots), workers+1
+			slots, workers = slots+inUse(name), workers+1
 		}
 	}
 	for _, worker := range in.Fleet.Workers {
-		if jobs := in.Sample.Held[worker.Name]; jobs > 0 && worker.Phase == Draining {
-			slots, workers = slots-min(jobs, in.Slots), workers-1
+		if worker.Phase == Draining && in.Sample.Held[worker.Name] > 0 {
+			slots, workers = slots-inUse(worker.Name), workers-1
 		}
 	}
 	if in.Native && in.Sample.Backlog > 0 {
@@ -130,21 +178,6 @@ func occupancy(in Input) (slots, workers int) {
 		slots = max(slots, in.Fleet.Count(Ready)*in.Slots)
 	}
 	return slots, workers
-}
-
-// learnStartTime takes the median of the ready workers' start times, if any has one.
-func learnStartTime(known time.Duration, fleet FleetState) time.Duration {
-	var times []time.Duration
-	for _, worker := range fleet.Workers {
-		if worker.Phase == Ready && worker.StartTime > 0 {
-			times = append(times, worker.StartTime)
-		}
-	}
-	if len(times) == 0 {
-		return known
-	}
-	slices.Sort(times)
-	return times[len(times)/2]
 }
 
 func smooth(average, value, elapsed, timeConstant float64) float64 {

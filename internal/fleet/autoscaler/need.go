@@ -10,15 +10,15 @@ import (
 )
 
 const (
-	// headroom is the margin over the slots that a steady flow fills.
-	headroom = 1.1
-	// aim is the share of the target wait to plan for, since job times vary.
-	aim = 0.8
-	// minShift is the least that a new pod should have to work, as a share of
+	// flowMargin is the margin over the slots that a steady flow fills.
+	flowMargin = 1.1
+	// targetShare is the share of the target wait to plan for, since job times vary.
+	targetShare = 0.8
+	// minWorkShare is the least that a new pod should have to work, as a share of
 	// its start time. More pods than that would cost much and gain little.
-	minShift = 0.2
-	// abandoned is how long a job can be overdue before it is plain that more pods will not promote it.
-	abandoned = 30 * time.Second
+	minWorkShare = 0.2
+	// unpromotedAfter is how long a job can be overdue before it is plain that more pods will not promote it.
+	unpromotedAfter = 30 * time.Second
 	// drainMargin is how many mean job times must fit in the drain timeout for a busy pod to be removed.
 	drainMargin = 5
 )
@@ -27,6 +27,7 @@ const (
 type workload struct {
 	Input
 	meter
+	fleetCapacity
 	arrivalRate, jobTime, startTime, target float64
 	// measuredJobTime is zero while jobTime is only assumed.
 	measuredJobTime time.Duration
@@ -39,8 +40,9 @@ func (m meter) workload(in Input, learned sampling.Learned) workload {
 	w := workload{
 		Input:           in,
 		meter:           m,
+		fleetCapacity:   capacityOf(in),
 		jobTime:         m.jobTime(learned.JobTime),
-		target:          aim * in.Scaling.TargetWait.Seconds(),
+		target:          targetShare * in.Scaling.TargetWait.Seconds(),
 		measuredJobTime: learned.JobTime,
 		startTime:       cmp.Or(learned.StartTime, assumedStartTime).Seconds(),
 		waited:          cmp.Or(in.Sample.OldestAge.Seconds(), float64(m.backlogAge)),
@@ -62,7 +64,7 @@ func (w workload) need() Decision {
 	need := Decision{Reason: "No jobs are waiting, running or about to fall due."}
 	consider := func(pods int, reason func() string) {
 		if pods > need.Replicas {
-			need = Decision{Replicas: pods, Reason: fmt.Sprintf("%s: that takes %s.", reason(), count(pods, "pod"))}
+			need = Decision{Replicas: pods, Reason: sentence(reason(), pods)}
 		}
 	}
 
@@ -71,10 +73,10 @@ func (w workload) need() Decision {
 		flow = min(flow, w.busy) // All the work is in view, and one slow job can swing the mean.
 	}
 	consider(w.backlogPods(), w.describeBacklog)
-	consider(w.pods(flow*headroom), func() string {
+	consider(w.pods(flow*flowMargin), func() string {
 		return fmt.Sprintf("Jobs arrive at %s a second and %s", figure(w.arrivalRate), w.describeJobTime())
 	})
-	consider(min(w.busyPods(), max(w.Fleet.Desired, 1)), func() string {
+	consider(min(w.busyPods(), max(w.servingPods(), 1)), func() string {
 		return fmt.Sprintf("About %s in use", countIs(max(int(math.Round(w.busy)), 1), "slot"))
 	})
 	if due := w.dueSlots(); due > 0 {
@@ -92,7 +94,7 @@ func (w workload) busyPods() int {
 	if w.running == 0 && !w.finishing && w.busy < 1 {
 		return 0
 	}
-	return max(w.pods(w.busy*headroom), 1)
+	return max(w.pods(w.busy*flowMargin), 1)
 }
 
 // backlogPods is the fewest pods that start every waiting job in time.
@@ -102,11 +104,11 @@ func (w workload) backlogPods() int {
 	}
 	left := max(w.target-w.waited, 0)
 	if w.backlog == 0 {
-		return min(w.podsToStartAll(left), max(w.Fleet.Desired, 1))
+		return min(w.podsToStartAll(left), max(w.servingPods(), 1))
 	}
 	// Pods that exist are kept for the real deadline. New ones are bought only for a deadline they can meet.
-	keep := min(w.podsToStartAll(left), w.Fleet.Desired)
-	return max(keep, w.podsToStartAll(max(left, w.startTime*(1+minShift))))
+	keep := min(w.podsToStartAll(left), w.servingPods())
+	return max(keep, w.podsToStartAll(max(left, w.startTime*(1+minWorkShare))))
 }
 
 // podsToStartAll is the fewest pods with which every job has started when the
@@ -123,7 +125,7 @@ func (w workload) podsToStartAll(deadline float64) int {
 
 	pods := 0.0
 	for _, group := range []struct{ size, readyIn float64 }{
-		{float64(w.Fleet.Desired - w.starting), 0},
+		{float64(max(w.servingPods()-w.starting, 0)), 0},
 		{float64(w.starting), max(w.startTime-float64(w.startingAge), 0)},
 		{math.Inf(1), w.startTime},
 	} {
@@ -141,7 +143,7 @@ func (w workload) dueSlots() float64 {
 		switch {
 		case due.In > w.lead:
 			return slots
-		case due.In < -abandoned:
+		case due.In < -unpromotedAfter:
 			slots = 1 // One stock worker is enough to promote them.
 			continue
 		}
@@ -176,6 +178,9 @@ func (w workload) undrainable() int {
 	}
 	return busy
 }
+
+// servingPods is the fleet without its lost pods, which are added to the need afterwards.
+func (w workload) servingPods() int { return w.Fleet.Desired - w.lostPods }
 
 func (w workload) pods(slots float64) int { return roundUp(slots / float64(w.Slots)) }
 

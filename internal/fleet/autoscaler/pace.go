@@ -3,7 +3,7 @@ package autoscaler
 import "time"
 
 const (
-	// Tick is the time between two looks at a Redis.
+	// Tick is the time between two reads of a Redis.
 	Tick = 200 * time.Millisecond
 	// quietRest is the time between two full samples of a Queue that has nothing to do.
 	quietRest = time.Second

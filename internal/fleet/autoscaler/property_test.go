@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/redis/sampling"
 )
@@ -22,7 +23,7 @@ func TestEveryDecisionIsSafe(t *testing.T) {
 		for step := range 200 {
 			disturb(rng, r)
 			before := r.memory
-			before.holds = slices.Clone(before.holds)
+			before.history = slices.Clone(before.history)
 			decision, next := Decide(r.Input, r.memory)
 			again, _ := Decide(r.Input, r.memory)
 
@@ -31,7 +32,7 @@ func TestEveryDecisionIsSafe(t *testing.T) {
 					require.Failf(t, rule, "seed %d, step %d: %+v from %+v and %+v", seed, step, decision, r.Input, r.Sample)
 				}
 			}
-			check(decision == again && slices.Equal(before.holds, r.memory.holds), "Decide is pure")
+			check(decision == again && slices.Equal(before.history, r.memory.history), "Decide is pure")
 			checkDecision(r.Input, decision, check)
 			r.memory = next
 			r.setPods(decision.Replicas)
@@ -42,7 +43,7 @@ func TestEveryDecisionIsSafe(t *testing.T) {
 func checkDecision(in Input, d Decision, check func(bool, string)) {
 	bounds := in.Scaling
 	check(d.Replicas >= bounds.MinReplicas && d.Replicas <= bounds.MaxReplicas, "the size is within bounds")
-	check(d.Reason != "" && d.ArrivalRate >= 0 && d.JobTime >= 0, "the grounds make sense")
+	check(d.Reason != "" && d.JobTime >= 0, "the grounds make sense")
 	if in.Sample == nil {
 		check(d.Replicas >= in.Fleet.Desired, "an outage removes no pod")
 		return
@@ -50,13 +51,13 @@ func checkDecision(in Input, d Decision, check func(bool, string)) {
 	if running, _ := occupancy(in); running > 0 && in.Fleet.Desired > 0 {
 		check(d.Replicas > 0, "a running job keeps a pod")
 	}
-	if in.Sample.Backlog > 0 && !in.Settings.Paused {
+	if in.Sample.Backlog > 0 && !in.Paused {
 		check(d.Replicas > 0, "a waiting job gets a pod")
 	}
-	if in.Sample.BreakerOpen || in.Settings.Paused || in.Fleet.Count(Stuck) > 0 {
+	if in.Sample.BreakerOpen && len(in.Sample.Capacity) == 0 || in.Paused || in.Fleet.Count(Stuck) > 0 {
 		check(d.Replicas <= max(in.Fleet.Desired, bounds.MinReplicas, 1), "a stopped fleet does not grow")
 	}
-	if limit := in.Settings.Limits.Concurrency; limit > 0 && d.Replicas > max(in.Fleet.Desired, bounds.MinReplicas) {
+	if limit := in.Limits.Concurrency; limit > 0 && len(in.Sample.Capacity) == 0 && d.Replicas > max(in.Fleet.Desired, bounds.MinReplicas) {
 		check((d.Replicas-1)*in.Slots < limit, "every added pod has a slot within the limit")
 	}
 }
@@ -71,19 +72,19 @@ func randomSpec(rng *rand.Rand) Spec {
 	return Spec{
 		Scaling: config.Scaling{MinReplicas: fewest, MaxReplicas: 1 + rng.IntN(40), TargetWait: time.Duration(magnitude(rng, 1e13))},
 		Slots:   1 + rng.IntN(30), Native: rng.IntN(4) == 0, DrainTimeout: time.Duration(magnitude(rng, 1e13)),
-		Settings: config.Settings{Limits: config.Limits{
+		Limits: config.Limits{
 			Concurrency: rng.IntN(2) * rng.IntN(100),
 			Rate:        config.Rate{Jobs: magnitude(rng, 1e9), Per: time.Second},
-		}},
+		},
 	}
 }
 
 func disturb(rng *rand.Rand, r *rig) {
 	r.Now = r.Now.Add(time.Duration(rng.IntN(3)) * time.Duration(rng.IntN(5e9)))
-	r.Settings.Paused = rng.IntN(20) == 0
+	r.Paused = rng.IntN(20) == 0
 	for i := range r.Fleet.Workers {
 		if rng.IntN(20) == 0 {
-			r.Fleet.Workers[i].Phase = Phase(rng.IntN(4))
+			r.Fleet.Workers[i].Phase = Phase(rng.IntN(5))
 			r.Fleet.Workers[i].StartTime = time.Duration(magnitude(rng, 1e12))
 		}
 	}
@@ -97,6 +98,13 @@ func disturb(rng *rand.Rand, r *rig) {
 	r.Sample.Backlog, r.Sample.OldestAge = magnitude(rng, 1e9), time.Duration(magnitude(rng, 1e15))
 	r.Sample.BreakerOpen = rng.IntN(20) == 0
 	r.Sample.Due = []sampling.Due{{In: time.Duration(rng.NormFloat64() * 1e11), Jobs: 1 + magnitude(rng, 1e7)}}
+	r.Sample.Capacity = nil
+	if rng.IntN(3) == 0 {
+		causes := []capacity.Cause{"", capacity.Quiet, capacity.Restarting, capacity.HandlerAway, "FromALaterRelease"}
+		for pod := range 3 {
+			r.publish(pod, capacity.Report{Slots: capacity.Slots{Usable: magnitude(rng, 1e6), Cause: causes[rng.IntN(len(causes))]}, Suspects: magnitude(rng, 1e6)})
+		}
+	}
 	r.hold(magnitude(rng, 1e6), magnitude(rng, 1e6), magnitude(rng, 1e6))
 	r.finish(magnitude(rng, 1e5), time.Duration(magnitude(rng, 1e11)))
 }

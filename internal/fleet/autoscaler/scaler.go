@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
-	"reflect"
 	"sync"
 	"time"
 
@@ -21,8 +20,8 @@ const (
 	resizeRetry = time.Second
 )
 
-// look is a reading and when it was taken.
-type look struct {
+// timedReading is a reading and when it was taken.
+type timedReading struct {
 	sampling.Reading
 	at time.Time
 }
@@ -30,14 +29,14 @@ type look struct {
 // scaler decides for one Queue.
 type scaler struct {
 	log *slog.Logger
-	// looks holds only the newest.
-	looks chan look
+	// readings holds only the newest.
+	readings chan timedReading
 	// cancel is guarded by the Loop's lock.
 	cancel context.CancelFunc
 
 	mu        sync.Mutex
 	target    Target
-	learned   sampling.Learned
+	startTime time.Duration
 	restUntil time.Time
 
 	// The rest belongs to the scaler's goroutine.
@@ -50,12 +49,14 @@ type scaler struct {
 	}
 }
 
-func newScaler(log *slog.Logger) *scaler { return &scaler{log: log, looks: make(chan look, 1)} }
+func newScaler(log *slog.Logger) *scaler {
+	return &scaler{log: log, readings: make(chan timedReading, 1)}
+}
 
 func (s *scaler) retarget(target Target) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !reflect.DeepEqual(s.target.Spec, target.Spec) {
+	if s.target.Spec != target.Spec {
 		s.restUntil = time.Time{}
 	}
 	s.target = target
@@ -65,22 +66,19 @@ func (s *scaler) probe(now time.Time) sampling.Probe {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return sampling.Probe{
-		Queue:      s.target.Queue,
-		Glance:     now.Before(s.restUntil),
-		Horizon:    Lead(s.learned.StartTime),
-		Settings:   s.target.Settings,
-		KeepStored: s.target.KeepStoredSettings,
-		Learned:    s.learned,
+		Queue:         s.target.Queue,
+		OnlyIfWaiting: now.Before(s.restUntil),
+		Horizon:       Lead(s.startTime),
 	}
 }
 
-// offer replaces any look that has not been acted on. It has one caller at a time.
-func (s *scaler) offer(next look) {
+// offer replaces any reading that has not been acted on. It has one caller at a time.
+func (s *scaler) offer(next timedReading) {
 	select {
-	case <-s.looks:
+	case <-s.readings:
 	default:
 	}
-	s.looks <- next
+	s.readings <- next
 }
 
 func (s *scaler) run(ctx context.Context) {
@@ -88,7 +86,7 @@ func (s *scaler) run(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case next := <-s.looks:
+		case next := <-s.readings:
 			s.mu.Lock()
 			target := s.target
 			s.mu.Unlock()
@@ -99,26 +97,26 @@ func (s *scaler) run(ctx context.Context) {
 	}
 }
 
-func (s *scaler) act(ctx context.Context, target Target, seen look) Report {
+func (s *scaler) act(ctx context.Context, target Target, seen timedReading) Report {
 	ctx, cancel := context.WithTimeout(ctx, fleetTimeout)
 	defer cancel()
-	report := Report{RedisErr: seen.Err, SettingsErr: seen.SettingsErr}
+	report := Report{RedisErr: seen.Err, Saved: seen.Learned}
 	if seen.Sample != nil {
 		report.Sample = *seen.Sample
 	}
-	if report.Fleet, report.FleetErr = s.observe(ctx, target.Fleet); report.FleetErr != nil {
-		s.settle(seen.at.Add(resizeRetry))
+	fleet, err := s.observe(ctx, target.Fleet)
+	if err != nil {
+		report.FleetErr = err
+		s.rest(seen.at.Add(resizeRetry))
 		return report
 	}
 
-	in := Input{Spec: target.Spec, Now: seen.at, Sample: seen.Sample, Fleet: report.Fleet}
-	if seen.Sample != nil {
-		in.Settings = seen.Settings
-	}
+	in := Input{Spec: target.Spec, Now: seen.at, Sample: seen.Sample, Fleet: fleet}
+	report.Fleet = in.reportedFleet()
 	known := &s.memory.Learned
 	known.JobTime, known.StartTime = cmp.Or(known.JobTime, seen.Learned.JobTime), cmp.Or(known.StartTime, seen.Learned.StartTime)
 	report.Decision, s.memory = Decide(in, s.memory)
-	s.settle(seen.at.Add(Rest(in, report.Decision)))
+	s.rest(seen.at.Add(Rest(in, report.Decision)))
 
 	if to := report.Decision; to.Replicas != in.Fleet.Desired {
 		report.FleetErr = s.resize(ctx, target.Fleet, Resize{From: in.Fleet.Desired, To: to.Replicas, Reason: to.Reason, Costs: RemovalCosts(in, to)})
@@ -126,11 +124,11 @@ func (s *scaler) act(ctx context.Context, target Target, seen look) Report {
 	return report
 }
 
-// settle hands the sampler what it needs from a decision.
-func (s *scaler) settle(restUntil time.Time) {
+// rest tells the next probes what they need from a decision.
+func (s *scaler) rest(restUntil time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.learned, s.restUntil = s.memory.Learned, restUntil
+	s.startTime, s.restUntil = s.memory.Learned.StartTime, restUntil
 }
 
 func (s *scaler) observe(ctx context.Context, fleet Fleet) (FleetState, error) {

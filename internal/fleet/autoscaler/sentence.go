@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/drover-queue/drover/internal/core/text"
 )
 
 func (w workload) describeBacklog() string {
@@ -12,7 +14,7 @@ func (w workload) describeBacklog() string {
 		return countIs(w.running, "job") + " running"
 	}
 	return fmt.Sprintf("%s waiting and %d running, they %s, and targetWait is %s",
-		countIs(w.backlog, "job"), w.running, w.describeJobTime(), w.Scaling.TargetWait)
+		countIs(w.backlog, "job"), w.running, w.describeJobTime(), text.Duration(w.Scaling.TargetWait))
 }
 
 func (w workload) describeJobTime() string {
@@ -27,18 +29,15 @@ func amend(sentence, format string, args ...any) string {
 	return strings.TrimSuffix(sentence, ".") + ", " + fmt.Sprintf(format, args...) + "."
 }
 
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return strconv.Itoa(n) + " " + noun + "s"
+func sentence(grounds string, pods int) string {
+	return fmt.Sprintf("%s: that takes %s.", grounds, text.Count(pods, "pod"))
 }
 
 func countIs(n int, noun string) string {
 	if n == 1 {
-		return count(n, noun) + " is"
+		return text.Count(n, noun) + " is"
 	}
-	return count(n, noun) + " are"
+	return text.Count(n, noun) + " are"
 }
 
 func figure(value float64) string {
@@ -51,8 +50,8 @@ func figure(value float64) string {
 // seconds prints a duration to two or three digits.
 func seconds(value float64) string {
 	duration, unit := time.Duration(value*float64(time.Second)), time.Second
-	for unit > time.Microsecond && duration < 10*unit {
+	for unit > time.Millisecond && duration < 10*unit {
 		unit /= 10
 	}
-	return duration.Round(unit).String()
+	return text.Duration(max(duration.Round(unit), unit))
 }

@@ -10,9 +10,6 @@ type Target struct {
 	Spec
 	Queue config.Queue
 	Fleet Fleet
-	// KeepStoredSettings publishes Settings only when Redis holds none, so that
-	// changes made there stand. Otherwise they also replace any that differ.
-	KeepStoredSettings bool
 	// Report, if set, gets every decision: several a second while there is work,
 	// and one a second otherwise. Calls for one Queue never overlap,
 	// and a slow one delays only that Queue.
@@ -25,9 +22,10 @@ type Report struct {
 	Sample sampling.Sample
 	// RedisErr can quote the server, so it is not fit for a status as it is.
 	RedisErr error
-	// SettingsErr is the failure to publish Settings, with the same caveat.
-	SettingsErr error
-	Fleet       FleetState
+	// Saved is what Redis holds of Decision.Learned.
+	Saved sampling.Learned
+	// Fleet has the phases that the workers' reports give them.
+	Fleet FleetState
 	// Decision is zero when the Fleet could not be observed.
 	Decision Decision
 	// FleetErr is the failure to observe or to resize the Fleet.

@@ -1,6 +1,7 @@
 package recurring
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -25,13 +26,13 @@ type Job struct {
 	Resumed bool
 	// Enqueue pushes the job for a tick, unless someone has pushed that tick or a later one.
 	Enqueue func(ctx context.Context, tick time.Time) error
-	// Report, if set, is called at the start and after each tick or failure.
+	// Report, if set, is called after each tick or failure.
 	Report func(State)
 }
 
 // State is a Job's place in its schedule.
 type State struct {
-	// Last is the last tick that this Run has enqueued, if any.
+	// Last is the last tick that this run has enqueued, if any.
 	Last time.Time
 	// Next is the first tick still owed. It is zero while the Job is suspended.
 	Next time.Time
@@ -41,40 +42,37 @@ type State struct {
 	Err error
 }
 
-// Run enqueues the job's ticks until ctx ends. It fails only on a bad schedule or zone.
-func Run(ctx context.Context, job Job) error {
+// Plan returns the job's place in its schedule, and a function that enqueues its
+// ticks from there until ctx ends. It fails only on a bad schedule or zone.
+func Plan(job Job) (first State, run func(ctx context.Context), err error) {
 	schedule, err := Parse(job.Schedule, job.TimeZone)
 	if err != nil {
-		return err
-	}
-	if job.Report == nil {
-		job.Report = func(State) {}
+		return State{}, nil, err
 	}
 	if job.Suspend {
-		job.Report(State{})
-		<-ctx.Done()
-		return nil
+		return State{}, func(context.Context) {}, nil
 	}
 	now := time.Now()
-	if job.Since.IsZero() {
-		job.Since = now
-	}
-	state := State{Next: schedule.Next(job.Since)}
+	first.Next = schedule.Next(cmp.Or(job.Since, now))
 	if job.Resumed {
-		state.Next = schedule.Latest(state.Next, now)
+		first.Next = schedule.Latest(first.Next, now)
 	}
-	job.Report(state)
+	return first, func(ctx context.Context) { job.run(ctx, schedule, first) }, nil
+}
+
+func (j Job) run(ctx context.Context, schedule Schedule, state State) {
 	for sleepUntil(ctx, state.Next) {
-		state = job.fire(ctx, schedule, state)
+		state = j.fire(ctx, schedule, state)
 		if ctx.Err() != nil {
-			break
+			return
 		}
-		job.Report(state)
+		if j.Report != nil {
+			j.Report(state)
+		}
 		if state.Err != nil {
 			sleepUntil(ctx, time.Now().Add(retryAfter))
 		}
 	}
-	return nil
 }
 
 func (j Job) fire(ctx context.Context, schedule Schedule, state State) State {

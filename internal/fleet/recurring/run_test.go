@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/core/config"
 )
@@ -35,7 +36,7 @@ func TestRun(t *testing.T) {
 				defer cancel()
 				var ticks []int
 				var state State
-				assert.NoError(t, Run(ctx, Job{
+				first, run, err := Plan(Job{
 					Recurring: config.Recurring{Schedule: "@every 10s", StartingDeadline: tc.deadline, Suspend: tc.suspend},
 					Since:     start.Add(-tc.behind),
 					Resumed:   tc.resumed,
@@ -48,7 +49,10 @@ func TestRun(t *testing.T) {
 						ticks = append(ticks, int(tick.Sub(start).Seconds()))
 						return nil
 					},
-				}))
+				})
+				require.NoError(t, err)
+				state = first
+				run(ctx)
 				assert.Equal(t, tc.want, ticks)
 				assert.NoError(t, state.Err)
 				assert.Equal(t, tc.suspend, state.Next.IsZero())

@@ -5,15 +5,15 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"slices"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
+
+	"github.com/drover-queue/drover/internal/kube/dns"
 )
 
 var (
@@ -31,40 +31,16 @@ type route struct {
 
 func (r route) address() string { return net.JoinHostPort(r.host, strconv.Itoa(r.port)) }
 
-// serviceName is one way to read a host name. member is a pod's host name within a headless Service.
-type serviceName struct{ member, service, namespace string }
-
-// readings lists what a host name could mean in a pod of the namespace, in the
-// order of its DNS search path. internal means that it can mean nothing else.
-func readings(host, namespace string) (names []serviceName, internal bool) {
-	labels := strings.Split(strings.ToLower(strings.TrimSuffix(host, ".")), ".")
-	switch suffix := slices.Index(labels[min(2, len(labels)):], "svc") + 2; {
-	case suffix == 2:
-		return []serviceName{{"", labels[0], labels[1]}}, true
-	case suffix == 3:
-		return []serviceName{{labels[0], labels[1], labels[2]}}, true
-	case host == "localhost":
-		return nil, false
-	case len(labels) == 1:
-		return []serviceName{{"", labels[0], namespace}}, true
-	case len(labels) == 2:
-		return []serviceName{{labels[0], labels[1], namespace}, {"", labels[0], labels[1]}}, false
-	case len(labels) == 3:
-		return []serviceName{{labels[0], labels[1], labels[2]}}, false
-	}
-	return nil, false
-}
-
 // route resolves an address as a pod of the namespace would.
 func (c *Client) route(ctx context.Context, namespace, host string, port int) (route, error) {
 	if ip, err := netip.ParseAddr(host); err == nil {
 		return c.routeToIP(ctx, namespace, ip, port)
 	}
-	names, internal := readings(host, namespace)
+	names, internal := dns.Search(host, namespace)
 	for _, name := range names {
-		service, err := get[corev1.Service](ctx, c, services, name.namespace, name.service)
+		service, err := get[corev1.Service](ctx, c, services, name.Namespace, name.Name)
 		if err == nil {
-			return c.routeToService(ctx, service, name.member, port)
+			return c.routeToService(ctx, service, name.Member, port)
 		}
 		if internal || !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err) {
 			return route{}, err
@@ -94,12 +70,12 @@ func (c *Client) routeToIP(ctx context.Context, namespace string, ip netip.Addr,
 func (c *Client) routeToService(ctx context.Context, service *corev1.Service, member string, port int) (route, error) {
 	if service.Spec.Type == corev1.ServiceTypeExternalName {
 		host := service.Spec.ExternalName
-		if names, internal := readings(host, service.Namespace); internal {
-			target, err := get[corev1.Service](ctx, c, services, names[0].namespace, names[0].service)
+		if names, internal := dns.Search(host, service.Namespace); internal {
+			target, err := get[corev1.Service](ctx, c, services, names[0].Namespace, names[0].Name)
 			if err != nil {
 				return route{}, err
 			}
-			return c.routeToEndpoint(ctx, target, names[0].member, port)
+			return c.routeToEndpoint(ctx, target, names[0].Member, port)
 		}
 		return route{host: host, port: port}, nil
 	}

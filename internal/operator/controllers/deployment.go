@@ -1,10 +1,8 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,13 +17,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/kube/resolve"
+	"github.com/drover-queue/drover/internal/operator/podhealth"
+	"github.com/drover-queue/drover/internal/operator/podspec"
 )
 
 // What the operator remembers on a Deployment.
 const (
-	// revisionAnnotation, on the pod template, is the podInputs.revision that it was built from.
-	revisionAnnotation = "drover.dev/revision"
 	// appliedAnnotation is the digest of the spec as last written, and of the strategy that was asked for.
 	appliedAnnotation = "drover.dev/applied"
 	// runtimeImageAnnotation lets drift be repaired without taking up a newer operator's image.
@@ -76,18 +75,23 @@ func (r *queueReconciler) applyDeployment(ctx context.Context, s *queueState) er
 		}
 	}
 	wasRoot := current.Annotations[rootImageAnnotation] != "" && current.Annotations[rootImageAnnotation] == q.Spec.Worker.Image
-	in := podInputs{queue: q, credentials: s.credentials, runtimeImage: r.options.WorkerImage, rootImage: wasRoot}
+	in := podspec.Inputs{
+		Queue: q, Redis: s.credentials.redis, Fingerprint: s.credentials.fingerprint,
+		RuntimeImage: r.options.WorkerImage, Level: config.Level, RootImage: wasRoot,
+	}
 	if !wasRoot && q.Spec.Worker.Image != "" {
-		in.rootImage = slices.ContainsFunc(podsOfRevision(s.pods, in.revision()), refusedAsRoot)
+		in.RootImage = slices.ContainsFunc(podsOfRevision(s.pods, in.Revision()), podhealth.RefusedAsRoot)
 	}
 
 	desired := current.DeepCopy()
 	setMetadata(desired, in, s.policy)
-	sameRevision := revisionOf(current) == in.revision()
-	if !sameRevision || current.Annotations[appliedAnnotation] != appliedDigest(current, q) {
-		if pinned := current.Annotations[runtimeImageAnnotation]; sameRevision && pinned != "" {
-			in.runtimeImage = pinned
-		}
+	level := podspec.LevelOf(&current.Spec.Template)
+	keepPods := podspec.RevisionOf(&current.Spec.Template) == in.Revision() && level >= s.level
+	if keepPods {
+		// Drift is then repaired with what the pods were built from, which rolls none of them.
+		in.RuntimeImage, in.Level = cmp.Or(current.Annotations[runtimeImageAnnotation], in.RuntimeImage), level
+	}
+	if !keepPods || current.Annotations[appliedAnnotation] != appliedDigest(current, q) {
 		if err := r.rebuildSpec(ctx, desired, in); err != nil {
 			return err
 		}
@@ -99,29 +103,29 @@ func (r *queueReconciler) applyDeployment(ctx context.Context, s *queueState) er
 		return err
 	}
 	s.deployment = desired
-	if in.rootImage && !wasRoot {
+	if in.RootImage && !wasRoot {
 		r.event(q, corev1.EventTypeWarning, "RootImage", "AllowRoot", fmt.Sprintf(
 			"Image %q has no numeric non-root USER, so its pods meet the baseline Pod Security level and not the restricted one.", q.Spec.Worker.Image))
 	}
 	return nil
 }
 
-func setMetadata(deployment *appsv1.Deployment, in podInputs, policy queuePolicy) {
-	deployment.Labels = labels.Merge(deployment.Labels, commonLabels(in.queue))
+func setMetadata(deployment *appsv1.Deployment, in podspec.Inputs, policy queuePolicy) {
+	deployment.Labels = labels.Merge(deployment.Labels, podspec.Labels(in.Queue))
 	if metav1.GetControllerOf(deployment) == nil {
-		owner := metav1.NewControllerRef(in.queue, v1alpha1.GroupVersion.WithKind("Queue"))
+		owner := metav1.NewControllerRef(in.Queue, v1alpha1.GroupVersion.WithKind("Queue"))
 		owner.BlockOwnerDeletion = nil // Setting it would need the right to edit the Queue's finalizers.
 		deployment.OwnerReferences = append(deployment.OwnerReferences, *owner)
 	}
 	delete(deployment.Annotations, rootImageAnnotation)
-	if in.rootImage {
-		metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, rootImageAnnotation, in.queue.Spec.Worker.Image)
+	if in.RootImage {
+		metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, rootImageAnnotation, in.Queue.Spec.Worker.Image)
 	}
 	policy.remember(deployment)
 }
 
-func (r *queueReconciler) rebuildSpec(ctx context.Context, deployment *appsv1.Deployment, in podInputs) error {
-	template, err := in.template()
+func (r *queueReconciler) rebuildSpec(ctx context.Context, deployment *appsv1.Deployment, in podspec.Inputs) error {
+	template, err := in.Template()
 	if err != nil {
 		return problemf(reasonInvalidSpec, "%v", err)
 	}
@@ -130,9 +134,9 @@ func (r *queueReconciler) rebuildSpec(ctx context.Context, deployment *appsv1.De
 	}
 	deployment.Spec = appsv1.DeploymentSpec{
 		Replicas:             deployment.Spec.Replicas,
-		Selector:             &metav1.LabelSelector{MatchLabels: selectorLabels(in.queue)},
+		Selector:             &metav1.LabelSelector{MatchLabels: podspec.Selector(in.Queue)},
 		Template:             template,
-		Strategy:             in.queue.Spec.Worker.Strategy,
+		Strategy:             in.Queue.Spec.Worker.Strategy,
 		RevisionHistoryLimit: new(int32(2)),
 	}
 	// A dry run shows the spec as defaults and admission will leave it, which is what drift is measured from.
@@ -140,8 +144,8 @@ func (r *queueReconciler) rebuildSpec(ctx context.Context, deployment *appsv1.De
 	if err := saveDeployment(ctx, client.NewDryRunClient(r.client), stored); err != nil {
 		return err
 	}
-	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, runtimeImageAnnotation, in.runtimeImage)
-	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, appliedAnnotation, appliedDigest(stored, in.queue))
+	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, runtimeImageAnnotation, in.RuntimeImage)
+	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, appliedAnnotation, appliedDigest(stored, in.Queue))
 	return nil
 }
 
@@ -160,20 +164,10 @@ func explainRefusal(err error) error {
 	return err
 }
 
-func revisionOf(deployment *appsv1.Deployment) string {
-	return deployment.Spec.Template.Annotations[revisionAnnotation]
-}
-
 func appliedDigest(deployment *appsv1.Deployment, q *v1alpha1.Queue) string {
 	spec := deployment.Spec
 	spec.Replicas = nil
 	spec.Template.Annotations = maps.Clone(spec.Template.Annotations)
 	delete(spec.Template.Annotations, restartAnnotation)
-	return digest(spec, q.Spec.Worker.Strategy)
-}
-
-func digest(values ...any) string {
-	text, _ := json.Marshal(values) // Plain data cannot fail to encode.
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:12])
+	return podspec.Digest(spec, q.Spec.Worker.Strategy)
 }

@@ -1,6 +1,6 @@
-// Package controllers is the operator. Its reconcilers talk only to the API
-// server. All Redis traffic runs beside them, in goroutines for each server, so
-// a Redis that hangs holds up no reconcile and no Queue on another.
+// Package controllers has the operator's reconcilers. They talk only to the API
+// server. All Redis traffic runs beside them, in package coordinator, so a Redis
+// that hangs holds up no reconcile and no Queue on another.
 package controllers
 
 // +kubebuilder:rbac:groups=drover.dev,resources=queues;retrypolicies;recurringjobs,verbs=get;list;watch

@@ -17,6 +17,7 @@ import (
 
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
+	"github.com/drover-queue/drover/internal/operator/podhealth"
 )
 
 const (
@@ -53,7 +54,7 @@ func (f fleet) Observe(ctx context.Context) (autoscaler.FleetState, error) {
 	}
 	state, now := autoscaler.FleetState{Desired: int(ptr.Deref(deployment.Spec.Replicas, 0))}, time.Now()
 	for i := range pods {
-		state.Workers = append(state.Workers, workerOf(&pods[i], now))
+		state.Workers = append(state.Workers, podhealth.Worker(&pods[i], now))
 	}
 	return state, nil
 }

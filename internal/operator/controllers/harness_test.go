@@ -1,4 +1,4 @@
-package controllers
+package controllers_test
 
 import (
 	"context"
@@ -25,6 +25,7 @@ import (
 
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/operator/manager"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 	"github.com/drover-queue/drover/internal/worker/handler/process"
 )
@@ -68,8 +69,8 @@ type operator struct {
 }
 
 // startOperator runs one that is confined to the site, until the test ends.
-func (s *site) startOperator(adjust ...func(*Options)) operator {
-	opts := Options{
+func (s *site) startOperator(adjust ...func(*manager.Options)) operator {
+	opts := manager.Options{
 		WorkerImage: "drover-worker:1", Namespaces: []string{s.namespace}, PodDeletionCost: true,
 		MetricsAddress: "0", ProbeAddress: "0", LeaseNamespace: s.namespace,
 	}

@@ -1,4 +1,4 @@
-package controllers
+package controllers_test
 
 import (
 	"net/http"
@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover-queue/drover/internal/operator/manager"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 	"github.com/drover-queue/drover/internal/worker/metrics"
 )
@@ -24,7 +25,7 @@ func TestAlertsGrafanaAndDocsNameExportedMetrics(t *testing.T) {
 	s := newSite(t)
 	address, err := testredis.FreeAddr()
 	require.NoError(t, err)
-	s.startOperator(func(o *Options) { o.MetricsAddress = address })
+	s.startOperator(func(o *manager.Options) { o.MetricsAddress = address })
 	s.createQueue("mail")
 	var operator string
 	s.eventually(func(c *assert.CollectT) {

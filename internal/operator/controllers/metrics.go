@@ -2,13 +2,9 @@ package controllers
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
-	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/drover-queue/drover/internal/core/config"
-	"github.com/drover-queue/drover/internal/fleet/upkeep"
 )
-
-var upkeepMetrics = upkeep.NewMetrics(ctrlmetrics.Registry)
 
 var (
 	backlogMetric       = queueMetric("drover_queue_backlog_jobs", "Jobs waiting in the Queue's lists.")
@@ -19,6 +15,7 @@ var (
 	targetWaitMetric    = queueMetric("drover_queue_target_wait_seconds", "The Queue's targetWait.")
 	replicasMetric      = queueMetric("drover_queue_replicas", "Pods asked for.")
 	readyReplicasMetric = queueMetric("drover_queue_ready_replicas", "Pods whose handler has booted.")
+	usableSlotsMetric   = queueMetric("drover_queue_usable_slots", "Jobs that the Queue's workers could run at once, by their own reports.")
 	maxReplicasMetric   = queueMetric("drover_queue_max_replicas", "The Queue's maxReplicas.")
 	pausedMetric        = queueMetric("drover_queue_paused", "Whether the Queue is paused.")
 )
@@ -34,9 +31,9 @@ type gauges struct {
 	paused                  bool
 }
 
-// queueCollector reads the live Queues at each scrape, so a deleted one leaves no series behind.
+// queueCollector reads the tracker at each scrape, so a deleted one leaves no series behind.
 type queueCollector struct {
-	queues *liveQueues
+	tracker *tracker
 }
 
 // Describe sends nothing, which Prometheus allows of a collector whose series come and go.
@@ -44,12 +41,13 @@ func (queueCollector) Describe(chan<- *prometheus.Desc) {}
 
 // Collect leaves out the figures from Redis while it cannot be read.
 func (c queueCollector) Collect(out chan<- prometheus.Metric) {
-	for _, q := range c.queues.all() {
+	for _, q := range c.tracker.snapshot() {
 		send := func(metric *prometheus.Desc, value float64) {
 			out <- prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, value, q.key.Namespace, q.key.Name)
 		}
-		g, sample := q.figures()
-		if g == nil {
+		g := q.gauges
+		// Nothing is sent until it is known whether Redis can be read.
+		if g == nil || q.conn != nil && q.latest == nil {
 			continue
 		}
 		send(targetWaitMetric, g.scaling.TargetWait.Seconds())
@@ -57,13 +55,17 @@ func (c queueCollector) Collect(out chan<- prometheus.Metric) {
 		send(replicasMetric, float64(g.replicas))
 		send(readyReplicasMetric, float64(g.readyReplicas))
 		send(pausedMetric, oneIf(g.paused))
-		send(redisUpMetric, oneIf(sample != nil))
-		if sample != nil {
-			send(backlogMetric, float64(sample.Backlog))
-			send(runningMetric, float64(sample.Running()))
-			send(oldestWaitMetric, sample.OldestAge.Seconds())
-			send(circuitOpenMetric, oneIf(sample.BreakerOpen))
+		up := q.latest != nil && q.latest.RedisErr == nil
+		send(redisUpMetric, oneIf(up))
+		if !up {
+			continue
 		}
+		sample := q.latest.Sample
+		send(backlogMetric, float64(sample.Backlog))
+		send(runningMetric, float64(sample.Running()))
+		send(oldestWaitMetric, sample.OldestAge.Seconds())
+		send(circuitOpenMetric, oneIf(sample.BreakerOpen))
+		send(usableSlotsMetric, float64(q.latest.Decision.UsableSlots))
 	}
 }
 

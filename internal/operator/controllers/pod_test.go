@@ -1,4 +1,4 @@
-package controllers
+package controllers_test
 
 import (
 	"encoding/json"
@@ -10,11 +10,9 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/config"
-	"github.com/drover-queue/drover/internal/fleet/autoscaler"
 )
 
 func TestPodsOfEveryHandlerAreRestricted(t *testing.T) {
@@ -90,34 +88,4 @@ func TestTemplateIsMerged(t *testing.T) {
 
 	s.edit("Queue", "mail", `{worker: {template: {spec: {nodeSelecter: null, restartPolicy: Never}}}}`)
 	assert.Contains(t, s.awaitCondition("mail", "Ready=False/DeploymentRefused").Message, "restartPolicy")
-}
-
-func TestPodHealth(t *testing.T) {
-	const unschedulable = `conditions: [{type: PodScheduled, status: "False", message: "0/3 nodes"}]`
-	for _, tc := range []struct {
-		status string
-		age    time.Duration
-		phase  autoscaler.Phase
-		reason string
-	}{
-		{`{}`, time.Second, autoscaler.Starting, ""},
-		{`{}`, time.Hour, autoscaler.Stuck, reasonNeverReady},
-		{readyPod, time.Hour, autoscaler.Ready, ""},
-		{unschedulable, time.Minute, autoscaler.Starting, ""},
-		{unschedulable, 3 * time.Minute, autoscaler.Stuck, reasonUnschedulable},
-		{`initContainerStatuses: [{state: {waiting: {reason: ImagePullBackOff}}}]`, 0, autoscaler.Stuck, reasonImagePullFailed},
-		{`containerStatuses: [{state: {waiting: {reason: CreateContainerConfigError}}}]`, 0, autoscaler.Stuck, reasonCannotStart},
-		{`containerStatuses: [{restartCount: 1, lastState: {terminated: {exitCode: 137}}}]`, 0, autoscaler.Starting, ""},
-		{`containerStatuses: [{restartCount: 2, lastState: {terminated: {exitCode: 137}}}]`, 0, autoscaler.Stuck, reasonCrashLooping},
-	} {
-		now := time.Now()
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(now.Add(-tc.age))}}
-		require.NoError(t, yaml.UnmarshalStrict([]byte(tc.status), &pod.Status))
-		assert.Equal(t, tc.phase, workerOf(pod, now).Phase, tc.status)
-		if p := podProblem(pod, now); tc.reason == "" {
-			assert.Nil(t, p, tc.status)
-		} else if assert.NotNil(t, p, tc.status) {
-			assert.Equal(t, tc.reason, p.reason)
-		}
-	}
 }

@@ -9,27 +9,30 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
-	"github.com/drover-queue/drover/internal/fleet/autoscaler"
+	"github.com/drover-queue/drover/internal/fleet/coordinator"
 	"github.com/drover-queue/drover/internal/kube/resolve"
 )
 
 // recheckDeployment is for causes that no watch reports, such as a quota or somebody else's Deployment.
 const recheckDeployment = 30 * time.Second
 
-// queueReconciler turns a Queue into a Deployment, and hands it to the autoscaler.
+// queueReconciler turns a Queue into a Deployment, and hands it to the coordinator.
 type queueReconciler struct {
 	writer
 	// api reads past the cache.
 	api     client.Reader
-	live    *liveQueues
+	tracker *tracker
 	options Options
 }
 
@@ -41,15 +44,18 @@ type queueState struct {
 	deployment  *appsv1.Deployment
 	pods        []corev1.Pod
 	policy      queuePolicy
+	// level is the config.Level that the Queue's settings need of its workers.
+	level int
 
 	redisProblem, deploymentProblem *problem
 }
 
-func setupQueues(ctx context.Context, mgr manager.Manager, out writer, live *liveQueues, options Options) error {
-	r := &queueReconciler{writer: out, api: mgr.GetAPIReader(), live: live, options: options}
+func setupQueues(ctx context.Context, mgr manager.Manager, out writer, options Options) error {
+	r := &queueReconciler{writer: out, api: mgr.GetAPIReader(), tracker: newTracker(), options: options}
 	index := mgr.GetFieldIndexer().IndexField
 	specChanged := builder.WithPredicates(predicate.GenerationChangedPredicate{})
 	return errors.Join(
+		metrics.Registry.Register(queueCollector{r.tracker}),
 		index(ctx, &corev1.Pod{}, byQueue, func(pod client.Object) []string {
 			return []string{pod.GetLabels()[v1alpha1.QueueLabel]}
 		}),
@@ -68,7 +74,7 @@ func setupQueues(ctx context.Context, mgr manager.Manager, out writer, live *liv
 			Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(labelledQueue)).
 			Watches(&v1alpha1.RetryPolicy{}, referrers(r.client, &v1alpha1.QueueList{}, byPolicy), specChanged).
 			WatchesMetadata(&corev1.Secret{}, referrers(r.client, &v1alpha1.QueueList{}, bySecret)).
-			WatchesRawSource(&live.waker).
+			WatchesRawSource(&r.tracker.waker).
 			Complete(r),
 	)
 }
@@ -79,7 +85,8 @@ func (r *queueReconciler) Reconcile(ctx context.Context, request reconcile.Reque
 	err := r.client.Get(ctx, request.NamespacedName, q)
 	if apierrors.IsNotFound(err) || q.DeletionTimestamp != nil {
 		// Garbage collection removes the Deployment, and its pods drain.
-		r.live.forget(request.NamespacedName)
+		r.disconnect(request.NamespacedName)
+		r.tracker.forget(request.NamespacedName)
 		return reconcile.Result{}, nil
 	}
 	if err != nil {
@@ -89,72 +96,87 @@ func (r *queueReconciler) Reconcile(ctx context.Context, request reconcile.Reque
 }
 
 func (r *queueReconciler) reconcile(ctx context.Context, q *v1alpha1.Queue) (reconcile.Result, error) {
-	live := r.live.track(q)
-	s, err := r.gather(ctx, q, live)
-	if err != nil {
-		return reconcile.Result{}, err
-	}
-
-	// A Deployment that cannot be changed is still scaled as it stands.
-	var applyErr error
-	if s.credentials != nil && s.deploymentProblem == nil {
-		s.deploymentProblem, applyErr = splitProblem(r.applyDeployment(ctx, s))
-	}
-	if s.credentials == nil {
-		live.disconnect()
-	} else {
-		s.redisProblem = redisProblem(live.connect(s.credentials, r.target(s)))
-	}
-	if applyErr != nil {
-		return reconcile.Result{}, applyErr
-	}
-
+	tracked, updated := r.tracker.track(client.ObjectKeyFromObject(q)), q.DeepCopy()
+	s, err := r.apply(ctx, q, tracked)
 	var result reconcile.Result
-	if s.deploymentProblem != nil {
-		result.RequeueAfter = recheckDeployment
+	var news []metav1.Condition
+	switch {
+	case isStale(err):
+		return result, err // A status from the same cache would be out of date too.
+	case err != nil:
+		news = setConditions(&updated.Status.Conditions, q.Generation, failedCondition(err))
+	default:
+		now := time.Now()
+		tracked.setGauges(s.gauges(now))
+		news = s.fillStatus(&updated.Status, tracked.view(), now)
+		if s.deploymentProblem != nil {
+			result.RequeueAfter = recheckDeployment
+		}
 	}
-	now := time.Now()
-	live.setGauges(s.gauges(now))
-	view, known := live.view()
-	if !known && s.redisProblem == nil {
-		// The first sample wakes us. Waiting for it keeps a restart from rewriting every status.
-		return result, nil
+	updated.Status.ObservedGeneration = q.Generation
+	return result, cmp.Or(r.updateStatus(ctx, q, updated, news), err)
+}
+
+// apply brings the Deployment and the work on Redis in line with q.
+func (r *queueReconciler) apply(ctx context.Context, q *v1alpha1.Queue, tracked *trackedQueue) (*queueState, error) {
+	s, err := r.gather(ctx, q, tracked.credentials)
+	if err != nil {
+		return nil, err
 	}
-	s.redisProblem = cmp.Or(s.redisProblem, view.problem())
-	updated := q.DeepCopy()
-	news := s.fillStatus(&updated.Status, view, now)
-	return result, r.updateStatus(ctx, q, updated, news)
+	tracked.credentials = s.credentials
+	if s.credentials == nil {
+		r.disconnect(tracked.key)
+		return s, nil
+	}
+	if s.deploymentProblem == nil {
+		s.deploymentProblem, err = splitProblem(r.applyDeployment(ctx, s))
+	}
+	// A Deployment that cannot be changed is still scaled as it stands.
+	s.redisProblem = redisProblem(r.connect(s, tracked))
+	return s, err
 }
 
 // gather reads everything that q refers to or owns.
-func (r *queueReconciler) gather(ctx context.Context, q *v1alpha1.Queue, live *liveQueue) (s *queueState, err error) {
+func (r *queueReconciler) gather(ctx context.Context, q *v1alpha1.Queue, known *credentials) (s *queueState, err error) {
 	s = &queueState{queue: q}
-	s.credentials, err = secretReader{cache: r.client, api: r.api}.credentials(ctx, q, live.credentials)
-	if s.redisProblem, err = splitProblem(err); err != nil {
+	s.credentials, err = secretReader{cache: r.client, api: r.api}.credentials(ctx, q, known)
+	s.redisProblem, err = splitProblem(err)
+	if err != nil {
 		return nil, err
 	}
 	s.deployment, err = r.findDeployment(ctx, q)
-	if s.deploymentProblem, err = splitProblem(err); err != nil {
+	s.deploymentProblem, err = splitProblem(err)
+	if err != nil {
 		return nil, err
 	}
-	if s.policy, err = r.findPolicy(ctx, q, s.deployment); err != nil {
+	s.policy, err = r.findPolicy(ctx, q, s.deployment)
+	if err != nil {
 		return nil, err
 	}
+	s.level = s.policy.settings(q).Level()
 	s.pods, err = listPods(ctx, r.client, q)
 	return s, err
 }
 
-func (r *queueReconciler) target(s *queueState) autoscaler.Target {
-	worker := resolve.Worker(s.queue)
-	return autoscaler.Target{
-		Spec: autoscaler.Spec{
-			Scaling:      resolve.Scaling(s.queue),
-			Slots:        worker.Concurrency,
-			Settings:     s.policy.settings(s.queue),
-			DrainTimeout: worker.DrainTimeout,
-			Native:       worker.Handler.Native != nil,
-		},
-		Queue: worker.Queue,
-		Fleet: newFleet(r.writer, s.queue, r.options.PodDeletionCost),
+// connect has the Queue's work done on the Redis that its credentials lead to.
+func (r *queueReconciler) connect(s *queueState, tracked *trackedQueue) error {
+	q := s.queue
+	conn, err := r.options.Conns.Connect(tracked.key.String(), r.options.AllowedHosts.Endpoint(s.credentials.redis, q.Namespace))
+	if err != nil {
+		r.disconnect(tracked.key)
+		return err
 	}
+	tracked.follow(conn)
+	r.options.Coordinator.Set(coordinator.Queue{
+		Conn: conn, Worker: resolve.Worker(q), Scaling: resolve.Scaling(q), Settings: s.policy.settings(q),
+		Fleet:  newFleet(r.writer, q, r.options.PodDeletionCost),
+		Report: func(report coordinator.Report) { tracked.record(conn, report) },
+	})
+	return nil
+}
+
+func (r *queueReconciler) disconnect(key types.NamespacedName) {
+	r.tracker.track(key).follow(nil)
+	r.options.Coordinator.Remove(key.String())
+	r.options.Conns.Release(key.String())
 }

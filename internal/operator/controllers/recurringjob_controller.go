@@ -12,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -21,22 +20,17 @@ import (
 
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/config"
-	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/fleet/coordinator"
 	"github.com/drover-queue/drover/internal/fleet/recurring"
 	"github.com/drover-queue/drover/internal/kube/resolve"
-	"github.com/drover-queue/drover/internal/redis/store"
 )
-
-// queuePatience is how long a tick waits for its Queue to be connected before that counts as a problem.
-const queuePatience = 5 * time.Second
 
 // recurringJobReconciler keeps a ticker running for each RecurringJob. Its
 // status says which tick is owed next, and Redis refuses one that has been enqueued.
 type recurringJobReconciler struct {
 	writer
-	queues *liveQueues
-	tasks  *tasks
-	waker  waker
+	work  *coordinator.Coordinator
+	waker waker
 
 	mu      sync.Mutex
 	tickers map[types.NamespacedName]*ticker
@@ -50,14 +44,13 @@ type tickerSpec struct {
 }
 
 type ticker struct {
-	spec tickerSpec
-	stop context.CancelFunc
-	// state is nil until the first report.
-	state *recurring.State
+	spec  tickerSpec
+	stop  func()
+	state recurring.State
 }
 
-func setupRecurringJobs(ctx context.Context, mgr manager.Manager, out writer, queues *liveQueues, tasks *tasks) error {
-	r := &recurringJobReconciler{writer: out, queues: queues, tasks: tasks, tickers: map[types.NamespacedName]*ticker{}}
+func setupRecurringJobs(ctx context.Context, mgr manager.Manager, out writer, work *coordinator.Coordinator) error {
+	r := &recurringJobReconciler{writer: out, work: work, tickers: map[types.NamespacedName]*ticker{}}
 	return errors.Join(
 		mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.RecurringJob{}, byQueue, func(job client.Object) []string {
 			return []string{job.(*v1alpha1.RecurringJob).Spec.QueueRef.Name}
@@ -86,31 +79,43 @@ func (r *recurringJobReconciler) Reconcile(ctx context.Context, request reconcil
 }
 
 func (r *recurringJobReconciler) reconcile(ctx context.Context, job *v1alpha1.RecurringJob) error {
-	spec, err := r.resolve(ctx, job)
-	trouble, err := splitProblem(err)
-	if err != nil {
-		return err
-	}
-	var state recurring.State
-	if trouble != nil {
-		r.stop(client.ObjectKeyFromObject(job))
-	} else if reported := r.ensure(job, spec); reported != nil {
-		state, trouble = *reported, redisProblem(reported.Err)
-	} else {
-		return nil // The ticker's first report wakes us.
-	}
-
 	updated := job.DeepCopy()
 	status := &updated.Status
 	status.ObservedGeneration = job.Generation
-	status.LastScheduleTime = cmp.Or(optionalTime(state.Last), status.LastScheduleTime)
-	status.NextScheduleTime = optionalTime(state.Next)
-	reason, message := reasonScheduled, "Each tick is enqueued once."
-	if job.Spec.Suspend {
-		reason, message = reasonSuspended, "spec.suspend is set, so no tick is enqueued."
+	state, err := r.schedule(ctx, job)
+	trouble, err := splitProblem(err)
+	var ready metav1.Condition
+	switch {
+	case err != nil:
+		ready = failedCondition(err)
+	case job.Spec.Suspend:
+		ready = trueUnless(trouble, v1alpha1.ConditionReady, reasonSuspended, "spec.suspend is set, so no tick is enqueued.")
+	default:
+		ready = trueUnless(trouble, v1alpha1.ConditionReady, reasonScheduled, "Each tick is enqueued once.")
 	}
-	news := setConditions(&status.Conditions, job.Generation, trueUnless(trouble, v1alpha1.ConditionReady, reason, message))
-	return r.updateStatus(ctx, job, updated, news)
+	if err == nil {
+		status.LastScheduleTime, status.NextScheduleTime = cmp.Or(optionalTime(state.Last), status.LastScheduleTime), optionalTime(state.Next)
+	}
+	return cmp.Or(r.updateStatus(ctx, job, updated, setConditions(&status.Conditions, job.Generation, ready)), err)
+}
+
+// schedule starts or stops the job's ticker, and returns its state.
+func (r *recurringJobReconciler) schedule(ctx context.Context, job *v1alpha1.RecurringJob) (recurring.State, error) {
+	spec, err := r.resolve(ctx, job)
+	if trouble, _ := splitProblem(err); trouble != nil {
+		r.stop(client.ObjectKeyFromObject(job))
+	}
+	if err != nil {
+		return recurring.State{}, err
+	}
+	state, err := r.ensure(job, spec)
+	switch {
+	case errors.Is(state.Err, coordinator.ErrNoQueue):
+		err = problemf(reasonQueueNotReady, "Queue %q is not connected to Redis. See its conditions.", spec.queue.Name)
+	case state.Err != nil:
+		err = redisProblem(state.Err)
+	}
+	return state, err
 }
 
 func (r *recurringJobReconciler) resolve(ctx context.Context, job *v1alpha1.RecurringJob) (spec tickerSpec, err error) {
@@ -124,19 +129,20 @@ func (r *recurringJobReconciler) resolve(ctx context.Context, job *v1alpha1.Recu
 	} else if err != nil {
 		return spec, err
 	}
-	if spec.Recurring, err = resolve.Recurring(job, &q); err != nil {
+	spec.Recurring, err = resolve.Recurring(job, &q)
+	if err != nil {
 		return spec, problemf(reasonInvalidSpec, "%v", err)
 	}
 	return spec, nil
 }
 
-// ensure starts or restarts the job's ticker, and returns its last report.
-func (r *recurringJobReconciler) ensure(job *v1alpha1.RecurringJob, spec tickerSpec) *recurring.State {
+// ensure starts or restarts the job's ticker, and returns its state.
+func (r *recurringJobReconciler) ensure(job *v1alpha1.RecurringJob, spec tickerSpec) (recurring.State, error) {
 	key := client.ObjectKeyFromObject(job)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if old := r.tickers[key]; old != nil && old.spec == spec {
-		return old.state
+		return old.state, nil
 	} else if old != nil {
 		old.stop()
 	}
@@ -145,23 +151,23 @@ func (r *recurringJobReconciler) ensure(job *v1alpha1.RecurringJob, spec tickerS
 		Recurring: spec.Recurring,
 		Since:     owedSince(job),
 		Resumed:   job.Status.NextScheduleTime == nil && job.Status.ObservedGeneration > 0,
-		Enqueue:   func(ctx context.Context, tick time.Time) error { return r.enqueue(ctx, spec, tick) },
 		Report: func(state recurring.State) {
 			if !state.Skipped.IsZero() {
 				r.event(job, corev1.EventTypeWarning, "MissedSchedule", "Skip",
 					fmt.Sprintf("The tick of %s is past startingDeadlineSeconds, and is skipped.", state.Skipped.Format(time.RFC3339)))
 			}
 			r.mu.Lock()
-			t.state = &state
+			t.state = state
 			r.mu.Unlock()
 			r.waker.wake(key)
 		},
 	}
-	t.stop = r.tasks.start(func(ctx context.Context) {
-		_ = recurring.Run(ctx, run) // It fails only on a bad schedule, and this one has been parsed.
-	})
-	r.tickers[key] = t
-	return nil
+	first, stop, err := r.work.StartRecurring(spec.queue.String(), run)
+	if err != nil {
+		return first, err
+	}
+	t.state, t.stop, r.tickers[key] = first, stop, t
+	return first, nil
 }
 
 func (r *recurringJobReconciler) stop(key types.NamespacedName) {
@@ -171,19 +177,6 @@ func (r *recurringJobReconciler) stop(key types.NamespacedName) {
 		t.stop()
 		delete(r.tickers, key)
 	}
-}
-
-func (r *recurringJobReconciler) enqueue(ctx context.Context, spec tickerSpec, tick time.Time) error {
-	var queue *store.Queue
-	// A new leader can come to a tick just before it comes to the tick's Queue.
-	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, queuePatience, true, func(context.Context) (bool, error) {
-		queue = r.queues.store(spec.queue)
-		return queue != nil, nil
-	})
-	if err != nil {
-		return problemf(reasonQueueNotReady, "Queue %q is not connected to Redis. See its conditions.", spec.queue.Name)
-	}
-	return queue.EnqueueTick(ctx, spec.Name, tick, format.Spec{List: spec.List, Class: spec.Class, Args: spec.Args})
 }
 
 // owedSince returns the time after which the job's ticks have yet to be enqueued.

@@ -1,4 +1,4 @@
-package controllers
+package controllers_test
 
 import (
 	"fmt"
@@ -12,6 +12,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/operator/manager"
 )
 
 func (s *site) awaitJob(name, want string) *v1alpha1.RecurringJob {
@@ -54,7 +55,7 @@ func TestEachTickIsEnqueuedOnceAcrossFailovers(t *testing.T) {
 		lists += fmt.Sprintf("{name: list%d},", i)
 	}
 	s.createQueue("mail", "queues: ["+lists+"]")
-	elect := func(o *Options) { o.LeaderElect, o.LeaseDuration = true, 3*time.Second }
+	elect := func(o *manager.Options) { o.LeaderElect, o.LeaseDuration = true, 3*time.Second }
 	leader := s.startOperator(elect)
 	s.awaitReady("mail")
 
@@ -93,7 +94,7 @@ func TestEachTickIsEnqueuedOnceAcrossFailovers(t *testing.T) {
 		})
 	}
 	caughtUp(ticksEach)
-	assert.NotContains(t, s.events(), reasonQueueNotReady, "a failover is no cause for alarm")
+	assert.NotContains(t, s.events(), "QueueNotReady", "a failover is no cause for alarm")
 }
 
 func TestRetryPolicySpellsOutItsSchedule(t *testing.T) {

@@ -1,4 +1,4 @@
-package controllers
+package controllers_test
 
 import (
 	"context"
@@ -12,12 +12,15 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/drover-queue/drover/internal/operator/manager"
+	"github.com/drover-queue/drover/internal/operator/podspec"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 )
+
+// poolSize is the most connections that a store.Conn opens by default.
+const poolSize = 8
 
 // operatorClients counts the connections to a server, less the one that asks.
 func operatorClients(t require.TestingT, server *testredis.Server) int {
@@ -48,7 +51,7 @@ func TestCredentialsHealAndRotate(t *testing.T) {
 	s.awaitCondition("mail", "Ready=False/RedisAuthFailed")
 	s.secret("login", "password", password+"-new")
 	after := s.awaitReady("mail")
-	assert.NotEqual(t, revisionOf(before), revisionOf(after), "the pods hold the old password")
+	assert.NotEqual(t, podspec.RevisionOf(&before.Spec.Template), podspec.RevisionOf(&after.Spec.Template), "the pods hold the old password")
 
 	published, err := json.Marshal([]any{after, s.awaitBacklog("mail", 0), s.events()})
 	require.NoError(t, err)
@@ -147,7 +150,7 @@ func TestTenantsAreConfined(t *testing.T) {
 	neighbour := newNamespace(t)
 	neighbour.secret("theirs", "url", s.redis.URL())
 	neighbour.createQueue("unwatched")
-	s.startOperator(func(o *Options) { o.AllowedRedisHosts = []string{"redis.example"} })
+	s.startOperator(func(o *manager.Options) { o.AllowedRedisHosts = []string{"redis.example"} })
 	s.createQueue("borrower", `redis: {urlSecretRef: {name: theirs, key: url}}`)
 	s.createQueue("mail")
 
@@ -155,12 +158,4 @@ func TestTenantsAreConfined(t *testing.T) {
 	s.awaitCondition("mail", "Ready=False/HostNotAllowed")
 	assert.Zero(t, operatorClients(t, s.redis))
 	assert.Empty(t, neighbour.awaitBacklog("unwatched", 0).Status.Conditions)
-}
-
-func TestTheCacheKeepsNoSecretBody(t *testing.T) {
-	secret := secretMetadata()
-	metav1.SetMetaDataAnnotation(&secret.ObjectMeta, corev1.LastAppliedConfigAnnotation, password)
-	trimmed, err := trim(secret)
-	require.NoError(t, err)
-	assert.NotContains(t, fmt.Sprint(trimmed), password)
 }

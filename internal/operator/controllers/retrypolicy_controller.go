@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -16,6 +15,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
+	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/kube/resolve"
 )
 
@@ -42,7 +42,7 @@ func (r retryPolicyReconciler) Reconcile(ctx context.Context, request reconcile.
 	stock := format.For(config.Keyspace{Format: config.Sidekiq}).Defaults()
 	table := retry.Schedule(resolve.Policy(policy), config.Rule{}, stock.Retries)
 	status.ObservedGeneration = policy.Generation
-	status.Retries, status.Schedule, status.Span = int32(len(table.Delays)), describeDelays(table), compactDuration(table.Span)
+	status.Retries, status.Schedule, status.Span = int32(len(table.Delays)), describeDelays(table), text.Duration(table.Span)
 
 	message := fmt.Sprintf("A job that always fails runs %d times over %s.", len(table.Delays)+1, status.Span)
 	switch {
@@ -61,7 +61,7 @@ func (r retryPolicyReconciler) Reconcile(ctx context.Context, request reconcile.
 func describeDelays(table retry.Timetable) string {
 	words := make([]string, len(table.Delays))
 	for i, delay := range table.Delays {
-		words[i] = compactDuration(delay)
+		words[i] = text.Duration(delay)
 	}
 	if table.Truncated {
 		words = append(words[:min(len(words), shownDelays)], "...")
@@ -69,10 +69,4 @@ func describeDelays(table retry.Timetable) string {
 		words = slices.Replace(words, shownDelays, len(words)-1, "...")
 	}
 	return strings.Join(words, ", ")
-}
-
-// compactDuration writes a duration as a user would: 1h in place of 1h0m0s.
-func compactDuration(d time.Duration) string {
-	text := strings.Replace(d.Round(time.Millisecond).String(), "m0s", "m", 1)
-	return strings.Replace(text, "h0m", "h", 1)
 }

@@ -1,4 +1,4 @@
-package controllers
+package controllers_test
 
 import (
 	"context"
@@ -14,13 +14,16 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
+	"github.com/drover-queue/drover/internal/operator/controllers"
+	"github.com/drover-queue/drover/internal/operator/manager"
 	"github.com/drover-queue/drover/internal/redis/exchange"
+	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 )
 
@@ -48,7 +51,7 @@ func TestScalesUpFromZeroAndSaysWhy(t *testing.T) {
 	s := newSite(t)
 	address, err := testredis.FreeAddr()
 	require.NoError(t, err)
-	s.startOperator(func(o *Options) { o.MetricsAddress = address })
+	s.startOperator(func(o *manager.Options) { o.MetricsAddress = address })
 	s.createQueue("mail", upToFour)
 	assert.Zero(t, *s.awaitReady("mail").Spec.Replicas, "no pods is healthy")
 
@@ -189,6 +192,42 @@ func TestCrashLoopingPodsStopGrowth(t *testing.T) {
 	s.awaitReady("mail")
 }
 
+func TestWorkersReportsSteerTheFleetAndTheStatus(t *testing.T) {
+	s := newSite(t)
+	address, err := testredis.FreeAddr()
+	require.NoError(t, err)
+	s.startOperator(func(o *manager.Options) { o.MetricsAddress = address })
+	s.createQueue("mail", `scaling: {minReplicas: 1, maxReplicas: 4}`)
+	queue := s.stored("mail")
+	publish := func(pod string, usable int, cause capacity.Cause) {
+		report := capacity.Report{Slots: capacity.Slots{Usable: usable, Cause: cause, Detail: password}}
+		require.NoError(t, s.redis.Client.HSet(t.Context(), queue.Key(store.CapacityPart), pod+":1:a", store.ToJSON(report)).Err())
+		require.NoError(t, s.redis.Client.HSet(t.Context(), queue.Key(store.RunningPart), pod+":1:a", 0).Err())
+	}
+
+	publish("mail-1", 0, capacity.HandlerAway)
+	deployment := s.awaitReplicas("mail", 1)
+	s.addPod(deployment, "mail-1", `{phase: Running, conditions: [{type: Ready, status: "False", lastTransitionTime: "2020-01-01T00:00:00Z"}]}`)
+	s.awaitCondition("mail", "WorkersHealthy=False/HandlerAway")
+	s.push("mail", 1)
+	await(s, "mail", func(c *assert.CollectT, q *v1alpha1.Queue) {
+		assert.Contains(c, q.Status.ReplicasReason, "none is added while the workers cannot reach their handler")
+	})
+	publish("mail-1", 0, capacity.Unsupported)
+	s.awaitCondition("mail", "Ready=False/WorkersTooOld")
+	s.awaitEvent("Warning WorkersTooOld")
+
+	publish("mail-1", 0, capacity.Quiet)
+	s.awaitReplicas("mail", 2)
+	s.awaitReady("mail")
+	publish("mail-2", 3, "")
+	s.addPod(deployment, "mail-2", readyPod)
+	s.eventually(func(c *assert.CollectT) {
+		assert.Contains(c, s.scrape(c, address), fmt.Sprintf("drover_queue_usable_slots{namespace=%q,queue=\"mail\"} 3\n", s.namespace))
+	})
+	assert.NotContains(t, s.events()+fmt.Sprint(s.awaitBacklog("mail", 1).Status), password)
+}
+
 func TestBusyPodsAreMarkedBeforeShrinking(t *testing.T) {
 	s := newSite(t)
 	op := s.startOperator()
@@ -204,11 +243,10 @@ func TestBusyPodsAreMarkedBeforeShrinking(t *testing.T) {
 		}
 		return costs
 	}
-	out := writer{client: unindexed{admin}, events: &events.FakeRecorder{}}
 	shrink := autoscaler.Resize{From: 2, To: 1, Costs: map[string]int{"busy": 3}}
-	require.NoError(t, newFleet(out, s.awaitBacklog("mail", 0), false).Resize(t.Context(), shrink))
+	require.NoError(t, controllers.NewFleet(unindexed{admin}, s.awaitBacklog("mail", 0), false).Resize(t.Context(), shrink))
 	assert.Equal(t, [2]string{"", "9"}, costs(), "switched off")
-	require.NoError(t, newFleet(out, s.awaitBacklog("mail", 0), true).Resize(t.Context(), shrink))
+	require.NoError(t, controllers.NewFleet(unindexed{admin}, s.awaitBacklog("mail", 0), true).Resize(t.Context(), shrink))
 	assert.Equal(t, [2]string{"3", "0"}, costs())
 	await(s, "mail-worker", func(c *assert.CollectT, d *appsv1.Deployment) { assert.EqualValues(c, 1, *d.Spec.Replicas) })
 }

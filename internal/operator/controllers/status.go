@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -17,10 +18,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/core/text"
+	"github.com/drover-queue/drover/internal/operator/dialpolicy"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
-// The reasons that conditions give. Those for Redis come from store.Diagnose.
+// The reasons that conditions give. Others come from store.Diagnose and podhealth.
 const (
 	reasonReady               = "Ready"
 	reasonConnected           = "Connected"
@@ -40,12 +43,10 @@ const (
 	reasonDeploymentConflict  = "DeploymentConflict"
 	reasonDeploymentRefused   = "DeploymentRefused"
 	reasonWorkersStarting     = "WorkersStarting"
-	reasonCrashLooping        = "CrashLooping"
-	reasonImagePullFailed     = "ImagePullFailed"
-	reasonCannotStart         = "CannotStart"
-	reasonUnschedulable       = "Unschedulable"
-	reasonNeverReady          = "NeverReady"
-	reasonPodsRefused         = "PodsRefused"
+	reasonWorkersTooOld       = "WorkersTooOld"
+	reasonHandlerAway         = "HandlerAway"
+	reasonConnecting          = "Connecting"
+	reasonReconcileFailed     = "ReconcileFailed"
 	reasonScheduled           = "Scheduled"
 	reasonSuspended           = "Suspended"
 	reasonInvalidSchedule     = "InvalidSchedule"
@@ -91,7 +92,7 @@ func redisProblem(err error) *problem {
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
 	}
-	if errors.Is(err, errHostNotAllowed) {
+	if errors.Is(err, dialpolicy.ErrHostNotAllowed) {
 		return problemf(reasonHostNotAllowed, "The Redis host is not among the operator's --allowed-redis-hosts.")
 	}
 	found := store.Diagnose(err)
@@ -114,11 +115,12 @@ func trueUnless(p *problem, kind, reason, message string) metav1.Condition {
 	return condition(kind, true, reason, message)
 }
 
+// clip keeps a message within maxMessage bytes, though a character can take several.
 func clip(message string) string {
-	if len(message) <= maxMessage {
-		return message
+	if len(message) > maxMessage && utf8.RuneCountInString(message) < len(message) {
+		return text.Clip(message, maxMessage/utf8.UTFMax)
 	}
-	return strings.ToValidUTF8(message[:maxMessage], "") + "..."
+	return text.Clip(message, maxMessage)
 }
 
 // setConditions applies conditions, and returns those worth an event: any that
@@ -126,7 +128,8 @@ func clip(message string) string {
 func setConditions(list *[]metav1.Condition, generation int64, conditions ...metav1.Condition) (news []metav1.Condition) {
 	for _, c := range conditions {
 		old := meta.FindStatusCondition(*list, c.Type)
-		if old == nil && isAbnormal(c) || old != nil && (old.Status != c.Status || old.Reason != c.Reason) {
+		known := old != nil && old.Status != metav1.ConditionUnknown && c.Status != metav1.ConditionUnknown
+		if !known && isAbnormal(c) || known && (old.Status != c.Status || old.Reason != c.Reason) {
 			news = append(news, c)
 		}
 		c.ObservedGeneration = generation
@@ -177,9 +180,17 @@ func (w writer) event(object client.Object, kind, reason, action, message string
 	w.events.Eventf(object, nil, kind, reason, action, "%s", clip(message))
 }
 
-// finish retries quietly after a conflict, which only means that the cache was behind.
+// isStale reports whether an error only means that the cache was behind.
+func isStale(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
+
+// failedCondition is the Ready of an object whose reconcile has ended in an error.
+func failedCondition(err error) metav1.Condition {
+	return condition(v1alpha1.ConditionReady, false, reasonReconcileFailed, fmt.Sprintf("A call to the Kubernetes API failed, and will be tried again: %v", err))
+}
+
+// finish retries quietly if the cache was behind.
 func finish(result reconcile.Result, err error) (reconcile.Result, error) {
-	if apierrors.IsConflict(err) {
+	if isStale(err) {
 		return reconcile.Result{RequeueAfter: 100 * time.Millisecond}, nil
 	}
 	if err != nil {

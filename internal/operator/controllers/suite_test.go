@@ -1,4 +1,4 @@
-package controllers
+package controllers_test
 
 import (
 	"context"
@@ -23,10 +23,13 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/operator/manager"
 )
 
 // envOperator makes the test binary run as an operator with these Options, so that tests can kill it.
 const envOperator = "DROVER_TEST_OPERATOR"
+
+const operatorName = "drover-operator"
 
 // One API server serves all tests. Each has its own namespace, Redis and operator.
 var (
@@ -47,13 +50,13 @@ func TestMain(m *testing.M) {
 }
 
 func runOperator(options string) error {
-	var opts Options
+	var opts manager.Options
 	cluster, err := config.GetConfig()
 	if err := errors.Join(err, json.Unmarshal([]byte(options), &opts)); err != nil {
 		return err
 	}
 	ctrllog.SetLogger(logr.FromSlogHandler(slog.Default().Handler()))
-	return Run(signals.SetupSignalHandler(), cluster, opts, slog.Default())
+	return manager.Run(signals.SetupSignalHandler(), cluster, opts, slog.Default())
 }
 
 func runTests(m *testing.M) (err error) {

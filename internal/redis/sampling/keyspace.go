@@ -19,8 +19,6 @@ import (
 // upcomingEvery is the time between two reads of a keyspace's scheduled jobs and retries.
 const upcomingEvery = time.Second
 
-var upcomingScript = script.Load(scripts, "upcoming")
-
 // sampledSpace is what the Queues of one keyspace share.
 type sampledSpace struct {
 	*store.Keyspace
@@ -36,7 +34,6 @@ type sampledSpace struct {
 
 	upcoming     []upcomingJob
 	nextUpcoming time.Time
-	scriptLoaded bool
 
 	namesCmd    *redis.StringSliceCmd
 	upcomingCmd *redis.Cmd
@@ -49,23 +46,19 @@ type upcomingJob struct {
 	weight float64
 }
 
-func (s *sampledSpace) ask(ctx context.Context, pipe redis.Pipeliner) {
+func (s *sampledSpace) ask(ctx context.Context, pipe redis.Pipeliner, sent sentScripts) {
 	s.namesCmd, s.upcomingCmd = nil, nil
 	if s.wildcard {
 		s.namesCmd = pipe.SMembers(ctx, s.Keys.Lists)
 	}
-	if time.Now().Before(s.nextUpcoming) {
+	if s.horizon == 0 || time.Now().Before(s.nextUpcoming) {
 		return
 	}
 	keys := []string{s.Keys.Scheduled.Key, s.Keys.Retrying.Key}
 	if s.Keys.Buckets != "" {
 		keys = append(keys, s.Keys.Buckets)
 	}
-	run := upcomingScript.Eval
-	if s.scriptLoaded {
-		run = upcomingScript.EvalSha
-	}
-	s.upcomingCmd = run(ctx, pipe, keys, (s.horizon + upcomingEvery).Seconds(), s.Keys.Bucket("").Key)
+	s.upcomingCmd = sent.run(ctx, pipe, upcomingScript, keys, (s.horizon + upcomingEvery).Seconds(), s.Keys.Bucket("").Key)
 }
 
 func (s *sampledSpace) take() {
@@ -75,26 +68,25 @@ func (s *sampledSpace) take() {
 		slices.Sort(names)
 		s.names, s.namesErr, s.changed = names, s.namesCmd.Err(), !slices.Equal(names, s.names)
 	}
-	if s.upcomingCmd == nil {
-		return
+	if s.upcomingCmd != nil && !isUnknownScript(s.upcomingCmd) {
+		s.takeUpcoming()
 	}
-	// These jobs only start pods early, so a failure to read them fails no Queue.
+}
+
+func (s *sampledSpace) takeUpcoming() {
+	s.upcoming, s.nextUpcoming = s.upcoming[:0], time.Now().Add(upcomingEvery)
 	reply, err := s.upcomingCmd.Slice()
-	if s.scriptLoaded = err == nil; redis.HasErrorPrefix(err, "NOSCRIPT") {
-		s.changed = true
-		return
+	if err != nil {
+		return // These jobs only start pods early, so a failure to read them fails no Queue.
 	}
-	s.upcoming = s.upcoming[:0]
-	bytes := 0
-	for _, entry := range reply {
-		fields := script.Texts(entry)
-		score, _ := strconv.ParseFloat(fields[0], 64) // Redis wrote both numbers.
-		weight, _ := strconv.ParseFloat(fields[2], 64)
-		s.upcoming = append(s.upcoming, upcomingJob{format.ScoreTime(score), strings.Clone(format.ListOf(fields[1])), weight})
-		bytes += len(fields[1])
+	for _, entry := range script.List(reply[1]) {
+		fields := script.List(entry)
+		score, _ := strconv.ParseFloat(script.Text(fields[0]), 64) // Redis wrote both numbers.
+		weight, _ := strconv.ParseFloat(script.Text(fields[1]), 64)
+		s.upcoming = append(s.upcoming, upcomingJob{format.ScoreTime(score), strings.Clone(format.ListOf(readExcerpt(fields[2]))), weight})
 	}
 	slices.SortFunc(s.upcoming, func(a, b upcomingJob) int { return a.at.Compare(b.at) })
-	s.nextUpcoming = time.Now().Add(max(upcomingEvery, readPause(bytes)))
+	s.nextUpcoming = time.Now().Add(max(upcomingEvery, readPause(reply[0])))
 }
 
 // due picks out one Queue's jobs.

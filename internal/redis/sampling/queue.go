@@ -2,22 +2,20 @@ package sampling
 
 import (
 	"context"
+	"encoding/json"
 	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/script"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
-const (
-	learnedPart = "learned"
-	// What has been learned is saved at most this often, and lasts this long unless it is saved again.
-	learnedEvery, learnedLife = 10 * time.Second, 30 * 24 * time.Hour
-	publishRetry              = time.Second
-)
+// maxReported is more slots or jobs than any worker has, and keeps sums of reports in range.
+const maxReported = 1 << 20
 
 // sampledQueue is what a Sampler keeps of a Queue between Reads.
 type sampledQueue struct {
@@ -29,156 +27,120 @@ type sampledQueue struct {
 	// oldest is when the oldest waiting job was enqueued, if it says.
 	oldest    time.Time
 	nextHeads time.Time
-
-	stored   Learned
-	nextSave time.Time
-
-	unpublished bool
-	publishErr  error
-	nextPublish time.Time
+	// reports are those last read, by worker id.
+	reports     map[string]capacity.Report
+	nextReports time.Time
 }
 
-// queueReply holds a Queue's commands in one pipeline. A glance has only waiting.
+// queueReply holds a Queue's command in one pipeline, if it has one.
 type queueReply struct {
-	waiting *redis.IntCmd
-
-	all                         []redis.Cmder
-	lengths                     []*redis.IntCmd
-	heads                       []*redis.StringCmd
-	running, oldest             *redis.MapStringStringCmd
-	counters, settings, learned *redis.SliceCmd
-	breaker                     *redis.BoolCmd
+	waiting                *redis.IntCmd
+	sample                 *redis.Cmd
+	withHeads, withReports bool
 }
 
-func (r queueReply) woken() bool { return r.waiting != nil && r.waiting.Val() > 0 }
+func (r queueReply) foundJobs() bool { return r.waiting != nil && r.waiting.Val() > 0 }
 
-func (q *sampledQueue) ask(ctx context.Context, pipe redis.Pipeliner) queueReply {
+func (q *sampledQueue) ask(ctx context.Context, pipe redis.Pipeliner, sent sentScripts) (r queueReply) {
 	var lists []string
 	for _, list := range store.ExpandLists(q.Config.Lists, q.space.names) {
 		lists = append(lists, q.Keys.List(list.Name).Key)
 	}
-	var r queueReply
-	if q.probe.Glance {
+	if q.probe.OnlyIfWaiting {
 		if len(lists) > 0 {
 			r.waiting = pipe.Exists(ctx, lists...)
 		}
 		return r
 	}
-
-	q.save(ctx, pipe)
-	first, now := pipe.Len(), time.Now()
-	// The lists come first: a job that moves meanwhile is then counted twice rather than missed.
-	for _, list := range lists {
-		r.lengths = append(r.lengths, pipe.LLen(ctx, list))
-		if !now.Before(q.nextHeads) {
-			r.heads = append(r.heads, pipe.LIndex(ctx, list, q.Keys.HeadIndex()))
-		}
+	keys := []string{
+		q.Key(store.RunningPart), q.Key(store.OldestPart), q.Key(store.CapacityPart),
+		q.Key(store.CountersPart), q.Key(learnedPart), q.Key(store.GatePart),
 	}
-	r.running = pipe.HGetAll(ctx, q.Key(store.RunningPart))
-	r.oldest = pipe.HGetAll(ctx, q.Key(store.OldestPart))
-	r.counters = pipe.HMGet(ctx, q.Key(store.CountersPart), "finished", "failed", "worked_us")
-	r.breaker = pipe.HExists(ctx, q.Key(store.GatePart), "open_until")
-	fields := []string{"version"}
-	if q.probe.KeepStored {
-		fields = append(fields, "json")
-	}
-	r.settings = pipe.HMGet(ctx, q.Key(store.SettingsPart), fields...)
-	r.learned = pipe.HMGet(ctx, q.Key(learnedPart), "job_us", "start_us")
-	r.all = pipe.Cmds()[first:]
+	now := time.Now()
+	r.withHeads, r.withReports = !now.Before(q.nextHeads), !now.Before(q.nextReports)
+	r.sample = sent.run(ctx, pipe, sampleScript, append(keys, lists...), r.withHeads, q.Keys.HeadIndex(), r.withReports)
 	return r
 }
 
-// save is best effort: what it fails to store shows as changed, and is tried again.
-func (q *sampledQueue) save(ctx context.Context, pipe redis.Pipeliner) {
-	learned, now := q.probe.Learned, time.Now()
-	learned = Learned{learned.JobTime.Truncate(time.Microsecond), learned.StartTime.Truncate(time.Microsecond)}
-	if learned == (Learned{}) || learned == q.stored || now.Before(q.nextSave) {
-		return
-	}
-	q.nextSave = now.Add(learnedEvery)
-	pipe.HSet(ctx, q.Key(learnedPart), "job_us", learned.JobTime.Microseconds(), "start_us", learned.StartTime.Microseconds())
-	pipe.Expire(ctx, q.Key(learnedPart), learnedLife)
-}
-
 func (q *sampledQueue) take(r queueReply, now time.Time) Reading {
-	if r.all == nil {
+	if r.sample == nil {
 		return Reading{}
 	}
-	if err := firstFailure(r.all...); err != nil {
+	reply, err := r.sample.Slice()
+	if err != nil {
 		return Reading{Err: err}
 	}
 	if q.Config.Wildcard() && q.space.namesErr != nil {
 		return Reading{Err: q.space.namesErr}
 	}
+	backlog, counters, learned, breaker := script.Int(reply[0]), script.List(reply[1]), script.List(reply[2]), script.Int(reply[3])
+	heads, workers := script.List(reply[4]), script.List(reply[5])
+	if r.withHeads {
+		q.oldest, q.nextHeads = q.oldestOf(script.List(heads[1])), time.Now().Add(readPause(heads[0]))
+	}
+	if r.withReports {
+		q.reports, q.nextReports = reportsOf(script.List(workers[1])), time.Now().Add(readPause(workers[0]))
+	}
 
-	counters, learned := r.counters.Val(), r.learned.Val()
 	sample := &Sample{
+		Backlog: int(backlog), BreakerOpen: breaker == 1, Due: q.space.due(q.Config, now),
 		Finished: asCount(counters[0]), Failed: asCount(counters[1]), Worked: asMicroseconds(counters[2]),
-		BreakerOpen: r.breaker.Val(), Due: q.space.due(q.Config, now),
-		Held: map[string]int{}, Longest: map[string]time.Duration{},
 	}
-	for _, length := range r.lengths {
-		sample.Backlog += int(length.Val())
-	}
-	for id, jobs := range r.running.Val() {
-		if jobs := asCount(jobs); jobs > 0 {
-			name := format.WorkerName(id)
-			sample.Held[name] += int(jobs)
-			if started := asCount(r.oldest.Val()[id]); started > 0 {
-				sample.Longest[name] = now.Sub(time.UnixMilli(started))
-			}
-		}
-	}
-	if q.readHeads(r.heads); sample.Backlog > 0 && !q.oldest.IsZero() {
+	if backlog > 0 && !q.oldest.IsZero() {
 		sample.OldestAge = max(now.Sub(q.oldest), 0)
 	}
-	q.stored = Learned{JobTime: asMicroseconds(learned[0]), StartTime: asMicroseconds(learned[1])}
-
-	reading := Reading{Sample: sample, Settings: q.probe.Settings, Learned: q.stored}
-	settings := script.Texts(r.settings.Val())
-	q.unpublished = settings[0] == "" || !q.probe.KeepStored && settings[0] != store.SettingsVersion(q.probe.Settings)
-	if !q.unpublished {
-		q.publishErr = nil
-		if q.probe.KeepStored {
-			if stored, err := store.ParseSettings(settings[1]); err == nil {
-				reading.Settings = *stored
-			}
-		}
-	}
-	return reading
+	q.addWorkers(sample, script.List(workers[1]), now)
+	return Reading{Sample: sample, Learned: Learned{JobTime: asMicroseconds(learned[0]), StartTime: asMicroseconds(learned[1])}}
 }
 
-func (q *sampledQueue) readHeads(heads []*redis.StringCmd) {
-	if heads == nil {
-		return
+// addWorkers goes by names. One has several ids while the lease of a process that crashed runs out.
+func (q *sampledQueue) addWorkers(sample *Sample, workers []any, now time.Time) {
+	sample.Held, sample.Longest, sample.Capacity = map[string]int{}, map[string]time.Duration{}, map[string]capacity.Report{}
+	for _, worker := range workers {
+		fields := script.List(worker)
+		id, jobs, started := script.Text(fields[0]), asCount(fields[1]), asCount(fields[2])
+		name := format.WorkerName(id)
+		if jobs > 0 {
+			sample.Held[name] += int(jobs)
+		}
+		if jobs > 0 && started > 0 {
+			sample.Longest[name] = max(sample.Longest[name], now.Sub(time.UnixMilli(started)))
+		}
+		report, published := q.reports[id]
+		if other, twice := sample.Capacity[name]; published && (!twice || report.Usable > other.Usable) {
+			sample.Capacity[name] = report
+		} else if !published {
+			sample.Unreported = append(sample.Unreported, name)
+		}
 	}
-	q.oldest = time.Time{}
-	bytes := 0
+}
+
+func (q *sampledQueue) oldestOf(heads []any) (oldest time.Time) {
 	for _, head := range heads {
-		job := format.Job{Payload: head.Val()}
-		if job.Payload == "" {
+		job := format.Job{Payload: readExcerpt(head)}
+		_ = q.Format.Parse(&job, "") // An unreadable payload has no time, and the worker deals with it.
+		if at := job.EnqueuedAt; !at.IsZero() && (oldest.IsZero() || at.Before(oldest)) {
+			oldest = at
+		}
+	}
+	return oldest
+}
+
+// reportsOf leaves out any report that no worker could have written.
+func reportsOf(workers []any) map[string]capacity.Report {
+	reports := map[string]capacity.Report{}
+	for _, worker := range workers {
+		fields := script.List(worker)
+		var report capacity.Report
+		if json.Unmarshal([]byte(script.Text(fields[3])), &report) != nil {
 			continue
 		}
-		bytes += len(job.Payload)
-		_ = q.Format.Parse(&job, "") // An unreadable payload has no time, and the worker deals with it.
-		if at := job.EnqueuedAt; !at.IsZero() && (q.oldest.IsZero() || at.Before(q.oldest)) {
-			q.oldest = at
+		inRange := min(report.Usable, report.Suspects) >= 0 && max(report.Usable, report.Suspects) <= maxReported
+		if inRange && (report.Usable > 0 || report.Cause != "") {
+			reports[script.Text(fields[0])] = report
 		}
 	}
-	q.nextHeads = time.Now().Add(readPause(bytes))
-}
-
-func (q *sampledQueue) republish(ctx context.Context) {
-	if time.Now().Before(q.nextPublish) {
-		return
-	}
-	publish := q.Publish
-	if q.probe.KeepStored {
-		publish = q.Restore
-	}
-	if q.publishErr = publish(ctx, q.probe.Settings); q.publishErr != nil {
-		q.nextPublish = time.Now().Add(publishRetry)
-	}
+	return reports
 }
 
 // asCount reads a stored count. One that is missing or damaged is zero.

@@ -7,7 +7,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/capacity"
 )
 
-// Sample is one look at a Queue's work.
+// Sample is a Queue's work at one moment.
 type Sample struct {
 	// Backlog is the number of jobs waiting in all of the Queue's lists.
 	Backlog int
@@ -19,6 +19,8 @@ type Sample struct {
 	Longest map[string]time.Duration
 	// Capacity is what each registered worker has published, by worker name. Its texts come from Redis.
 	Capacity map[string]capacity.Report
+	// Unreported names the registered workers that have published nothing, as those of release 0.1.0 do not.
+	Unreported []string
 	// Finished, Failed and Worked total the attempts that have ended. They only grow, unless Redis loses them.
 	Finished, Failed int64
 	Worked           time.Duration
@@ -42,9 +44,4 @@ func (s Sample) Running() int {
 		running += jobs
 	}
 	return running
-}
-
-// Learned is what the autoscaler has measured of a Queue. Zero means not yet.
-type Learned struct {
-	JobTime, StartTime time.Duration
 }

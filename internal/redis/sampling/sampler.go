@@ -3,49 +3,39 @@ package sampling
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
-// publishBudget is how long one Read may spend on publishing settings. The rest wait for the next.
-const publishBudget = 100 * time.Millisecond
+// maxPasses leaves room for a job to be found, and then for a script to be sent again.
+const maxPasses = 3
 
 // Probe asks for one Queue's Sample.
 type Probe struct {
 	Queue config.Queue
-	// Glance asks for a Sample only if a job is waiting.
-	Glance bool
-	// Horizon is how far ahead Sample.Due must reach.
+	// OnlyIfWaiting asks for a Sample only if a job is waiting, which costs one command if none is.
+	OnlyIfWaiting bool
+	// Horizon is how far ahead Sample.Due must reach. Zero asks for none.
 	Horizon time.Duration
-	// Settings are published if Redis holds none or, without KeepStored, others.
-	Settings   config.Settings
-	KeepStored bool
-	// Learned is saved when it has changed.
-	Learned Learned
 }
 
 // Reading answers a Probe.
 type Reading struct {
-	// Sample is nil after an error, or a glance that found nothing.
+	// Sample is nil after an error, or if OnlyIfWaiting found no job.
 	Sample *Sample
 	Err    error
-	// Settings are those in force, and SettingsErr the failure to publish them.
-	Settings    config.Settings
-	SettingsErr error
 	// Learned is what was saved last.
 	Learned Learned
 }
 
-// Sampler reads the Samples of many Queues on one Redis. It is not safe for concurrent use.
+// Sampler reads the Samples of many Queues on one Redis, and writes nothing. It is not safe for concurrent use.
 type Sampler struct {
 	conn   *store.Conn
+	sent   sentScripts
 	queues map[string]*sampledQueue
 	spaces map[config.Keyspace]*sampledSpace
 	// round counts the Reads, to tell which Queues are no longer asked about.
@@ -54,11 +44,20 @@ type Sampler struct {
 
 // NewSampler returns a Sampler. It does no I/O.
 func NewSampler(c *store.Conn) *Sampler {
-	return &Sampler{conn: c, queues: map[string]*sampledQueue{}, spaces: map[config.Keyspace]*sampledSpace{}}
+	return &Sampler{conn: c, sent: sentScripts{}, queues: map[string]*sampledQueue{}, spaces: map[config.Keyspace]*sampledSpace{}}
 }
 
-// Read answers each Probe, in order. It takes one pipeline, and a second if the
-// first shows more to read: a glance has found a job, or a new list has appeared.
+// Once reads one Sample, without its Due.
+func Once(ctx context.Context, q *store.Queue) (Sample, error) {
+	reading := NewSampler(q.Conn).Read(ctx, []Probe{{Queue: q.Config}})[0]
+	if reading.Err != nil {
+		return Sample{}, reading.Err
+	}
+	return *reading.Sample, nil
+}
+
+// Read answers each Probe, in order. It takes one pipeline, and another if
+// that shows more to read: a job is waiting, or a new list has appeared.
 func (s *Sampler) Read(ctx context.Context, probes []Probe) []Reading {
 	queues := s.track(probes)
 	readings := make([]Reading, len(probes))
@@ -66,23 +65,14 @@ func (s *Sampler) Read(ctx context.Context, probes []Probe) []Reading {
 	for i := range pending {
 		pending[i] = i
 	}
-	for pass := 0; pass < 2 && len(pending) > 0; pass++ {
+	for pass := 0; pass < maxPasses && len(pending) > 0; pass++ {
 		var err error
-		if pending, err = s.pass(ctx, queues, pending, readings); err != nil {
+		pending, err = s.pass(ctx, queues, pending, readings)
+		if err != nil {
 			for _, i := range pending {
 				readings[i] = Reading{Err: err}
 			}
 			break
-		}
-	}
-
-	deadline := time.Now().Add(publishBudget)
-	for i, q := range queues {
-		if readings[i].Sample != nil {
-			if q.unpublished && time.Now().Before(deadline) {
-				q.republish(ctx)
-			}
-			readings[i].SettingsErr = q.publishErr
 		}
 	}
 	return readings
@@ -93,15 +83,21 @@ func (s *Sampler) pass(ctx context.Context, queues []*sampledQueue, pending []in
 	pipe := s.conn.Client.Pipeline()
 	clock := pipe.Time(ctx)
 	for _, space := range s.spaces {
-		space.ask(ctx, pipe)
+		space.ask(ctx, pipe, s.sent)
 	}
 	replies := make([]queueReply, len(pending))
 	for n, i := range pending {
-		replies[n] = queues[i].ask(ctx, pipe)
+		replies[n] = queues[i].ask(ctx, pipe, s.sent)
 	}
+	cmds, err := pipe.Exec(ctx)
 	// A refusal while connecting is a redis.Error, yet no command has run.
-	if _, err := pipe.Exec(ctx); err != nil && (!store.IsRefusal(err) || clock.Val().IsZero()) {
+	if err != nil && (!store.IsRefusal(err) || clock.Val().IsZero()) {
+		clear(s.sent)
 		return pending, cmp.Or(clock.Err(), err)
+	}
+	resend := slices.ContainsFunc(cmds, isUnknownScript)
+	if resend {
+		clear(s.sent)
 	}
 
 	for _, space := range s.spaces {
@@ -111,9 +107,12 @@ func (s *Sampler) pass(ctx context.Context, queues []*sampledQueue, pending []in
 	for n, i := range pending {
 		q := queues[i]
 		readings[i] = q.take(replies[n], clock.Val())
-		if replies[n].woken() || q.space.changed {
-			q.probe.Glance, again = false, append(again, i)
+		if replies[n].foundJobs() || q.space.changed {
+			q.probe.OnlyIfWaiting = false
+		} else if !resend {
+			continue
 		}
+		again = append(again, i)
 	}
 	return again, nil
 }
@@ -145,16 +144,3 @@ func (s *Sampler) track(probes []Probe) []*sampledQueue {
 	maps.DeleteFunc(s.spaces, func(_ config.Keyspace, space *sampledSpace) bool { return space.round != s.round })
 	return queues
 }
-
-// firstFailure is the first error of the commands. A missing key is none.
-func firstFailure(cmds ...redis.Cmder) error {
-	for _, cmd := range cmds {
-		if err := cmd.Err(); err != nil && !errors.Is(err, redis.Nil) {
-			return err
-		}
-	}
-	return nil
-}
-
-// readPause is how long after reading some payloads the Sampler reads no more of them, which keeps it to about 1 MB a second.
-func readPause(bytes int) time.Duration { return time.Duration(bytes) * time.Microsecond }

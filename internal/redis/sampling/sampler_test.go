@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/sampling"
@@ -88,7 +89,9 @@ func TestSampleAddsUpAQueue(t *testing.T) {
 	assert.InDelta(t, 7200, sample.OldestAge.Seconds(), 60)
 	assert.Len(t, sample.Longest, 1)
 	assert.InDelta(t, 3600, sample.Longest["pod-1"].Seconds(), 60)
-	sample.OldestAge, sample.Longest = 0, nil
+	assert.Contains(t, sample.Unreported, "pod-2")
+	assert.Empty(t, sample.Capacity)
+	sample.OldestAge, sample.Longest, sample.Capacity, sample.Unreported = 0, nil, nil, nil
 	assert.Equal(t, &sampling.Sample{
 		Backlog: 4, Held: map[string]int{"pod-1": 5}, Finished: 10, Failed: 4, Worked: 2500 * time.Microsecond, BreakerOpen: true,
 	}, sample)
@@ -102,10 +105,10 @@ func TestSampleOfPayloadsWithNoTime(t *testing.T) {
 	assert.Zero(t, sample.OldestAge)
 }
 
-func TestSamplerGlanceFindsAJobInANewList(t *testing.T) {
+func TestSamplerFindsAJobInANewList(t *testing.T) {
 	r := newSamplerRig(t)
 	probe := probeOf(config.Resque, config.AllLists)
-	probe.Glance = true
+	probe.OnlyIfWaiting = true
 	assert.Nil(t, r.read(probe).Sample)
 	r.do("SADD", "resque:queues", "new")
 	r.do("RPUSH", "resque:queue:new", "{}")
@@ -203,46 +206,74 @@ func TestSamplerTakesNoRefusalForAnEmptyQueue(t *testing.T) {
 	}
 }
 
-func TestSamplerPublishesSettings(t *testing.T) {
-	r := newSamplerRig(t)
-	probe := probeOf(config.Sidekiq, "a")
-	probe.Settings.Limits.Concurrency = 4
-	queue, paused := r.conn.Queue(probe.Queue), config.Settings{Paused: true}
-	expect := func(want config.Settings) {
-		t.Helper()
-		assert.Equal(t, want, r.read(probe).Settings)
-		stored, err := queue.Settings(t.Context())
-		require.NoError(t, err)
-		assert.Equal(t, &want, stored)
-	}
-	expect(probe.Settings)
-	require.NoError(t, queue.Publish(t.Context(), paused))
-	expect(probe.Settings)
-
-	probe.KeepStored = true
-	require.NoError(t, queue.Publish(t.Context(), paused))
-	expect(paused)
-	r.do("FLUSHALL")
-	expect(probe.Settings)
-}
-
-func TestSamplerReadsARedisThatRefusesWrites(t *testing.T) {
+func TestSamplerWritesNothing(t *testing.T) {
 	r := newSamplerRig(t)
 	r.do("LPUSH", "queue:a", "{}")
 	r.do("ACL", "SETUSER", "default", "-@write")
-	probe := probeOf(config.Sidekiq, "a")
-	probe.Learned.JobTime = time.Second
-	reading := r.read(probe)
-	assert.Equal(t, 1, reading.Sample.Backlog)
-	require.Error(t, reading.SettingsErr)
-	assert.Equal(t, store.PermissionDenied, store.Diagnose(reading.SettingsErr).Reason)
+	assert.Equal(t, 1, r.read(probeOf(config.Sidekiq, "a")).Sample.Backlog)
+	assert.Empty(t, r.redis.Do(t.Context(), "ACL", "LOG").Val())
 }
 
 func TestSamplerKeepsWhatIsLearned(t *testing.T) {
 	r := newSamplerRig(t)
 	probe, learned := probeOf(config.Sidekiq, "a"), sampling.Learned{JobTime: time.Minute, StartTime: 30 * time.Second}
-	probe.Learned = learned
-	r.read(probe)
-	r.sampler = sampling.NewSampler(r.conn)
+	require.NoError(t, sampling.SaveLearned(t.Context(), r.conn, map[*store.Queue]sampling.Learned{r.conn.Queue(probe.Queue): learned}))
 	assert.Equal(t, learned, r.read(probeOf(config.Sidekiq, "a")).Learned)
+}
+
+func TestSampleHasTheSoundReportsOfRegisteredWorkers(t *testing.T) {
+	r := newSamplerRig(t)
+	probe := probeOf(config.Sidekiq, "a")
+	queue := r.conn.Queue(probe.Queue)
+	for id, report := range map[string]string{
+		"fine:1:a":      `{"usable":5,"suspects":2,"revision":"r1","later":true}`,
+		"quiet:1:a":     `{"usable":0,"cause":"Quiet"}`,
+		"restarted:1:a": `{"usable":0,"cause":"Restarting"}`,
+		"restarted:1:b": `{"usable":5}`,
+		"junk:1:a":      `not JSON`,
+		"null:1:a":      `null`,
+		"negative:1:a":  `{"usable":5,"suspects":-1}`,
+		"vast:1:a":      `{"usable":5,"suspects":9223372036854775807}`,
+		"huge:1:a":      `{"usable":5,"detail":"` + strings.Repeat("x", 100_000) + `"}`,
+	} {
+		r.do("HSET", queue.Key(store.RunningPart), id, 0)
+		r.do("HSET", queue.Key(store.CapacityPart), id, report)
+	}
+	r.do("HSET", queue.Key(store.RunningPart), "old:1:a", 0)
+	r.do("HSET", queue.Key(store.CapacityPart), "gone:1:a", `{"usable":5}`)
+
+	// The second Read has paused, on account of the huge report.
+	for range 2 {
+		sample := r.read(probe).Sample
+		assert.Equal(t, map[string]capacity.Report{
+			"fine":      {Slots: capacity.Slots{Usable: 5}, Suspects: 2, Revision: "r1"},
+			"quiet":     {Slots: capacity.Slots{Cause: capacity.Quiet}},
+			"restarted": {Slots: capacity.Slots{Usable: 5}},
+		}, sample.Capacity)
+		assert.ElementsMatch(t, []string{"old", "junk", "null", "negative", "vast", "huge"}, sample.Unreported)
+	}
+}
+
+func TestSamplerReadsFewBytesOfLargeJobs(t *testing.T) {
+	r := newSamplerRig(t)
+	args := `"args":[{"queue":"wrong","text":"` + strings.Repeat(`x,\"y`, 300_000) + `","enqueued_at":5}]`
+	second := time.Now().Unix()
+	r.do("ZADD", "resque:delayed_queue_schedule", second, second)
+	lists := []string{"a", "b", "c", "d", "e", "f"}
+	for _, list := range lists {
+		r.do("LPUSH", "queue:"+list, `{"class":"A",`+args+`,"enqueued_at":`+epoch(-time.Hour)+`}`)
+		r.do("ZADD", "schedule", epoch(0), `{"queue":"a",`+args+`,"jid":"`+list+`"}`)
+		r.do("RPUSH", fmt.Sprint("resque:delayed:", second), `{"class": "A", `+args+`, "queue": "resque"}`)
+	}
+
+	r.do("CONFIG", "RESETSTAT")
+	readings := r.sampler.Read(t.Context(), []sampling.Probe{probeOf(config.Sidekiq, lists...), probeOf(config.Resque, "resque")})
+	stats := r.redis.InfoMap(t.Context(), "all")
+	sent, err := strconv.Atoi(stats.Item("Stats", "total_net_output_bytes"))
+	require.NoError(t, err)
+	assert.Less(t, sent, 50_000)
+	assert.Contains(t, stats.Item("Commandstats", "cmdstat_lindex"), "calls=2,", "one head, and one job of the bucket")
+	assert.InDelta(t, 3600, readings[0].Sample.OldestAge.Seconds(), 60)
+	assert.Positive(t, dueTotal(readings[0].Sample))
+	assert.Equal(t, len(lists), dueTotal(readings[1].Sample))
 }

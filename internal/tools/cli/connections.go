@@ -3,13 +3,12 @@ package cli
 import (
 	"context"
 	"encoding/json"
-	"reflect"
 	"sync"
 	"time"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
-	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/kube/resolve"
+	"github.com/drover-queue/drover/internal/redis/pool"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -26,21 +25,23 @@ type connections struct {
 	source
 	mu      sync.Mutex
 	servers map[string]*server
+	pool    *pool.Pool
 }
 
 type server struct {
 	sync.Mutex
-	redis config.Redis
-	conn  *store.Conn
-	read  time.Time
+	conn *store.Conn
+	read time.Time
 }
 
 func newConnections(where source) *connections {
-	return &connections{source: where, servers: map[string]*server{}}
+	return &connections{source: where, servers: map[string]*server{}, pool: pool.New()}
 }
 
 func (c *connections) open(ctx context.Context, q *v1alpha1.Queue) (*store.Queue, error) {
-	s := c.serverOf(q)
+	settings, _ := json.Marshal(q.Spec.Redis) // Plain data cannot fail to encode.
+	key := q.Namespace + string(settings)
+	s := c.serverOf(key)
 	s.Lock()
 	defer s.Unlock()
 	if time.Since(s.read) > secretLife {
@@ -48,22 +49,16 @@ func (c *connections) open(ctx context.Context, q *v1alpha1.Queue) (*store.Queue
 		if err != nil {
 			return nil, err
 		}
-		if s.conn == nil || !reflect.DeepEqual(redis, s.redis) {
-			conn, err := store.Dial(redis, store.Options{Dialer: dialer})
-			if err != nil {
-				return nil, err
-			}
-			s.close()
-			s.redis, s.conn = redis, conn
+		conn, err := c.pool.Connect(key, pool.Endpoint{Redis: redis, Scope: q.Namespace, Options: store.Options{Dialer: dialer}})
+		if err != nil {
+			return nil, err
 		}
-		s.read = time.Now()
+		s.conn, s.read = conn, time.Now()
 	}
 	return s.conn.Queue(resolve.Queue(q)), nil
 }
 
-func (c *connections) serverOf(q *v1alpha1.Queue) *server {
-	settings, _ := json.Marshal(q.Spec.Redis) // Plain data cannot fail to encode.
-	key := q.Namespace + string(settings)
+func (c *connections) serverOf(key string) *server {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.servers[key] == nil {
@@ -72,15 +67,4 @@ func (c *connections) serverOf(q *v1alpha1.Queue) *server {
 	return c.servers[key]
 }
 
-// close must not overlap a call to open.
-func (c *connections) close() {
-	for _, s := range c.servers {
-		s.close()
-	}
-}
-
-func (s *server) close() {
-	if s.conn != nil {
-		_ = s.conn.Close() // Nothing is buffered.
-	}
-}
+func (c *connections) close() { c.pool.Close() }

@@ -15,6 +15,7 @@ import (
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
+	"github.com/drover-queue/drover/internal/fleet/coordinator"
 	"github.com/drover-queue/drover/internal/kube/resolve"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/dashboard"
@@ -128,7 +129,7 @@ func (c *devCommand) planQueue(files *fileSource, q *v1alpha1.Queue) (dev.Queue,
 	}
 	queue := dev.Queue{
 		Worker: resolve.Worker(q), Env: c.workerEnv(q), Scaling: resolve.Scaling(q), Settings: settings,
-		Report: func(report autoscaler.Report) { c.fleets.Store(q, localFleet(report)) },
+		Report: func(report coordinator.Report) { c.fleets.Store(q, localFleet(report)) },
 	}
 	for _, job := range files.RecurringJobs {
 		owner, err := files.QueueOf(job)
@@ -149,7 +150,7 @@ func (c *devCommand) fleetOf(q *v1alpha1.Queue) *dashboard.Fleet {
 	return fleet
 }
 
-func localFleet(report autoscaler.Report) *dashboard.Fleet {
+func localFleet(report coordinator.Report) *dashboard.Fleet {
 	fleet := &dashboard.Fleet{Replicas: report.Decision.Replicas, Ready: report.Fleet.Count(autoscaler.Ready), Reason: report.Decision.Reason}
 	if err := cmp.Or(report.RedisErr, report.SettingsErr); err != nil {
 		fleet.Problem = store.Diagnose(err).Message

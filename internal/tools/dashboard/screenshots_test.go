@@ -120,8 +120,10 @@ func shopJob(_ context.Context, job *handler.Job) error {
 func (r *rig) target(index int, queue *store.Queue) autoscaler.Target {
 	target := autoscaler.Target{Queue: queue.Config, Fleet: &localFleet{rig: r, queue: queue}}
 	target.Scaling, target.Slots, target.DrainTimeout = r.queues[index].Scaling, 5, time.Minute
-	target.Settings.Policy.MaxRetries = new(3)
-	target.Settings.Policy.Backoff = &config.Backoff{Linear: new(2 * time.Second), JitterPercent: new(30)}
+	var settings config.Settings
+	settings.Policy.MaxRetries = new(3)
+	settings.Policy.Backoff = &config.Backoff{Linear: new(2 * time.Second), JitterPercent: new(30)}
+	require.NoError(r, queue.Publish(r.Context(), settings))
 	target.Report = func(report autoscaler.Report) {
 		r.change(func() {
 			r.queues[index].Fleet = &dashboard.Fleet{

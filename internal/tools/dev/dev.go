@@ -4,6 +4,7 @@ package dev
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -12,11 +13,9 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
-	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
+	"github.com/drover-queue/drover/internal/fleet/coordinator"
 	"github.com/drover-queue/drover/internal/fleet/recurring"
-	"github.com/drover-queue/drover/internal/fleet/upkeep"
-	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -29,14 +28,7 @@ type Queue struct {
 	Settings  config.Settings
 	Recurring []config.Recurring
 	// Report, if set, gets each of the autoscaler's decisions.
-	Report func(autoscaler.Report)
-}
-
-func (q Queue) spec() autoscaler.Spec {
-	return autoscaler.Spec{
-		Scaling: q.Scaling, Settings: q.Settings,
-		Slots: q.Worker.Concurrency, DrainTimeout: q.Worker.DrainTimeout, Native: q.Worker.Handler.Native != nil,
-	}
+	Report func(coordinator.Report)
 }
 
 // Operator runs Queues that share one Redis.
@@ -52,47 +44,31 @@ type Operator struct {
 	Log    *slog.Logger
 }
 
-// keyspace is what Queues must have in common to share their upkeep.
-type keyspace struct {
-	config.Keyspace
-	stockPromotion bool
-}
-
 // Run works until ctx ends, and then waits for the workers to drain. When kill ends, they are killed.
 func (o Operator) Run(ctx, kill context.Context) error {
-	for _, q := range o.Queues {
-		if err := o.Conn.Queue(q.Worker.Queue).Publish(ctx, q.Settings); err != nil {
-			return fmt.Errorf("publishing the settings of %s: %w", q.Worker.Queue.Name, err)
-		}
-	}
-
-	var tasks sync.WaitGroup
+	// The stored settings stand, so that `drover pause` holds.
+	work := coordinator.New(coordinator.Options{Log: o.Log, KeepStoredSettings: true})
 	var fleets []*fleet
-	kept := map[keyspace]bool{}
-	loop := autoscaler.NewLoop(sampling.NewSampler(o.Conn), o.Log)
+	var err error
 	for _, q := range o.Queues {
-		queue, fleet := o.Conn.Queue(q.Worker.Queue), o.newFleet(kill, q)
+		fleet := o.newFleet(kill, q)
 		fleets = append(fleets, fleet)
-		// The stored settings stand, so that `drover pause` holds.
-		loop.Set(autoscaler.Target{Spec: q.spec(), Queue: queue.Config, Fleet: fleet, KeepStoredSettings: true, Report: q.Report})
-
-		duties := upkeep.Options{Log: o.Log, StockPromotion: queue.Config.StockPromotion, Preferred: true}
-		if space := (keyspace{queue.Config.Keyspace, duties.StockPromotion}); !kept[space] {
-			kept[space] = true
-			tasks.Go(func() { upkeep.Run(ctx, queue.Keyspace, duties) })
-		}
-		tasks.Go(func() { upkeep.RunQueue(ctx, queue, q.Worker.Handler, duties) })
+		work.Set(coordinator.Queue{Conn: o.Conn, Worker: q.Worker, Scaling: q.Scaling, Settings: q.Settings, Fleet: fleet, Report: q.Report})
 		for _, job := range q.Recurring {
-			tasks.Go(func() { o.recur(ctx, queue, job) })
+			err = errors.Join(err, o.startRecurring(work, q.Worker.Queue.Name, job))
 		}
 	}
-	loop.Run(ctx)
-	o.Log.Info("stopping: running jobs may finish; interrupt again to kill them")
-	for _, fleet := range fleets {
-		tasks.Go(fleet.stop)
+	if err == nil {
+		<-ctx.Done()
 	}
-	tasks.Wait()
-	return nil
+	work.Close()
+	o.Log.Info("stopping: running jobs may finish; interrupt again to kill them")
+	var stopping sync.WaitGroup
+	for _, fleet := range fleets {
+		stopping.Go(fleet.stop)
+	}
+	stopping.Wait()
+	return err
 }
 
 func (o Operator) newFleet(kill context.Context, q Queue) *fleet {
@@ -107,22 +83,19 @@ func (o Operator) newFleet(kill context.Context, q Queue) *fleet {
 	}
 }
 
-func (o Operator) recur(ctx context.Context, queue *store.Queue, job config.Recurring) {
+func (o Operator) startRecurring(work *coordinator.Coordinator, queue string, job config.Recurring) error {
 	log := o.Log.With("recurringJob", job.Name)
-	err := recurring.Run(ctx, recurring.Job{
-		Recurring: job,
-		Enqueue: func(ctx context.Context, tick time.Time) error {
-			return queue.EnqueueTick(ctx, job.Name, tick, format.Spec{List: job.List, Class: job.Class, Args: job.Args})
-		},
-		Report: func(state recurring.State) {
-			if state.Err != nil {
-				log.Warn("could not enqueue, and will try again", "error", state.Err)
-			} else if !state.Next.IsZero() {
-				log.Info("next run", "at", state.Next.Format(time.RFC3339))
-			}
-		},
-	})
-	if err != nil {
-		log.Error("cannot follow the schedule", "error", err)
+	report := func(state recurring.State) {
+		if state.Err != nil {
+			log.Warn("could not enqueue, and will try again", "error", state.Err)
+		} else if !state.Next.IsZero() {
+			log.Info("next run", "at", state.Next.Format(time.RFC3339))
+		}
 	}
+	first, _, err := work.StartRecurring(queue, recurring.Job{Recurring: job, Report: report})
+	if err != nil {
+		return fmt.Errorf("the schedule of %s: %w", job.Name, err)
+	}
+	report(first)
+	return nil
 }

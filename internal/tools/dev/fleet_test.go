@@ -45,7 +45,7 @@ func TestMain(m *testing.M) {
 	for exists("busy") {
 		time.Sleep(probeEvery)
 	}
-	_ = os.WriteFile(filepath.Join(dir, os.Getenv(config.EnvWorkerName)+".drained"), nil, 0o600)
+	_ = os.WriteFile(filepath.Join(dir, os.Getenv(config.EnvWorkerName)+".drained"), []byte(os.Getenv(config.EnvRevision)), 0o600)
 }
 
 type testFleet struct {
@@ -99,7 +99,9 @@ func TestTheLeastBusyWorkersDrainAndAreNotReused(t *testing.T) {
 	f.await(phases{"mail-1": autoscaler.Draining, "mail-2": autoscaler.Ready, "mail-3": autoscaler.Draining, "mail-4": autoscaler.Ready})
 	finish()
 	f.await(phases{"mail-2": autoscaler.Ready, "mail-4": autoscaler.Ready})
-	assert.FileExists(t, filepath.Join(f.dir, "mail-3.drained"))
+	revision, err := os.ReadFile(filepath.Join(f.dir, "mail-3.drained"))
+	require.NoError(t, err)
+	assert.NotEmpty(t, revision)
 }
 
 func TestAWorkerThatExitsIsStuckUntilItComesBack(t *testing.T) {

@@ -2,8 +2,11 @@ package dev
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"io"
 	"log/slog"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
@@ -13,6 +16,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
 	"github.com/drover-queue/drover/internal/worker/handler/process"
 )
@@ -66,6 +70,12 @@ type launcher struct {
 	log     *slog.Logger
 }
 
+// revision names the workers' configuration, without its secrets.
+func (l launcher) revision() string {
+	sum := sha256.Sum256([]byte(l.config.JSON()))
+	return hex.EncodeToString(sum[:12])
+}
+
 // supervise restarts w's process until w drains. When kill ends, so does the process.
 func (l launcher) supervise(kill context.Context, w *worker) {
 	for pause := firstRestart; w.draining.Err() == nil; pause = min(2*pause, lastRestart) {
@@ -78,9 +88,11 @@ func (l launcher) supervise(kill context.Context, w *worker) {
 			pause = firstRestart
 		}
 		w.enter(autoscaler.Stuck, 0)
-		l.log.Error("a worker exited, and will be restarted", "worker", w.name, "in", pause.String(), "error", err)
+		// The jitter keeps workers that failed together from coming back in step.
+		wait := pause/2 + rand.N(pause/2)
+		l.log.Error("a worker exited, and will be restarted", "worker", w.name, "in", text.Duration(wait), "error", err)
 		select {
-		case <-time.After(pause):
+		case <-time.After(wait):
 		case <-w.draining.Done():
 		}
 	}
@@ -93,12 +105,13 @@ func (l launcher) runProcess(kill context.Context, w *worker) error {
 	defer cancel()
 
 	cfg := l.config
-	var err error
-	if cfg.Listen, err = freeAddress(ctx); err != nil {
+	address, err := freeAddress(ctx)
+	if err != nil {
 		return err
 	}
+	cfg.Listen = address
 	cmd := process.Command(ctx, l.command)
-	cmd.Env = slices.Concat(os.Environ(), l.env, cfg.Environ(), []string{config.EnvWorkerName + "=" + w.name})
+	cmd.Env = slices.Concat(os.Environ(), l.env, cfg.Environ(), []string{config.EnvWorkerName + "=" + w.name, config.EnvRevision + "=" + l.revision()})
 	cmd.Stdout, cmd.Stderr = l.output, l.output
 	if err := cmd.Start(); err != nil {
 		return err
@@ -133,7 +146,8 @@ func drainGroup(ctx context.Context, leader int, address string) {
 func (w *worker) awaitReady(ctx context.Context, address string) {
 	started, restarted := time.Now(), w.state().Phase == autoscaler.Stuck
 	for readiness(ctx, address) != http.StatusOK {
-		if time.Sleep(probeEvery); ctx.Err() != nil {
+		time.Sleep(probeEvery)
+		if ctx.Err() != nil {
 			return
 		}
 	}

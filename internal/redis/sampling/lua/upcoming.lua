@@ -1,46 +1,52 @@
 -- Reads an even sample of the jobs that fall due within a horizon, overdue ones
--- included. Its cost does not grow with the size of any set.
+-- included. It stops reading a set at MAX_BYTES, so its cost does not grow with any.
 --
 -- KEYS   the scheduled set, the retry set, and the index of delayed buckets if there is one
 -- ARGV   horizon in seconds, what precedes the second in a bucket's key
--- Reply  {due time, payload, the number of jobs that it stands for}, repeated
+-- Reply  {bytes read, {{due time, the number of jobs that it stands for, excerpt}, ...}}
 
-local PICKS, BUCKETS, MAX_BYTES = 128, 64, 1048576
+local PICKS, BUCKETS = 128, 64
 
 local latest = string.format('%.6f', clock() / 1000 + read_number())
 local bucket_prefix = read_text()
-local found, bytes = {}, 0
+local found, bytes, byte_limit = {}, 0, 0
 
 local function keep(score, payload, weight)
-  found[#found + 1] = {score, payload, tostring(weight)}
-  bytes = bytes + #payload
+  found[#found + 1] = {score, tostring(weight), excerpt(payload)}
 end
 
 -- Visits up to `most` members, evenly spaced by rank. A key of the wrong type has none.
 local function visit(set, most, visitor)
   local count = try('ZCOUNT', set, '-inf', latest) or 0
   local picks = math.min(count, most)
-  bytes = 0
+  byte_limit = bytes + MAX_BYTES
   for i = 0, picks - 1 do
-    if bytes > MAX_BYTES then
+    if bytes > byte_limit then
       return
     end
     local rank = math.floor(i * count / picks)
     local member = redis.call('ZRANGE', set, rank, rank, 'WITHSCORES')
+    bytes = bytes + #member[1]
     visitor(member[2], member[1], count / picks, picks)
+  end
+end
+
+-- Keeps the first jobs of a bucket, which stand for all of it.
+local function keep_bucket(score, second, weight, buckets)
+  local bucket, items = bucket_prefix .. second, {}
+  local length = try('LLEN', bucket) or 0
+  while #items < math.min(length, math.floor(PICKS / buckets)) and bytes <= byte_limit do
+    items[#items + 1] = redis.call('LINDEX', bucket, #items)
+    bytes = bytes + #items[#items]
+  end
+  for _, item in ipairs(items) do
+    keep(score, item, weight * length / #items)
   end
 end
 
 visit(KEYS[1], PICKS, keep)
 visit(KEYS[2], PICKS, keep)
 if KEYS[3] then
-  visit(KEYS[3], BUCKETS, function(score, second, weight, buckets)
-    local bucket = bucket_prefix .. second
-    local items = try('LRANGE', bucket, 0, math.floor(PICKS / buckets) - 1) or {}
-    local each = #items > 0 and weight * redis.call('LLEN', bucket) / #items
-    for _, item in ipairs(items) do
-      keep(score, item, each)
-    end
-  end)
+  visit(KEYS[3], BUCKETS, keep_bucket)
 end
-return found
+return {bytes, found}

@@ -1,4 +1,5 @@
-package controllers
+// Package manager runs the operator's process: its cache, lease, probes and metrics, and the controllers within them.
+package manager
 
 import (
 	"context"
@@ -19,6 +20,11 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/fleet/coordinator"
+	"github.com/drover-queue/drover/internal/fleet/upkeep"
+	"github.com/drover-queue/drover/internal/operator/controllers"
+	"github.com/drover-queue/drover/internal/operator/dialpolicy"
+	"github.com/drover-queue/drover/internal/redis/pool"
 )
 
 const operatorName = "drover-operator"
@@ -45,7 +51,7 @@ type Options struct {
 
 // Run operates until ctx ends or leadership is lost. The process must then exit.
 func Run(ctx context.Context, cluster *rest.Config, opts Options, log *slog.Logger) error {
-	allowed, err := parseAllowList(opts.AllowedRedisHosts)
+	allowed, err := dialpolicy.ParseAllowList(opts.AllowedRedisHosts)
 	if err != nil {
 		return err
 	}
@@ -53,19 +59,24 @@ func Run(ctx context.Context, cluster *rest.Config, opts Options, log *slog.Logg
 	if err != nil {
 		return err
 	}
-	tasks := newTasks()
-	defer tasks.stopAll()
+	conns := pool.New()
+	defer conns.Close()
+	work := coordinator.New(coordinator.Options{Log: log, Metrics: upkeep.NewMetrics(metrics.Registry)})
+	defer work.Close()
 
-	out := writer{client: mgr.GetClient(), events: mgr.GetEventRecorder(operatorName)}
-	queues := newLiveQueues(newServers(tasks, allowed, log))
 	err = errors.Join(
-		mgr.Add(tasks),
+		// The work on Redis ends before the manager gives up its lease.
+		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+			<-ctx.Done()
+			work.Close()
+			return nil
+		})),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("ping", healthz.Ping),
-		metrics.Registry.Register(queueCollector{queues}),
-		setupQueues(ctx, mgr, out, queues, opts),
-		setupRetryPolicies(mgr, out),
-		setupRecurringJobs(ctx, mgr, out, queues, tasks),
+		controllers.Setup(ctx, mgr, controllers.Options{
+			WorkerImage: opts.WorkerImage, PodDeletionCost: opts.PodDeletionCost,
+			AllowedHosts: allowed, Conns: conns, Coordinator: work, Events: mgr.GetEventRecorder(operatorName),
+		}),
 	)
 	if err != nil {
 		return fmt.Errorf("setting up the controllers: %w", err)

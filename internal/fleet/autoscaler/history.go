@@ -12,22 +12,22 @@ const (
 	together = 1500 * time.Millisecond
 	// forgetAfter is how long a pod's history outlasts the last need for it.
 	forgetAfter = 15 * time.Minute
-	// Each lull moves a hold's score this share of the way to 1 if it was short, or to 0.
+	// Each lull moves a place's score this share of the way to 1 if it was short, or to 0.
 	lullWeight = 0.35
-	// A hold with at least this score waits out its lulls. From nothing, that takes three short ones.
-	patientScore = 0.6
+	// A place with at least this score waits out its lulls. From nothing, that takes three short ones.
+	longDelayScore = 0.6
 )
 
-// patience is how long a pod is kept after it was last needed.
-type patience struct {
+// shrinkDelays are how long a pod is kept after it was last needed.
+type shrinkDelays struct {
 	short, long time.Duration
 	// flap is how soon after its removal a pod has to be needed again for that to have been a plain mistake.
 	flap time.Duration
 }
 
-func patienceFor(startTime float64, in Input) patience {
+func shrinkDelaysFor(startTime float64, in Input) shrinkDelays {
 	start := time.Duration(startTime * float64(time.Second))
-	p := patience{short: max(start/2, 3*time.Second), long: start + 30*time.Second}
+	p := shrinkDelays{short: max(start/2, 3*time.Second), long: start + 30*time.Second}
 	// Work that finds the fleet at rest is a new burst, however soon it comes.
 	if in.Fleet.Desired > in.Scaling.MinReplicas {
 		p.flap = start
@@ -38,59 +38,60 @@ func patienceFor(startTime float64, in Input) patience {
 	return p
 }
 
-// holds has the history of each place in the fleet: the first pod, the second,
+// history has the past of each place in the fleet: the first pod, the second,
 // and so on. A place whose need keeps coming back is kept through its lulls,
 // while one that served a single burst is given up quickly.
-type holds []hold
+type history []place
 
-type hold struct {
+type place struct {
 	needed time.Time
 	score  float64
 	// unproven marks a pod that was there before the Queue came into view.
 	unproven bool
 }
 
-func holdAll(pods int, now time.Time) holds {
-	return slices.Repeat(holds{{needed: now, unproven: true}}, max(pods, 0))
+func unknownHistory(pods int, now time.Time) history {
+	return slices.Repeat(history{{needed: now, unproven: true}}, max(pods, 0))
 }
 
 // advance returns a copy that records the present need.
-func (h holds) advance(need int, now time.Time, p patience) holds {
+func (h history) advance(need int, now time.Time, p shrinkDelays) history {
 	for len(h) > need && now.Sub(h[len(h)-1].needed) > max(forgetAfter, p.long) {
 		h = h[:len(h)-1]
 	}
 	if need == 0 {
 		return h
 	}
-	next := make(holds, max(need, len(h)))
+	next := make(history, max(need, len(h)))
 	copy(next, h)
 	for i := range need {
-		place := &next[i]
-		switch lull := now.Sub(place.needed); {
+		pod := &next[i]
+		switch lull := now.Sub(pod.needed); {
 		case lull > p.long:
-			place.score -= lullWeight * place.score
+			pod.score -= lullWeight * pod.score
 		case lull > p.short+p.flap:
-			place.score += lullWeight * (1 - place.score)
+			pod.score += lullWeight * (1 - pod.score)
 		case lull > p.short:
-			place.score = max(place.score+lullWeight*(1-place.score), patientScore)
+			pod.score = max(pod.score+lullWeight*(1-pod.score), longDelayScore)
 		}
-		place.needed, place.unproven = now, false
+		pod.needed, pod.unproven = now, false
 	}
 	return next
 }
 
-// size is the number of the fleet's pods that are still held, and whether only for want of history.
-func (h holds) size(fleet int, now time.Time, p patience) (pods int, unproven bool) {
-	if pods, unproven = h.heldAt(fleet, now, p); pods == fleet {
+// size is the number of the fleet's pods that are still kept, and whether only for want of history.
+func (h history) size(fleet int, now time.Time, p shrinkDelays) (pods int, unproven bool) {
+	pods, unproven = h.keptAt(fleet, now, p)
+	if pods == fleet {
 		return pods, unproven
 	}
-	return h.heldAt(fleet, now.Add(together), p)
+	return h.keptAt(fleet, now.Add(together), p)
 }
 
-func (h holds) heldAt(fleet int, now time.Time, p patience) (pods int, unproven bool) {
+func (h history) keptAt(fleet int, now time.Time, p shrinkDelays) (pods int, unproven bool) {
 	for i := min(fleet, len(h)) - 1; i >= 0; i-- {
 		wait := p.short
-		if h[i].unproven || h[i].score >= patientScore {
+		if h[i].unproven || h[i].score >= longDelayScore {
 			wait = p.long
 		}
 		if now.Sub(h[i].needed) < wait {

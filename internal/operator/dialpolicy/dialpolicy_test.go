@@ -1,4 +1,4 @@
-package controllers
+package dialpolicy
 
 import (
 	"net"
@@ -24,17 +24,14 @@ func TestShortHostsResolveFromTheQueuesNamespace(t *testing.T) {
 }
 
 func TestEndpointsAreSharedOnlyWhenTheyMeanTheSame(t *testing.T) {
-	shared := func(redis config.Redis) bool { return newEndpoint(redis, "a").key() == newEndpoint(redis, "b").key() }
+	shared := func(redis config.Redis) bool { return AllowList{}.Endpoint(redis, "a").Scope == "" }
 	assert.True(t, shared(config.Redis{URL: "redis://redis.cache.svc:6379"}))
 	assert.False(t, shared(config.Redis{URL: "redis://redis:6379\n"}))
 	assert.False(t, shared(config.Redis{Sentinel: &config.Sentinel{Addresses: []string{"127.0.0.1:26379"}}}), "a sentinel may answer with a short name")
-	assert.NotEqual(t,
-		newEndpoint(config.Redis{URL: "redis://127.0.0.1", Password: "a"}, "a").key(),
-		newEndpoint(config.Redis{URL: "redis://127.0.0.1", Password: "b"}, "a").key())
 }
 
 func TestAllowList(t *testing.T) {
-	list, err := parseAllowList([]string{"Redis.example.", "*.shop.svc"})
+	list, err := ParseAllowList([]string{"Redis.example.", "*.shop.svc"})
 	require.NoError(t, err)
 	for host, want := range map[string]bool{
 		"redis.example": true, "REDIS.example.": true, "a.b.shop.svc": true,
@@ -42,7 +39,7 @@ func TestAllowList(t *testing.T) {
 	} {
 		assert.Equal(t, want, list.allowsName(host), host)
 	}
-	_, err = parseAllowList([]string{"redis:6379"})
+	_, err = ParseAllowList([]string{"redis:6379"})
 	assert.ErrorContains(t, err, `"redis:6379"`)
 }
 
@@ -51,11 +48,11 @@ func TestDialerChecksTheResolvedAddress(t *testing.T) {
 	require.NoError(t, err)
 	defer listener.Close()
 	for entry, allowed := range map[string]bool{"127.0.0.0/8": true, "127.0.0.1": true, "127.0.0.2": false, "redis.example": false} {
-		list, err := parseAllowList([]string{entry})
+		list, err := ParseAllowList([]string{entry})
 		require.NoError(t, err)
-		conn, err := dialer{allowed: list}.dial(t.Context(), "tcp", listener.Addr().String())
+		conn, err := list.dial(t.Context(), "shop", listener.Addr().String())
 		if !allowed {
-			assert.ErrorIs(t, err, errHostNotAllowed, entry)
+			assert.ErrorIs(t, err, ErrHostNotAllowed, entry)
 		} else if assert.NoError(t, err, entry) {
 			assert.NoError(t, conn.Close())
 		}

@@ -3,14 +3,11 @@ package controllers
 import (
 	"context"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -25,46 +22,6 @@ const (
 	byPolicy = "policy"
 	bySecret = "secret"
 )
-
-// cacheOptions keeps the cache to Drover's own workloads, and to the parts of them that are read.
-func cacheOptions(namespaces []string) (cache.Options, error) {
-	ours, err := labels.Parse(v1alpha1.QueueLabel)
-	if err != nil {
-		return cache.Options{}, err
-	}
-	options := cache.Options{
-		DefaultTransform: trim,
-		// Reading a whole Secret through the cache would start caching them all.
-		ReaderFailOnMissingInformer: true,
-		ByObject: map[client.Object]cache.ByObject{
-			&corev1.Pod{}:        {Label: ours},
-			&appsv1.Deployment{}: {Label: ours},
-		},
-	}
-	if len(namespaces) > 0 {
-		options.DefaultNamespaces = map[string]cache.Config{}
-	}
-	for _, namespace := range namespaces {
-		options.DefaultNamespaces[namespace] = cache.Config{}
-	}
-	return options, nil
-}
-
-func trim(cached any) (any, error) {
-	switch object := cached.(type) {
-	case *metav1.PartialObjectMetadata:
-		// kubectl copies a Secret's whole body into an annotation.
-		object.Annotations, object.Labels = nil, nil
-	case *corev1.Pod:
-		object.Spec = corev1.PodSpec{}
-	case *v1alpha1.Queue:
-		object.Annotations = nil
-	}
-	if object, ok := cached.(metav1.Object); ok {
-		object.SetManagedFields(nil)
-	}
-	return cached, nil
-}
 
 func secretMetadata() *metav1.PartialObjectMetadata {
 	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
@@ -99,3 +56,18 @@ func labelledQueue(_ context.Context, object client.Object) []reconcile.Request 
 func sibling(object client.Object, name string) types.NamespacedName {
 	return types.NamespacedName{Namespace: object.GetNamespace(), Name: name}
 }
+
+// waker is a source through which background work asks for a reconcile, without ever blocking.
+type waker struct {
+	queue workqueue.TypedRateLimitingInterface[reconcile.Request]
+}
+
+// Start is called before the first reconcile, and so before there is any such work.
+func (w *waker) Start(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	w.queue = queue
+	return nil
+}
+
+func (w *waker) String() string { return "background work" }
+
+func (w *waker) wake(key types.NamespacedName) { w.queue.Add(reconcile.Request{NamespacedName: key}) }

@@ -1,12 +1,16 @@
-package controllers
+// Package podspec builds the template of a Queue's pods.
+package podspec
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -34,24 +38,45 @@ const (
 	graceMargin = 30 * time.Second
 )
 
-// podInputs is everything that a Queue's pods are built from.
-type podInputs struct {
-	queue       *v1alpha1.Queue
-	credentials *credentials
-	// runtimeImage supplies drover-worker, unless the Queue names another.
-	runtimeImage string
-	// rootImage is set once the kubelet has found that the user's image cannot run as non-root.
-	rootImage bool
+// What a template says of how it was built.
+const (
+	revisionAnnotation = "drover.dev/revision"
+	// levelAnnotation is absent at level 1.
+	levelAnnotation = "drover.dev/level"
+)
+
+// Inputs are everything that a Queue's pods are built from.
+type Inputs struct {
+	Queue *v1alpha1.Queue
+	Redis config.Redis
+	// Fingerprint changes when a secret value in Redis does.
+	Fingerprint string
+	// RuntimeImage supplies drover-worker, unless the Queue names another.
+	RuntimeImage string
+	// Level is the config.Level of the operator that chose RuntimeImage. The template
+	// is as that operator built it, so whatever is added to it must depend on this.
+	Level int
+	// RootImage is set once the kubelet has found that the user's image cannot run as non-root.
+	RootImage bool
 }
 
-// revision changes when the pods must be replaced. It leaves out the operator's
+// RevisionOf returns the Revision that a template, or a pod, was built from.
+func RevisionOf(template metav1.Object) string { return template.GetAnnotations()[revisionAnnotation] }
+
+// LevelOf returns the Level that a template was built at.
+func LevelOf(template metav1.Object) int {
+	level, _ := strconv.Atoi(template.GetAnnotations()[levelAnnotation]) // None is level 1.
+	return max(level, 1)
+}
+
+// Revision changes when the pods must be replaced. It leaves out the operator's
 // own image and way of building pods, so that upgrading it rolls nothing.
-func (in podInputs) revision() string {
-	spec := in.queue.Spec
-	return digest(v1alpha1.QueueSpec{
+func (in Inputs) Revision() string {
+	spec := in.Queue.Spec
+	return Digest(v1alpha1.QueueSpec{
 		Format: spec.Format, Redis: spec.Redis, Queues: spec.Queues, ClassPath: spec.ClassPath,
 		Worker: withoutStrategy(spec.Worker),
-	}, in.credentials.fingerprint, in.rootImage)
+	}, in.Fingerprint, in.RootImage)
 }
 
 func withoutStrategy(worker v1alpha1.WorkerSpec) v1alpha1.WorkerSpec {
@@ -59,35 +84,41 @@ func withoutStrategy(worker v1alpha1.WorkerSpec) v1alpha1.WorkerSpec {
 	return worker
 }
 
-func selectorLabels(q *v1alpha1.Queue) map[string]string {
+// Selector picks out a Queue's pods.
+func Selector(q *v1alpha1.Queue) map[string]string {
 	return map[string]string{v1alpha1.QueueLabel: q.Name}
 }
 
-func commonLabels(q *v1alpha1.Queue) map[string]string {
-	return labels.Merge(selectorLabels(q), map[string]string{"app.kubernetes.io/managed-by": "drover"})
+// Labels are on a Queue's Deployment and pods.
+func Labels(q *v1alpha1.Queue) map[string]string {
+	return labels.Merge(Selector(q), map[string]string{"app.kubernetes.io/managed-by": "drover"})
 }
 
-// template builds the pod template, with the Queue's own merged over it.
-func (in podInputs) template() (corev1.PodTemplateSpec, error) {
+// Template builds the pod template, with the Queue's own merged over it.
+func (in Inputs) Template() (corev1.PodTemplateSpec, error) {
 	template := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{
-			Labels:      commonLabels(in.queue),
+			Labels:      Labels(in.Queue),
 			Annotations: map[string]string{"kubectl.kubernetes.io/default-container": workerContainer},
 		},
 		Spec: in.podSpec(),
 	}
-	if overlay := in.queue.Spec.Worker.Template; overlay != nil {
+	if overlay := in.Queue.Spec.Worker.Template; overlay != nil {
 		maps.Copy(template.Labels, overlay.Metadata.Labels)
-		maps.Copy(template.Labels, selectorLabels(in.queue))
+		maps.Copy(template.Labels, Selector(in.Queue))
 		maps.Copy(template.Annotations, overlay.Metadata.Annotations)
 		if overlay.Spec != nil {
-			var err error
-			if template.Spec, err = mergePodSpec(template.Spec, overlay.Spec.Raw); err != nil {
+			merged, err := mergePodSpec(template.Spec, overlay.Spec.Raw)
+			if err != nil {
 				return template, fmt.Errorf("spec.worker.template.spec: %w", err)
 			}
+			template.Spec = merged
 		}
 	}
-	template.Annotations[revisionAnnotation] = in.revision()
+	template.Annotations[revisionAnnotation] = in.Revision()
+	if in.Level > 1 {
+		template.Annotations[levelAnnotation] = strconv.Itoa(in.Level)
+	}
 	return template, nil
 }
 
@@ -96,14 +127,15 @@ func mergePodSpec(base corev1.PodSpec, patch []byte) (merged corev1.PodSpec, err
 	if err != nil {
 		return merged, err
 	}
-	if text, err = strategicpatch.StrategicMergePatch(text, patch, corev1.PodSpec{}); err != nil {
+	text, err = strategicpatch.StrategicMergePatch(text, patch, corev1.PodSpec{})
+	if err != nil {
 		return merged, err
 	}
 	return merged, json.Unmarshal(text, &merged)
 }
 
-func (in podInputs) podSpec() corev1.PodSpec {
-	spec := in.queue.Spec.Worker
+func (in Inputs) podSpec() corev1.PodSpec {
+	spec := in.Queue.Spec.Worker
 	pod := corev1.PodSpec{
 		AutomountServiceAccountToken:  new(false),
 		TerminationGracePeriodSeconds: new(int64(math.Ceil((spec.DrainTimeout.Value() + graceMargin).Seconds()))),
@@ -111,7 +143,7 @@ func (in podInputs) podSpec() corev1.PodSpec {
 			SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 		},
 	}
-	if !in.rootImage {
+	if !in.RootImage {
 		pod.SecurityContext.RunAsNonRoot = new(true)
 	}
 
@@ -154,11 +186,11 @@ func (in podInputs) podSpec() corev1.PodSpec {
 	return pod
 }
 
-func (in podInputs) userContainer(name string) corev1.Container {
-	spec := in.queue.Spec.Worker
+func (in Inputs) userContainer(name string) corev1.Container {
+	spec := in.Queue.Spec.Worker
 	security := &corev1.SecurityContext{AllowPrivilegeEscalation: new(false)}
 	// Root keeps the runtime's default capabilities: without them it cannot write other users' files.
-	if !in.rootImage {
+	if !in.RootImage {
 		security.Capabilities = dropAll()
 	}
 	return corev1.Container{
@@ -174,11 +206,11 @@ func (in podInputs) userContainer(name string) corev1.Container {
 
 // runtimeContainer has the user's resources. As an init container that costs
 // nothing, and keeps the pod within its quota and its quality-of-service class.
-func (in podInputs) runtimeContainer(name string) corev1.Container {
-	spec := in.queue.Spec.Worker
+func (in Inputs) runtimeContainer(name string) corev1.Container {
+	spec := in.Queue.Spec.Worker
 	return corev1.Container{
 		Name:      name,
-		Image:     cmp.Or(spec.RuntimeImage, in.runtimeImage),
+		Image:     cmp.Or(spec.RuntimeImage, in.RuntimeImage),
 		Resources: spec.Resources,
 		SecurityContext: &corev1.SecurityContext{
 			AllowPrivilegeEscalation: new(false),
@@ -191,18 +223,21 @@ func (in podInputs) runtimeContainer(name string) corev1.Container {
 	}
 }
 
-func (in podInputs) workerEnv() []corev1.EnvVar {
-	worker := resolve.Worker(in.queue)
-	worker.Redis = in.credentials.redis
+func (in Inputs) workerEnv() []corev1.EnvVar {
+	worker := resolve.Worker(in.Queue)
+	worker.Redis = in.Redis
 	worker.Listen = fmt.Sprintf(":%d", workerPort)
 	env := []corev1.EnvVar{
 		{Name: config.EnvConfig, Value: literal(worker.JSON())},
-		{Name: config.EnvWorkerName, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "metadata.name"}}},
+		fromField(config.EnvWorkerName, "metadata.name"),
 	}
-	if url := in.queue.Spec.Redis.URL; url != "" {
+	if in.Level > 1 {
+		env = append(env, fromField(config.EnvRevision, "metadata.annotations['"+revisionAnnotation+"']"))
+	}
+	if url := in.Queue.Spec.Redis.URL; url != "" {
 		env = append(env, corev1.EnvVar{Name: config.EnvRedisURL, Value: literal(url)})
 	}
-	refs := resolve.SecretRefs(in.queue)
+	refs := resolve.SecretRefs(in.Queue)
 	for _, name := range slices.Sorted(maps.Keys(refs)) {
 		env = append(env, corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
 			LocalObjectReference: corev1.LocalObjectReference{Name: refs[name].Name},
@@ -210,6 +245,10 @@ func (in podInputs) workerEnv() []corev1.EnvVar {
 		}}})
 	}
 	return env
+}
+
+func fromField(name, path string) corev1.EnvVar {
+	return corev1.EnvVar{Name: name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
 }
 
 func probe(path string, periodSeconds, failures int32) *corev1.Probe {
@@ -225,3 +264,10 @@ func dropAll() *corev1.Capabilities { return &corev1.Capabilities{Drop: []corev1
 
 // literal stops the kubelet from expanding $(NAME) and $$ in text.
 func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
+
+// Digest is short, and equal for values with equal JSON.
+func Digest(values ...any) string {
+	text, _ := json.Marshal(values) // Plain data cannot fail to encode.
+	sum := sha256.Sum256(text)
+	return hex.EncodeToString(sum[:12])
+}

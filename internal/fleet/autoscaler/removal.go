@@ -21,7 +21,8 @@ func stragglers(in Input, jobTime time.Duration) []string {
 	return names
 }
 
-// RemovalCosts ranks workers for a shrink, lowest first: by the jobs that they hold, with stragglers last.
+// RemovalCosts ranks workers for a shrink, lowest first: idle ones that cannot use their slots,
+// then the others by the jobs that they hold, with stragglers last.
 func RemovalCosts(in Input, decision Decision) map[string]int {
 	if in.Sample == nil {
 		return nil
@@ -29,6 +30,11 @@ func RemovalCosts(in Input, decision Decision) map[string]int {
 	costs := map[string]int{}
 	for name, jobs := range in.Sample.Held {
 		costs[name] = min(jobs, in.Slots)
+	}
+	for _, worker := range in.Fleet.Workers {
+		if costs[worker.Name] == 0 && in.slotsOf(worker.Name).Cause != "" {
+			costs[worker.Name] = -1
+		}
 	}
 	for _, name := range stragglers(in, decision.JobTime) {
 		costs[name] += in.Slots

@@ -1,0 +1,42 @@
+-- Reads one Queue's figures. It stops reading heads, and reports, at MAX_BYTES.
+--
+-- KEYS   running, oldest, capacity, counters, learned, gate, then the Queue's lists
+-- ARGV   1 to read the heads, the index of a list's head, 1 to read the reports
+-- Reply  {backlog,
+--         {finished, failed, worked_us}, {job_us, start_us}, 1 if the breaker is open,
+--         {bytes read, {excerpt of a head, ...}},
+--         {bytes read, {{worker id, its jobs, start of its oldest job, its report}, ...}}}
+--        What is missing, unread or too large is nil or empty.
+
+local MAX_REPORT_BYTES = 8192
+
+local running, oldest, capacity, counters, learned, gate = unpack(KEYS, 1, 6)
+local with_heads, head_index, with_reports = read_number() == 1, read_text(), read_number() == 1
+
+local backlog, heads, head_bytes = 0, {}, 0
+for i = 7, #KEYS do
+  local length = redis.call('LLEN', KEYS[i])
+  backlog = backlog + length
+  if with_heads and length > 0 and head_bytes <= MAX_BYTES then
+    local head = redis.call('LINDEX', KEYS[i], head_index)
+    heads[#heads + 1], head_bytes = excerpt(head), head_bytes + #head
+  end
+end
+
+local registered, workers, report_bytes = redis.call('HGETALL', running), {}, 0
+for i = 1, #registered, 2 do
+  local id, jobs = registered[i], registered[i + 1]
+  local started = jobs ~= '0' and redis.call('HGET', oldest, id)
+  local report = with_reports and report_bytes <= MAX_BYTES and try('HGET', capacity, id) or ''
+  report_bytes = report_bytes + #report
+  workers[#workers + 1] = {id, jobs, started, #report <= MAX_REPORT_BYTES and report}
+end
+
+return {
+  backlog,
+  redis.call('HMGET', counters, 'finished', 'failed', 'worked_us'),
+  redis.call('HMGET', learned, 'job_us', 'start_us'),
+  redis.call('HEXISTS', gate, 'open_until'),
+  {head_bytes, heads},
+  {report_bytes, workers},
+}
