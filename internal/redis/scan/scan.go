@@ -12,7 +12,7 @@ import (
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
-var scanScript = script.Load(scripts, "scan")
+var scanScript = script.Load(scripts, "reader", "scan")
 
 // MaxMembers is the most members that one Read reads.
 const MaxMembers = 500

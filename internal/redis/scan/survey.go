@@ -1,33 +1,34 @@
 package scan
 
 import (
+	"cmp"
 	"context"
 	"math"
+	"slices"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/script"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
+var surveyScript = script.Load(scripts, "reader", "survey")
+
 const (
-	// surveyBytes is about the most that a survey reads.
-	surveyBytes = 2 << 20
+	// surveyBytes is the size after which a survey reads no more, once it has minSample members.
+	surveyBytes, minSample = 2 << 20, 4
 	// A survey reads every member of a collection up to censusSize, and sampleSize of a larger one.
 	censusSize, sampleSize = 2000, 600
-	// pilotSpots members are read first, to learn how large they are.
-	pilotSpots = 4
-	// listRun members are read at each spot in a list, where reaching a spot is what costs.
-	listRun = 30
-	// censusRun bounds one command of a census.
-	censusRun = 200
+	// listRun members are read at each spot in a large list, where reaching a spot is what costs. It is DEEP_RUN in reader.lua.
+	listRun = 8
 )
 
 // Survey is all the members of a collection, or a fair sample of them.
 type Survey struct {
-	Size    int
-	Members []string
-	// Complete means that Members are all that there were.
+	// Size is that of the collection, and Read how many members were passed on.
+	Size, Read int
+	// Complete means that those were all that there were.
 	Complete bool
 }
 
@@ -53,81 +54,71 @@ func Sizes(ctx context.Context, k *store.Keyspace, collections ...format.Collect
 	return sizes, nil
 }
 
-// span is a run of members by rank.
-type span struct {
-	in           format.Collection
-	first, count int
-}
-
-// ReadSurvey reads collections as if they were one, at a cost that does not grow with their size.
-func ReadSurvey(ctx context.Context, k *store.Keyspace, collections ...format.Collection) (Survey, error) {
+// ReadSurvey passes on members of collections of one Kind, as if they were one collection,
+// at a cost that grows with neither their number nor their size.
+func ReadSurvey(ctx context.Context, k *store.Keyspace, collections []format.Collection, use func(member string)) (Survey, error) {
 	sizes, err := Sizes(ctx, k, collections...)
-	var survey Survey
-	for _, size := range sizes {
-		survey.Size += size
-	}
-	if survey.Size == 0 {
-		return Survey{Complete: true}, err
-	}
-	pilot, err := readSpans(ctx, k, spots(collections, sizes, survey.Size, pilotSpots, 1))
 	if err != nil {
 		return Survey{}, err
 	}
-	bytes := 1
-	for _, member := range pilot {
-		bytes += len(member)
+	var survey Survey
+	keys := make([]string, len(collections))
+	for i, size := range sizes {
+		keys[i], survey.Size = collections[i].Key, survey.Size+size
 	}
-	affordable := max(pilotSpots, surveyBytes*len(pilot)/bytes)
-
-	var spans []span
-	if survey.Complete = survey.Size <= min(censusSize, affordable); survey.Complete {
-		for i, c := range collections {
-			for first := 0; first < sizes[i]; first += censusRun {
-				spans = append(spans, span{c, first, censusRun})
+	run := 1
+	if len(collections) == 1 && collections[0].Kind == format.List {
+		run = listRun
+	}
+	ranks := chooseRanks(survey.Size, run)
+	for bytes := 0; len(ranks) > 0 && (bytes < surveyBytes || survey.Read < minSample); {
+		members, err := surveyScript.Run(ctx, k.Client, keys, surveyArgs(collections[0].Kind, sizes, ranks)...).Slice()
+		if err != nil {
+			return Survey{}, err
+		}
+		ranks = ranks[len(members):]
+		for _, reply := range members {
+			if member, there := reply.(string); there {
+				survey.Read, bytes = survey.Read+1, bytes+len(member)
+				use(member)
 			}
 		}
-	} else {
-		wanted, run := min(sampleSize, affordable), 1
-		if len(collections) == 1 && collections[0].Kind == format.List {
-			run = max(1, wanted*listRun/sampleSize)
-		}
-		spans = spots(collections, sizes, survey.Size, wanted/run, run)
 	}
-	survey.Members, err = readSpans(ctx, k, spans)
-	return survey, err
+	survey.Complete = len(ranks) == 0 && survey.Size <= censusSize
+	return survey, nil
 }
 
-// spots steps by the golden ratio, which spreads evenly and falls in with no pattern in the data.
-func spots(collections []format.Collection, sizes []int, total, count, run int) []span {
-	spans := make([]span, count)
-	for n := range spans {
-		_, fraction := math.Modf(float64(n+1) * math.Phi)
-		i, rank := 0, int(fraction*float64(total))
+// chooseRanks returns the members to read, in an order of which any start is a fair sample.
+func chooseRanks(size, run int) (ranks []int) {
+	if size <= censusSize {
+		for rank := range size {
+			ranks = append(ranks, rank)
+		}
+		slices.SortFunc(ranks, func(a, b int) int { return cmp.Compare(spread(a), spread(b)) })
+		return ranks
+	}
+	for n := range sampleSize {
+		ranks = append(ranks, int(spread(n/run)*float64(size/run))*run+n%run)
+	}
+	return ranks
+}
+
+// spread steps through [0, 1) by the golden ratio, which is even and falls in with no pattern in the data.
+func spread(n int) float64 {
+	_, fraction := math.Modf(float64(n+1) * math.Phi)
+	return fraction
+}
+
+// surveyArgs turns ranks that count through all the collections into a rank in one of them.
+func surveyArgs(kind format.Kind, sizes, ranks []int) script.Args {
+	ranks = ranks[:min(len(ranks), MaxMembers)]
+	args := script.Args{string(kind), len(ranks)}
+	for _, rank := range ranks {
+		i := 0
 		for ; rank >= sizes[i]; i++ {
 			rank -= sizes[i]
 		}
-		spans[n] = span{collections[i], rank, run}
+		args.Add(i+1, rank)
 	}
-	return spans
-}
-
-func readSpans(ctx context.Context, k *store.Keyspace, spans []span) ([]string, error) {
-	replies, err := k.Client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
-		for _, s := range spans {
-			if first, last := int64(s.first), int64(s.first+s.count-1); s.in.Kind == format.List {
-				pipe.LRange(ctx, s.in.Key, first, last)
-			} else {
-				pipe.ZRange(ctx, s.in.Key, first, last)
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	var members []string
-	for _, reply := range replies {
-		members = append(members, reply.(*redis.StringSliceCmd).Val()...)
-	}
-	return members, nil
+	return args
 }

@@ -36,7 +36,7 @@ type Worker struct {
 	format.Process
 	// Held counts its jobs that hold a permit, those taken ahead included.
 	Held int `json:"held"`
-	// Capacity is what it has published. A worker of release 0.1.0 publishes none, and is taken to use all its slots.
+	// Capacity is what it has published. A worker of release 0.1.0 publishes none, so its slots are inferred.
 	Capacity capacity.Report `json:"capacity"`
 	// Busy is as of its last heartbeat.
 	Busy []RunningJob `json:"busy"`
@@ -65,22 +65,25 @@ func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
 	}
 	records := make([]*redis.SliceCmd, len(workers))
 	var leases *redis.FloatSliceCmd
-	var reports *redis.SliceCmd
+	var reports, published *redis.SliceCmd
 	if _, err := q.Client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 		for i, worker := range workers {
 			records[i] = pipe.HMGet(ctx, q.RecordKey(worker.ID), "process", "busy")
 		}
 		leases = pipe.ZMScore(ctx, q.LeasesKey(), members...)
 		reports = pipe.HMGet(ctx, q.Key(CapacityPart), ids...)
+		published = pipe.HMGet(ctx, q.Key(SettingsPart), "json")
 		return nil
 	}); err != nil {
 		return nil, err
 	}
+	settings, err := ParseSettings(script.Text(published.Val()[0]))
+	needsLaterLevel := err == nil && settings.Level() > 1
 	for i := range workers {
 		// A worker that is leaving, or has not yet beaten, is shown with what there is.
 		_ = json.Unmarshal([]byte(script.Text(records[i].Val()[0])), &workers[i].Process)
 		_ = json.Unmarshal([]byte(script.Text(records[i].Val()[1])), &workers[i].Busy)
-		workers[i].readCapacity(script.Text(reports.Val()[i]))
+		workers[i].readCapacity(script.Text(reports.Val()[i]), needsLaterLevel)
 		if expiry := leases.Val()[i]; expiry > 0 {
 			workers[i].LastSeen = time.UnixMilli(int64(expiry)).Add(-Lease)
 		}
@@ -89,13 +92,15 @@ func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
 	return workers, nil
 }
 
-func (w *Worker) readCapacity(report string) {
+func (w *Worker) readCapacity(report string, needsLaterLevel bool) {
 	switch {
 	case json.Unmarshal([]byte(report), &w.Capacity) == nil:
 		// The report is written at once, and the process only at the next heartbeat.
 		w.Quiet = w.Quiet || w.Capacity.Cause == capacity.Quiet
 	case w.Quiet:
 		w.Capacity.Cause = capacity.Quiet
+	case needsLaterLevel:
+		w.Capacity.Slots = capacity.Slots{Cause: capacity.Unsupported, Detail: "release 0.1.0 is too old for the Queue's settings"}
 	default:
 		w.Capacity.Usable = w.Concurrency
 	}

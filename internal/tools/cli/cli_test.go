@@ -29,6 +29,7 @@ func TestValidate(t *testing.T) {
 func TestExplainSpellsOutAPolicy(t *testing.T) {
 	t.Parallel()
 	u := saved(t, policyWith("patient", `{maxRetries: 3, backoff: {exponential: {initial: 30m, factor: 10}, jitterPercent: 5},
+		deadJobs: {maxJobs: 5000, maxAge: 720h},
 		rules: [{errors: [Gone, Lost], action: Discard}, {classes: ["Billing::*"], maxRetries: 1}]}`))
 	const want = `Under the RetryPolicy patient, a job that always fails gets 3 retries over 2d7h30m, and then goes to the dead set.
 Jitter moves each retry by up to 5% of its backoff.
@@ -41,6 +42,8 @@ RETRY   BACKOFF   SINCE FIRST FAILURE
 The first rule that matches comes before this:
   1. A job that fails with Gone or Lost is discarded.
   2. A job of class Billing::* gets 1 retry over 30m, and then goes to the dead set.
+
+The dead set keeps the latest 5,000 jobs for up to 30d, unless a Queue that shares it asks for more.
 `
 	for _, subject := range []string{"", "patient", "policy/patient", "retrypolicy.drover.dev/patient"} {
 		assert.Equal(t, want, u.ok("explain", subject))

@@ -65,8 +65,9 @@ func (c *explainCommand) explainPolicy(object *v1alpha1.RetryPolicy) error {
 		return c.output.write(c.Out, struct {
 			Name string `json:"name"`
 			course
-			Rules []course `json:"rules,omitempty"`
-		}{object.Name, usual, rules})
+			Rules    []course           `json:"rules,omitempty"`
+			DeadJobs *v1alpha1.DeadJobs `json:"deadJobs,omitempty"`
+		}{object.Name, usual, rules, object.Spec.DeadJobs})
 	}
 
 	say := func(format string, args ...any) { fmt.Fprintln(c.Out, printable(fmt.Sprintf(format, args...))) }
@@ -87,7 +88,21 @@ func (c *explainCommand) explainPolicy(object *v1alpha1.RetryPolicy) error {
 	for i, rule := range rules {
 		say("  %d. A job%s%s %s.", i+1, anyOf(" of class ", rule.Classes), anyOf(" that fails with ", rule.Errors), rule)
 	}
+	if policy.DeadJobs != (config.DeadJobs{}) {
+		fmt.Fprintf(c.Out, "\nThe dead set keeps %s, unless a Queue that shares it asks for more.\n", describeDeadJobs(policy.DeadJobs))
+	}
 	return nil
+}
+
+func describeDeadJobs(limit config.DeadJobs) string {
+	jobs := "jobs"
+	if limit.MaxJobs > 0 {
+		jobs = "the latest " + text.Count(limit.MaxJobs, "job")
+	}
+	if limit.MaxAge > 0 {
+		jobs += " for up to " + text.Duration(limit.MaxAge)
+	}
+	return jobs
 }
 
 func (c *explainCommand) printSchedule(delays []time.Duration) error {

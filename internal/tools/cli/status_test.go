@@ -28,20 +28,22 @@ func TestStatusShowsWhatEachWorkerCanRun(t *testing.T) {
 	t.Parallel()
 	u, server := withFiles(t, queueWith("mail", "true"))
 	queue := published(t, server)
-	join := func(name, report string) {
-		_, err := exchange.NewSession(queue, format.Process{Name: name, Concurrency: 4}).Exchange(t.Context(), &exchange.Request{})
+	join := func(name string, report capacity.Report) (id string) {
+		session := exchange.NewSession(queue, format.Process{Name: name, Concurrency: 4})
+		_, err := session.Exchange(t.Context(), &exchange.Request{Capacity: report})
 		require.NoError(t, err)
-		workers, err := queue.Workers(t.Context())
-		require.NoError(t, err)
-		require.NoError(t, server.Client.HSet(t.Context(), queue.Key(store.CapacityPart), workers[len(workers)-1].ID, report).Err())
+		return session.Process().ID
 	}
-	join("a", store.ToJSON(capacity.Report{Slots: capacity.Slots{Cause: capacity.HandlerAway, Detail: "no\x1b[2J answer"}, Revision: "r2"}))
+	join("a", capacity.Report{Slots: capacity.Slots{Cause: capacity.HandlerAway, Detail: "no\x1b[2J answer"}, Revision: "r2"})
 	assert.Regexp(t, `mail +NoUsableSlots .*No worker can run jobs: no\\x1b\[2J answer \(HandlerAway\)\.\n`+
 		`\nQUEUE +WORKER +REVISION +RUNNING +USABLE +CAUSE\nmail +a +r2 +0 +0/4 +no\\x1b\[2J answer \(HandlerAway\)\n$`, u.ok("status"))
 	assert.Contains(t, u.ok("status", "-o", "yaml"), "cause: HandlerAway")
 
-	join("b", "")
+	require.NoError(t, server.Client.HDel(t.Context(), queue.Key(store.CapacityPart), join("b", capacity.Report{})).Err())
 	assert.Regexp(t, `(?s)mail +Ready .*\nmail +b +- +0 +4/4 +-\n$`, u.ok("status"), "a worker with no report uses all its slots")
+
+	require.NoError(t, queue.Publish(t.Context(), config.Settings{Policy: config.Policy{DeadJobs: config.DeadJobs{MaxJobs: 5}}}))
+	assert.Regexp(t, `(?s)mail +NoUsableSlots .*\nmail +b +- +0 +0/4 +release 0.1.0 is too old`, u.ok("status"))
 }
 
 func TestResumeClosesTheBreaker(t *testing.T) {

@@ -193,10 +193,9 @@ func seeCapacityAndCloseBreaker(user *tab) {
 	const markup = "<b class=injected>no answer"
 	mail, ctx := user.addQueue("mail", config.Sidekiq), user.Context()
 	require.NoError(user, mail.Publish(ctx, config.Settings{}))
-	_, err := exchange.NewSession(mail, format.Process{Name: "pod-a", Concurrency: 4}).Exchange(ctx, &exchange.Request{})
-	require.NoError(user, err)
 	report := capacity.Report{Slots: capacity.Slots{Cause: capacity.HandlerAway, Detail: markup}, Revision: markup}
-	require.NoError(user, user.redis.Client.HSet(ctx, mail.Key(store.CapacityPart), user.overview(mail).Workers[0].ID, store.ToJSON(report)).Err())
+	_, err := exchange.NewSession(mail, format.Process{Name: "pod-a", Concurrency: 4}).Exchange(ctx, &exchange.Request{Capacity: report})
+	require.NoError(user, err)
 	require.NoError(user, user.redis.Client.HSet(ctx, mail.Key(store.GatePart), "open_until", time.Now().Add(time.Hour).UnixMilli()).Err())
 	user.serve()
 

@@ -69,8 +69,11 @@ func (w watched) readTable(ctx context.Context) (workerTable, error) {
 	var bytes atomic.Int64
 	rows := bareRows(workers)
 	for i, worker := range workers {
+		if worker.BusySlots() == 0 {
+			continue
+		}
 		group.Go(func() error {
-			for jobs, err := range inspector.HeldBy(ctx, worker, min(jobsPerWorker, rows[i].BusySlots())) {
+			for jobs, err := range inspector.HeldBy(ctx, worker, min(jobsPerWorker, worker.BusySlots())) {
 				if err != nil {
 					return err
 				}

@@ -126,27 +126,25 @@ func (i *Inspector) share(ctx context.Context, collections ...format.Collection)
 		}
 		return jobs, true, err
 	}
-	survey, err := scan.ReadSurvey(ctx, i.queue.Keyspace, collections...)
-	for _, member := range survey.Members {
+	survey, err := scan.ReadSurvey(ctx, i.queue.Keyspace, collections, func(member string) {
 		if job := i.open(collections[0], member, ""); i.shows(&job) {
 			jobs++
 		}
-	}
+	})
 	if survey.Complete {
 		return jobs, true, err
 	}
-	return jobs * float64(survey.Size) / float64(max(1, len(survey.Members))), false, err
+	return jobs * float64(survey.Size) / float64(max(1, survey.Read)), false, err
 }
 
 // delayed is share for the buckets of delayed jobs, which may themselves be too many to read.
 func (i *Inspector) delayed(ctx context.Context, index format.Collection) (jobs float64, exact bool, err error) {
-	seconds, err := scan.ReadSurvey(ctx, i.queue.Keyspace, index)
-	if len(seconds.Members) == 0 {
+	var buckets []format.Collection
+	seconds, err := scan.ReadSurvey(ctx, i.queue.Keyspace, []format.Collection{index}, func(second string) {
+		buckets = append(buckets, i.keys.Bucket(second))
+	})
+	if err != nil || len(buckets) == 0 {
 		return 0, true, err
-	}
-	buckets := make([]format.Collection, len(seconds.Members))
-	for n, second := range seconds.Members {
-		buckets[n] = i.keys.Bucket(second)
 	}
 	jobs, exact, err = i.share(ctx, buckets...)
 	if seconds.Complete {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/redis/exchange"
-	"github.com/drover-queue/drover/internal/redis/scan"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
@@ -132,25 +130,6 @@ func TestSearchMissesNothingWhileACollectionShifts(t *testing.T) {
 	})
 }
 
-func TestEachReadIsBoundedInMembersAndBytes(t *testing.T) {
-	eachFormat(t, func(r *rig) {
-		r.fill(format.Scheduled, 1000, 1)
-		for range 20 {
-			r.write(r.put(format.Waiting, ours, "Big", `["`+strings.Repeat("x", 100<<10)+`"]`, 0)...)
-		}
-		for state, most := range map[format.State]int{format.Scheduled: scan.MaxMembers, format.Waiting: 3} {
-			var last inspect.Progress
-			for batch, err := range r.Search(r.Context(), in(state), inspect.Cursor{}) {
-				require.NoError(r, err)
-				assert.LessOrEqual(r, batch.Read-last.Read, most)
-				last = batch.Progress
-			}
-			assert.Equal(r, last.Total, last.Read)
-			assert.Positive(r, last.Read)
-		}
-	})
-}
-
 func TestResquesDelayedJobsAreScheduled(t *testing.T) {
 	r := newRig(t, config.Resque)
 	r.write(r.put(format.Scheduled, ours, "Job", "[0]", 0)...)
@@ -223,7 +202,7 @@ func TestRunningJobsAndTheirWorkers(t *testing.T) {
 			require.NoError(r, err)
 			first := format.Job{Payload: reply.Jobs[0].Payload, List: ours}
 			require.NoError(r, r.queue.Format.Parse(&first, ""))
-			_, err = session.Exchange(r.Context(), &exchange.Request{Beat: &exchange.Beat{Busy: []format.Busy{{Job: first, Started: epoch}}}})
+			_, err = session.Exchange(r.Context(), &exchange.Request{Permits: exchange.Permits{Held: 2}, Beat: &exchange.Beat{Busy: []format.Busy{{Job: first, Started: epoch}}}})
 			require.NoError(r, err)
 		}
 

@@ -15,22 +15,19 @@ import (
 // Workers returns the Queue's workers, each with the jobs that it ran at its last heartbeat.
 func (i *Inspector) Workers(ctx context.Context) ([]store.Worker, error) { return i.queue.Workers(ctx) }
 
-// HeldBy yields, a batch at a time, up to limit of the jobs that a worker holds now. Those that it took first, and so runs, come first.
+// HeldBy streams, in batches of bounded size, up to limit of the jobs that a worker holds now.
+// Those that it took first, and so runs, come first.
 func (i *Inspector) HeldBy(ctx context.Context, worker store.Worker, limit int) iter.Seq2[[]FoundJob, error] {
 	return func(yield func([]FoundJob, error) bool) {
-		if worker.Held == 0 {
-			return
-		}
-		offset, busy := 0, slices.Clone(worker.Busy)
+		busy, offset := slices.Clone(worker.Busy), 0
 		for held, err := range i.queue.HeldJobs(ctx, worker.ID, limit) {
 			jobs := make([]FoundJob, len(held))
 			for n, taken := range held {
 				job := i.open(i.queue.Held(worker.ID), taken.Payload, taken.List)
 				job.Worker, job.Started = worker.Name, claimStart(&busy, &job)
-				job.At = Cursor{format.Running, worker.ID, scan.Position{Offset: offset + n}}
-				jobs[n] = job
+				job.At = Cursor{format.Running, worker.ID, scan.Position{Offset: offset}}
+				jobs[n], offset = job, offset+1
 			}
-			offset += len(held)
 			if !yield(jobs, err) {
 				return
 			}
@@ -55,20 +52,24 @@ func (w *walk) workers(ctx context.Context) bool {
 		return w.fail(err)
 	}
 	for _, worker := range workers {
-		if worker.ID < w.from.part {
-			continue
+		if worker.ID >= w.from.part && !w.worker(ctx, worker) {
+			return false
 		}
-		for jobs, err := range w.HeldBy(ctx, worker, math.MaxInt) {
-			if err != nil {
-				return w.fail(err)
-			}
-			w.progress.Read, w.progress.Total = w.progress.Read+len(jobs), w.progress.Total+len(jobs)
-			jobs = slices.DeleteFunc(jobs, func(job FoundJob) bool {
-				return worker.ID == w.from.part && job.At.Offset < w.from.Offset || !w.filter.matches(&job)
-			})
-			if !w.yield(Batch{Jobs: jobs, Progress: w.progress}, nil) {
-				return false
-			}
+	}
+	return true
+}
+
+func (w *walk) worker(ctx context.Context, worker store.Worker) bool {
+	for jobs, err := range w.HeldBy(ctx, worker, math.MaxInt) {
+		if err != nil {
+			return w.fail(err)
+		}
+		w.progress.Read, w.progress.Total = w.progress.Read+len(jobs), w.progress.Total+len(jobs)
+		jobs = slices.DeleteFunc(jobs, func(job FoundJob) bool {
+			return worker.ID == w.from.part && job.At.Offset < w.from.Offset || !w.filter.matches(&job)
+		})
+		if !w.yield(Batch{Jobs: jobs, Progress: w.progress}, nil) {
+			return false
 		}
 	}
 	return true

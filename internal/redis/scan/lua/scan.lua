@@ -1,8 +1,11 @@
--- Reads the next stretch of a list or sorted set, and changes nothing.
+-- Reads the next batch of a list or sorted set, and changes nothing. A rank counts in the
+-- order of the scan. An offset counts from a list's head, or among members with equal scores.
 --
 -- KEYS   the collection
--- ARGV   read in order; Keyspace.Scan writes them
--- Reply  {size, rank of the first member read, members read, those that hold the needle, the next member}
+-- ARGV   'list' or 'zset'; 1 to read backwards; 1 if the list's head is on the right; most members to read;
+--        1 if jobs can be returned to the head; the needle, or ''; 1 if the needle matches in any case;
+--        1 to resume; and the score, offset and text (or '') of the member to resume at
+-- Reply  {size, rank of the first member read, members read, those that hold the needle, {} or the next member}
 --        Members come as text, score, offset.
 
 local key, is_list = KEYS[1], read_text() == 'list'
@@ -11,27 +14,13 @@ local grows_at_head = read_number() == 1
 local needle, fold = read_text(), read_number() == 1
 local resuming, score, offset, anchor = read_number() == 1, read_text(), read_number(), read_text()
 
--- A member's size is unknown until it is read, so members are read in growing chunks.
-local FIRST_CHUNK, MAX_CHUNK, MAX_BYTES = 4, 256, 262144
-local size = redis.call(is_list and 'LLEN' or 'ZCARD', key)
+-- How far an anchor may have shifted and be found, and how many members one call may walk past in a list.
+local REACH, MAX_WALK = 256, 10000000
+local size, member_at = open(key, is_list)
 
--- Returns members and scores from a rank on. Ranks count in the order of the scan.
-local function read(rank, count)
-  local members, scores = {}, {}
-  if not is_list then
-    local found = redis.call(backwards and 'ZREVRANGE' or 'ZRANGE', key, rank, rank + count - 1, 'WITHSCORES')
-    for i = 1, #found / 2 do
-      members[i], scores[i] = found[2 * i - 1], found[2 * i]
-    end
-  elseif backwards == head_is_right then
-    members = redis.call('LRANGE', key, rank, rank + count - 1)
-  elseif rank < size then
-    local found = redis.call('LRANGE', key, math.max(0, size - rank - count), size - rank - 1)
-    for i = 1, #found do
-      members[i] = found[#found + 1 - i]
-    end
-  end
-  return members, scores
+-- Returns the member at a rank, or nil, and its score.
+local function read(rank)
+  return member_at(backwards == head_is_right and rank or size - 1 - rank)
 end
 
 local function count_before(bound)
@@ -52,52 +41,62 @@ local function resume_set()
   return count_before(score)
 end
 
--- A list shifts under the scan, so the anchor is looked for on both sides of where it was.
+-- Looks at the rank, then ever further on both sides of it.
+local function find_anchor(rank)
+  local found
+  collect(2 * REACH + 1, function(n)
+    local candidate = rank + (n % 2 == 0 and n / 2 or -(n + 1) / 2)
+    local member = read(candidate)
+    if member == anchor then
+      found = candidate
+      return nil
+    end
+    return member or false
+  end)
+  return found
+end
+
+-- A list shifts under the scan.
 local function resume_list()
   local rank = backwards and math.max(0, size - 1 - offset) or offset
-  if anchor == '' or read(rank, 1)[1] == anchor then
-    return rank
+  local depth = depth_in(size, rank)
+  if depth >= DEEP then
+    limit = math.min(limit, DEEP_RUN * math.ceil(MAX_WALK / depth))
   end
-  local reach = math.min(MAX_CHUNK, math.floor(MAX_BYTES / 2 / #anchor))
-  local first = math.max(0, rank - reach)
-  local near = read(first, rank - first + reach + 1)
-  for distance = 1, reach do
-    for _, candidate in ipairs({rank - distance, rank + distance}) do
-      if near[candidate - first + 1] == anchor then
-        return candidate
-      end
-    end
+  local found = anchor == '' and rank or find_anchor(rank)
+  if found or not (backwards and grows_at_head) then
+    return found or rank
   end
-  -- It has gone. Jobs returned to the head may have pushed others past the scan, so it steps back.
-  if backwards and grows_at_head then
-    return math.max(0, rank - math.min(reach, math.floor(limit / 2)))
-  end
-  return rank
+  -- It has gone. Jobs returned to the head may have pushed others past the scan, so it steps back half a batch.
+  return math.max(0, rank - math.floor(math.min(limit, BATCH_BYTES / #anchor) / 2))
 end
 
 local start = resuming and (is_list and resume_list() or resume_set()) or 0
-local rank, bytes, chunk, found, last_score = start, 0, FIRST_CHUNK, {}, nil
-while rank < size do
-  local members, scores = read(rank, chunk)
-  for i, member in ipairs(members) do
-    if is_list then
-      offset = backwards and size - 1 - rank or rank
-    elseif not last_score then
-      offset = rank - count_before(scores[i])
-    else
-      offset = scores[i] == last_score and offset + 1 or 0
-    end
-    last_score = scores[i]
-    if rank - start == limit or bytes >= MAX_BYTES then
-      return {size, start, rank - start, found, {member, scores[i] or '', offset}}
-    end
-    if needle == '' or string.find(fold and string.lower(member) or member, needle, 1, true) then
-      local n = #found
-      found[n + 1], found[n + 2], found[n + 3] = member, scores[i] or '', offset
-    end
-    rank, bytes = rank + 1, bytes + #member
+
+-- Returns a member, its score and its offset. It is called for one rank after another.
+local last_score, last_offset
+local function read_next(rank)
+  local member, its_score = read(rank)
+  if not member then
+    return nil
+  elseif is_list then
+    last_offset = backwards and size - 1 - rank or rank
+  elseif rank == start then
+    last_offset = rank - count_before(its_score)
+  else
+    last_offset = its_score == last_score and last_offset + 1 or 0
   end
-  local fitting = math.floor(math.max(0, MAX_BYTES - bytes) * (rank - start) / (bytes + 1))
-  chunk = math.min(MAX_CHUNK, 4 * chunk, fitting + 1, limit - (rank - start) + 1)
+  last_score = its_score
+  return member, its_score, last_offset
 end
-return {size, math.min(start, size), rank - start, found, {}}
+
+local matches = {}
+local count = #collect(limit, function(n)
+  local member, its_score, its_offset = read_next(start + n)
+  if member and (needle == '' or string.find(fold and string.lower(member) or member, needle, 1, true)) then
+    local last = #matches
+    matches[last + 1], matches[last + 2], matches[last + 3] = member, its_score, its_offset
+  end
+  return member
+end)
+return {size, math.min(start, size), count, matches, {read_next(start + count)}}
