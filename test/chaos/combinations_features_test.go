@@ -26,7 +26,7 @@ var features = []option[func(*combination)]{
 	{name: "weights", use: func(c *combination) { c.cfg.Queue.Lists[oneOf(c, 0, 1)].Weight = oneOf(c, 2, 9) }},
 	{name: "*", use: func(c *combination) { c.cfg.Queue.Lists[oneOf(c, 0, 1)].Name = config.AllLists }},
 	{name: "sweep", fits: isResque, use: func(c *combination) { c.settings.Policy.SweepFailed = true }},
-	{name: "deadJobs", use: func(c *combination) {
+	{name: "deadJobs", fits: isSidekiq, use: func(c *combination) {
 		c.settings.Policy.DeadJobs = config.DeadJobs{MaxJobs: oneOf(c, 0, 1000), MaxAge: ages}
 	}},
 	{name: "follow-ups", use: func(c *combination) {
@@ -53,6 +53,8 @@ func setBreaker(c *combination) {
 		FailurePercent: oneOf(c, 20, 50), MinJobs: oneOf(c, 2, 3), Window: oneOf(c, time.Second, ages), OpenFor: oneOf(c, pollEvery, ages, ages),
 	}
 }
+
+func isSidekiq(c *combination) bool { return c.cfg.Queue.Format == config.Sidekiq }
 
 func isResque(c *combination) bool { return c.cfg.Queue.Format == config.Resque }
 

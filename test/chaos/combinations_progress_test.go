@@ -85,11 +85,7 @@ func (c *combination) checkTokenIsNotWasted() {
 // checkOldDeadJobGoes adds one that is past maxAge. The audit finds any other that goes with it.
 func (c *combination) checkOldDeadJobGoes() {
 	before := len(c.dead())
-	writes := c.queue.Format.SetAside(&format.Job{Payload: "long dead", List: lists[0]}, format.Report{Failed: time.Now().Add(-2 * ages)})
-	if c.keys.Dead.Kind == format.List {
-		writes[0][0] = "LPUSH" // The oldest record comes first.
-	}
-	require.NoError(c, c.queue.Apply(c.Context(), writes))
+	require.NoError(c, c.queue.Apply(c.Context(), []format.Write{c.keys.Dead.Add(time.Now().Add(-2*ages), "long dead")}))
 	c.tendUntil("the old dead job is deleted", func() bool { return len(c.dead()) <= before })
 }
 
