@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
@@ -16,9 +18,11 @@ const (
 	promoteEvery = 100 * time.Millisecond
 	// blockedFor is how long a job whose list refuses it stands back for the others.
 	blockedFor = 5 * time.Second
+	// maxRun full batches are moved from one source before the next has its turn.
+	maxRun = 8
 )
 
-// promoter moves due jobs to their lists, one batch from each source in turn.
+// promoter moves due jobs to their lists, a few batches from each source in turn.
 type promoter struct {
 	space   *store.Keyspace
 	sources []source
@@ -35,8 +39,8 @@ type dueJob struct {
 	unreadable error
 }
 
-// batch is what one read of a source gave.
-type batch struct {
+// origin says where and when some jobs were read.
+type origin struct {
 	source source
 	from   format.Collection
 	now    time.Time
@@ -55,7 +59,7 @@ func (p *promoter) step(ctx context.Context) (time.Duration, error) {
 	return time.Until(next), failed
 }
 
-// promote moves a batch from the source, and returns how long to wait before the next.
+// promote moves some batches from the source, and returns how long to wait before the next.
 func (p *promoter) promote(ctx context.Context, source source) (time.Duration, error) {
 	from, due, readErr := source.read(ctx)
 	if len(due.Members) == 0 {
@@ -65,52 +69,70 @@ func (p *promoter) promote(ctx context.Context, source source) (time.Duration, e
 		return due.Earliest.Sub(due.Now), nil
 	}
 
-	b := batch{source, from, due.Now}
-	var sum results
-	err := p.move(ctx, b, byList(p.open(due)), &sum)
-	// A group moves whole or not at all. If a rival took one of its jobs, the rest go singly.
-	if rest := sum.gone; err == nil && len(rest) > 0 {
-		err = p.move(ctx, b, slices.Collect(slices.Chunk(rest, 1)), &sum)
+	o := origin{source, from, due.Now}
+	for run, members := 1, due.Members; len(members) > 0; run++ {
+		// Redis reads the next batch while this one is parsed.
+		var next []string
+		var reading sync.WaitGroup
+		if len(members) == maxPromoted && run < maxRun {
+			reading.Go(func() { next, _ = source.readAfter(ctx, maxPromoted) }) // The next step meets a lasting error.
+		}
+		jobs := p.open(members, due.Now)
+		reading.Wait()
+
+		sum, err := p.moveAll(ctx, o, jobs)
+		if sum.moved > 0 {
+			p.metrics.promoted.Add(float64(sum.moved))
+			p.metrics.lateness.Observe(due.Now.Sub(due.Earliest).Seconds())
+		}
+		if err != nil {
+			return promoteEvery, err
+		}
+		// Unless the whole batch has moved, what was read after it may not be next.
+		if sum.moved < len(members) {
+			return 0, errors.Join(readErr, sum.refusal)
+		}
+		members = next
 	}
-	if err == nil && len(sum.blocked) > 0 {
-		err = source.postpone(ctx, sum.blocked, due.Now.Add(blockedFor))
-	}
-	if sum.moved > 0 {
-		p.metrics.promoted.Add(float64(sum.moved))
-		p.metrics.lateness.Observe(due.Now.Sub(due.Earliest).Seconds())
-	}
-	if err != nil {
-		return promoteEvery, err
-	}
-	return 0, errors.Join(readErr, sum.refusal)
+	return 0, readErr
 }
 
-func (p *promoter) open(due store.Due) []dueJob {
-	jobs := make([]dueJob, len(due.Members))
+func (p *promoter) open(members []string, now time.Time) []dueJob {
+	jobs := make([]dueJob, len(members))
 	var parsed format.Job
-	for i, member := range due.Members {
+	for i, member := range members {
 		parsed = format.Job{Payload: member}
 		job := dueJob{index: i, member: member, payload: member, unreadable: p.space.Format.Parse(&parsed, "")}
 		if job.unreadable == nil {
-			job.payload, job.list = p.space.Format.Stamp(member, due.Now), format.ListOf(member)
+			job.payload, job.list = p.space.Format.Stamp(member, now), format.ListOf(member)
 		}
 		jobs[i] = job
 	}
 	return jobs
 }
 
-// byList groups the jobs of each list, in order. An unreadable job is a group of its own.
+// moveAll moves each job to its list, or else out of the others' way.
+func (p *promoter) moveAll(ctx context.Context, o origin, jobs []dueJob) (sum results, err error) {
+	err = p.move(ctx, o, byList(jobs), &sum)
+	// A group moves whole or not at all. If a rival took one of its jobs, the rest go singly.
+	if err == nil && len(sum.gone) > 0 {
+		err = p.move(ctx, o, slices.Collect(slices.Chunk(sum.gone, 1)), &sum)
+	}
+	if err == nil && len(sum.blocked) > 0 {
+		err = o.source.postpone(ctx, sum.blocked, o.now.Add(blockedFor))
+	}
+	return sum, err
+}
+
+// byList groups the jobs of each list, in order. An unreadable job, which has no list, is a group of its own.
 func byList(jobs []dueJob) [][]dueJob {
+	slices.SortStableFunc(jobs, func(a, b dueJob) int { return strings.Compare(a.list, b.list) })
 	var groups [][]dueJob
-	places := map[string]int{}
+	first := 0
 	for i, job := range jobs {
-		place, found := places[job.list]
-		if found && job.unreadable == nil {
-			groups[place] = append(groups[place], job)
-			continue
+		if i+1 == len(jobs) || jobs[i+1].list != job.list || job.unreadable != nil {
+			groups, first = append(groups, jobs[first:i+1]), i+1
 		}
-		places[job.list] = len(groups)
-		groups = append(groups, slices.Clip(jobs[i:i+1]))
 	}
 	return groups
 }
@@ -124,12 +146,12 @@ type results struct {
 }
 
 // move makes one call for all the groups, and adds what became of them to sum.
-func (p *promoter) move(ctx context.Context, b batch, groups [][]dueJob, sum *results) error {
+func (p *promoter) move(ctx context.Context, o origin, groups [][]dueJob, sum *results) error {
 	moves := make([]store.Move, len(groups))
 	for i, group := range groups {
-		moves[i] = p.plan(b, group)
+		moves[i] = p.plan(o, group)
 	}
-	moved, refusal, err := p.space.Move(ctx, b.from, moves)
+	moved, refusal, err := p.space.Move(ctx, o.from, moves)
 	sum.refusal = errors.Join(sum.refusal, refusal)
 	for i, result := range moved {
 		switch result {
@@ -145,18 +167,18 @@ func (p *promoter) move(ctx context.Context, b batch, groups [][]dueJob, sum *re
 }
 
 // plan sends a group to its list, or to the dead set if it is an unreadable job.
-func (p *promoter) plan(b batch, group []dueJob) store.Move {
+func (p *promoter) plan(o origin, group []dueJob) store.Move {
 	move := store.Move{Members: make([]string, len(group)), Indexes: make([]int, len(group))}
 	payloads := make([]string, len(group))
 	var unindex []format.Write
 	for i, job := range group {
 		move.Members[i], move.Indexes[i], payloads[i] = job.member, job.index, job.payload
-		unindex = append(unindex, b.source.unindex(job.member)...)
+		unindex = append(unindex, o.source.unindex(job.member)...)
 	}
 	if first := group[0]; first.unreadable == nil {
 		move.Store = p.space.Keys.Push(first.list, payloads...)
 	} else {
-		move.Change = outcome.OfUnreadable(&format.Job{Payload: first.member}, first.unreadable, format.Process{}, b.now).Change(p.space.Format)
+		move.Change = outcome.OfUnreadable(&format.Job{Payload: first.member}, first.unreadable, format.Process{}, o.now).Change(p.space.Format)
 	}
 	move.Store = append(move.Store, unindex...)
 	return move

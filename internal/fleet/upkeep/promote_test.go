@@ -21,7 +21,7 @@ import (
 
 func TestRivalPromotersMoveEachDueJobOnceAndInOrder(t *testing.T) {
 	r := newRig(t, config.Sidekiq)
-	for n := range 2000 {
+	for n := range 3500 {
 		r.add(r.keys.Scheduled, float64(n+1), job("mail", n))
 	}
 	r.add(r.keys.Scheduled, 9e9, job("mail", -1))
@@ -32,9 +32,9 @@ func TestRivalPromotersMoveEachDueJobOnceAndInOrder(t *testing.T) {
 	rivals.Wait()
 
 	promoted := r.list("mail")
-	require.Len(t, promoted, 2000)
+	require.Len(t, promoted, 3500)
 	for i, payload := range promoted {
-		require.Equal(t, fmt.Sprintf("[%d,130775545883395173]", 1999-i), gjson.Get(payload, "args").Raw)
+		require.Equal(t, fmt.Sprintf("[%d,130775545883395173]", 3499-i), gjson.Get(payload, "args").Raw)
 	}
 	assert.InDelta(t, time.Now().Unix(), gjson.Get(promoted[0], "enqueued_at").Float(), 600)
 	assert.Equal(t, []string{"mail"}, r.redis.SMembers(r.ctx, "queues").Val())
@@ -43,14 +43,14 @@ func TestRivalPromotersMoveEachDueJobOnceAndInOrder(t *testing.T) {
 
 func TestAHeapOfRetriesDoesNotHoldUpAScheduledJob(t *testing.T) {
 	r := newRig(t, config.Sidekiq)
-	for n := range maxPromoted + 1 {
+	for n := range maxRun*maxPromoted + 1 {
 		r.add(r.keys.Retrying, 1, job("busy", n))
 	}
 	r.add(r.keys.Scheduled, 2, job("mail", 0))
 	_, err := r.promoter().step(r.ctx)
 	require.NoError(t, err)
 	assert.Len(t, r.list("mail"), 1)
-	assert.LessOrEqual(t, len(r.list("busy")), maxPromoted)
+	assert.LessOrEqual(t, len(r.list("busy")), maxRun*maxPromoted)
 }
 
 func TestBadEntriesBlockNoOthers(t *testing.T) {
@@ -188,4 +188,18 @@ func TestABrokenBucketBlocksNoOther(t *testing.T) {
 	_, err := r.promoter().step(r.ctx)
 	require.ErrorContains(t, err, "WRONGTYPE")
 	assert.Len(t, r.list("mail"), 1)
+}
+
+func TestALongBucketIsPromotedInOrder(t *testing.T) {
+	r := newRig(t, config.Resque)
+	const jobs = 2*maxPromoted + 1
+	for n := range jobs {
+		r.delay(100, job("mail", n))
+	}
+	r.settle(r.promoter().step)
+	promoted := r.list("mail")
+	require.Len(t, promoted, jobs)
+	for n, payload := range promoted {
+		require.EqualValues(t, n, gjson.Get(payload, "args.0").Int())
+	}
 }

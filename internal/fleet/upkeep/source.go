@@ -21,6 +21,8 @@ const (
 type source interface {
 	// read returns a batch of due jobs, and where they are. There may be some even with an error.
 	read(ctx context.Context) (format.Collection, store.Due, error)
+	// readAfter returns the batch that follows the first so many of the due jobs there.
+	readAfter(ctx context.Context, skip int) ([]string, error)
 	// unindex returns the writes that go with taking a member out.
 	unindex(member string) []format.Write
 	// postpone takes jobs out of the others' way until a time.
@@ -48,8 +50,13 @@ type sortedSet struct {
 }
 
 func (s sortedSet) read(ctx context.Context) (format.Collection, store.Due, error) {
-	due, err := s.space.ReadDue(ctx, s.set.Key, maxPromoted)
+	due, err := s.space.ReadDue(ctx, s.set.Key, 0, maxPromoted)
 	return s.set, due, err
+}
+
+func (s sortedSet) readAfter(ctx context.Context, skip int) ([]string, error) {
+	due, err := s.space.ReadDue(ctx, s.set.Key, skip, maxPromoted)
+	return due.Members, err
 }
 
 func (sortedSet) unindex(string) []format.Write { return nil }
@@ -70,10 +77,10 @@ type buckets struct {
 
 // read goes on to the first bucket that has jobs, and retires the empty ones on its way.
 func (b *buckets) read(ctx context.Context) (format.Collection, store.Due, error) {
-	seconds, failed := b.space.ReadDue(ctx, b.space.Keys.Buckets, maxBuckets)
+	seconds, failed := b.space.ReadDue(ctx, b.space.Keys.Buckets, 0, maxBuckets)
 	due := store.Due{Now: seconds.Now, Earliest: seconds.Earliest}
 	for _, second := range seconds.Members {
-		items, err := b.space.ReadBucket(ctx, second, maxPromoted)
+		items, err := b.space.ReadBucket(ctx, second, 0, maxPromoted)
 		if len(items) > 0 {
 			b.second, due.Members = second, items
 			break
@@ -84,6 +91,10 @@ func (b *buckets) read(ctx context.Context) (format.Collection, store.Due, error
 		failed = errors.Join(failed, err)
 	}
 	return b.space.Keys.Bucket(b.second), due, failed
+}
+
+func (b *buckets) readAfter(ctx context.Context, skip int) ([]string, error) {
+	return b.space.ReadBucket(ctx, b.second, skip, maxPromoted)
 }
 
 func (b *buckets) unindex(member string) []format.Write {

@@ -121,7 +121,7 @@ func (m *model) crash(t *rapid.T) {
 
 // promote moves the due retries twice over, as two promoters would.
 func (m *model) promote(t *rapid.T) {
-	due, err := m.ReadDue(m.ctx, m.Keys.Retrying.Key, 1000)
+	due, err := m.ReadDue(m.ctx, m.Keys.Retrying.Key, 0, 1000)
 	require.NoError(t, err)
 	var moves []store.Move
 	for _, member := range due.Members {

@@ -31,9 +31,9 @@ type Due struct {
 	Members  []string
 }
 
-// ReadDue returns a batch of at most limit members of a sorted set that are due.
-func (k *Keyspace) ReadDue(ctx context.Context, key string, limit int) (Due, error) {
-	reply, err := dueScript.Run(ctx, k.Client, []string{key}, limit).Slice()
+// ReadDue returns a batch of at most limit members of a sorted set that are due, after the first skip.
+func (k *Keyspace) ReadDue(ctx context.Context, key string, skip, limit int) (Due, error) {
+	reply, err := dueScript.Run(ctx, k.Client, []string{key}, skip, limit).Slice()
 	if err != nil {
 		return Due{}, err
 	}
@@ -44,9 +44,9 @@ func (k *Keyspace) ReadDue(ctx context.Context, key string, limit int) (Due, err
 	return due, nil
 }
 
-// ReadBucket returns a batch of at most limit delayed jobs, from the start of the bucket for a second.
-func (k *Keyspace) ReadBucket(ctx context.Context, second string, limit int) ([]string, error) {
-	return headScript.Run(ctx, k.Client, []string{k.Keys.Bucket(second).Key}, limit).StringSlice()
+// ReadBucket returns a batch of at most limit delayed jobs, after the first skip in the bucket for a second.
+func (k *Keyspace) ReadBucket(ctx context.Context, second string, skip, limit int) ([]string, error) {
+	return headScript.Run(ctx, k.Client, []string{k.Keys.Bucket(second).Key}, skip, limit).StringSlice()
 }
 
 // readValues runs as many of the commands as make a batch, and one at least. Each reads one value, or nil.

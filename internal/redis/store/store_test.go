@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -122,7 +123,7 @@ type largest struct{ sent, received int }
 func (*largest) DialHook(next redis.DialHook) redis.DialHook { return next }
 
 func (*largest) ProcessPipelineHook(redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(context.Context, []redis.Cmder) error { return fmt.Errorf("a pipeline has no bound") }
+	return func(context.Context, []redis.Cmder) error { return errors.New("a pipeline has no bound") }
 }
 
 func (l *largest) ProcessHook(next redis.ProcessHook) redis.ProcessHook {

@@ -1,19 +1,19 @@
 -- Reads a batch of the members of a sorted set that are due by Redis's clock.
 --
 -- KEYS   the set
--- ARGV   most members to read
+-- ARGV   members to skip, most members to read
 -- Reply  {now in microseconds, the lowest score or '' if it is over a second away, due members}
 
-local set, most, now = KEYS[1], read_number(), clock()
+local set, skip, most, now = KEYS[1], read_number(), read_number(), clock()
 local due_by = string.format('%.6f', now / 1000)
 
 -- This walks the set from its start, but never reads a member that is not due.
-local function if_due(rank)
-  return redis.call('ZRANGEBYSCORE', set, '-inf', due_by, 'LIMIT', rank, 1)[1]
+local function if_due(i)
+  return redis.call('ZRANGEBYSCORE', set, '-inf', due_by, 'LIMIT', skip + i, 1)[1]
 end
 
-local function by_rank(rank)
-  rank = string.format('%d', rank)
+local function by_rank(i)
+  local rank = string.format('%d', skip + i)
   return redis.call('ZRANGE', set, rank, rank)[1]
 end
 

@@ -1,9 +1,10 @@
 -- Reads a batch from the left end of a list.
 --
 -- KEYS   the list
--- ARGV   most members to read
+-- ARGV   members to skip, most members to read
 -- Reply  members
 
-return collect(read_number(), function(index)
-  return list_member(KEYS[1], index)
+local skip, most = read_number(), read_number()
+return collect(most, function(i)
+  return list_member(KEYS[1], skip + i)
 end)
