@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/core/config"
@@ -32,8 +34,12 @@ func newRig(t *testing.T, name config.Format) rig {
 	conn, err := store.Dial(server.Config(), store.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
+	return rigOn(t, conn, server.Client, name)
+}
+
+func rigOn(t *testing.T, conn *store.Conn, client *redis.Client, name config.Format) rig {
 	queue := conn.Queue(config.Queue{Keyspace: config.Keyspace{Format: name}, Name: "shop/mail", Lists: []config.List{{Name: "mail"}}})
-	return rig{t, t.Context(), server.Client, queue, queue.Format.Keys()}
+	return rig{t, t.Context(), client, queue, queue.Format.Keys()}
 }
 
 // settle steps until there is nothing more to do at once.
@@ -107,4 +113,46 @@ func TestDutiesGoOnWhileAFullRedisEvictsTheirClaims(t *testing.T) {
 	r.eventually("one job is promoted and the other postponed", func() bool {
 		return len(r.list("mail")) == 1 && r.redis.ZScore(r.ctx, "schedule", job("broken", 1)).Val() > 1
 	})
+}
+
+// inMemory returns a rig on the Redis of `drover dev`, whose Lua is another implementation.
+func inMemory(t *testing.T, name config.Format) rig {
+	conn, err := store.Dial(config.Redis{URL: "redis://" + miniredis.RunT(t).Addr()}, store.Options{})
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = conn.Close() })
+	return rigOn(t, conn, conn.Client, name)
+}
+
+func TestEveryDutyWorksOnTheInMemoryRedis(t *testing.T) {
+	t.Parallel()
+	r := inMemory(t, config.Sidekiq)
+	r.add(r.keys.Scheduled, 1, job("mail", 1))
+	r.add(r.keys.Scheduled, 9e9, job("mail", 2))
+	r.settle(r.promoter().step)
+	spec := format.Spec{List: "mail", Class: "A", Args: "[]"}
+	for range 2 {
+		_, err := r.queue.EnqueueUnique(r.ctx, "key", time.Hour, spec)
+		require.NoError(t, err)
+		require.NoError(t, r.queue.EnqueueTick(r.ctx, "digest", time.Unix(1767225600, 0), spec))
+	}
+	assert.Len(t, r.list("mail"), 3)
+	for _, step := range []step{forgetStep(r.queue.Keyspace), recoverStep(r.queue.Keyspace, Options{})} {
+		_, err := step(r.ctx)
+		require.NoError(t, err)
+	}
+	r.die(2, 200*day)
+	r.die(1, day)
+	r.share(config.Handler{}, nil)
+	assert.Equal(t, 1, r.trim())
+
+	r = inMemory(t, config.Resque)
+	r.delay(100, job("mail", 1))
+	r.settle(r.promoter().step)
+	assert.Len(t, r.list("mail"), 1)
+	r.fail("mail", 1, 2)
+	r.publish(sweeping)
+	r.fail("other", 3, 3)
+	r.fail("mail", 4, 4)
+	r.sweep()
+	assert.Equal(t, []int{4}, r.retried())
 }
