@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -51,6 +52,24 @@ func TestABatchIsCappedInBytes(t *testing.T) {
 		reply := r.exchange(r.worker(), Request{Want: 20})
 		assert.Len(t, reply.Jobs, 3)
 		assert.Equal(t, Work, reply.Role, "the worker should come straight back")
+	})
+}
+
+func TestLargeJobsBehindSmallOnesAreNotAllReadAtOnce(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		r.fill("high", 1, 20)
+		for range 100 {
+			_, err := r.Enqueue(r.ctx, format.Spec{List: "high", Class: "A", Args: `["` + strings.Repeat("x", 1<<20) + `"]`})
+			require.NoError(t, err)
+		}
+		assert.Len(t, r.exchange(r.worker(), Request{Want: MaxTake}).Jobs, 21)
+		memory := r.redis.InfoMap(r.ctx, "memory")
+		bytes := func(name string) int {
+			value, err := strconv.Atoi(memory.Item("Memory", name))
+			require.NoError(t, err)
+			return value
+		}
+		assert.Less(t, bytes("used_memory_peak")-bytes("used_memory"), 40<<20)
 	})
 }
 

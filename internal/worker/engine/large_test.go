@@ -1,8 +1,10 @@
 package engine_test
 
 import (
+	"bytes"
 	"context"
 	"io"
+	"log/slog"
 	"net"
 	"runtime"
 	"strings"
@@ -18,7 +20,7 @@ import (
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
-func largeJob(bytes int) string { return `{"class":"A","args":["` + strings.Repeat("x", bytes) + `"]}` }
+func largeJob(size int) string { return `{"class":"A","args":["` + strings.Repeat("x", size) + `"]}` }
 
 func TestFailingLargeJobsTakeAFewTimesTheirSize(t *testing.T) {
 	const size, slots = 12 << 20, 5
@@ -81,8 +83,10 @@ func TestAWorkerKeepsItsLeaseWhileALargeJobArrivesOverASlowLink(t *testing.T) {
 	slow.Store(true)
 	r.cfg.Redis = r.trickle(&slow)
 	r.pushRaw(largeJob(4 << 20))
+	var log bytes.Buffer
+	r.log = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelWarn}))
 	marks := make(chan int, 1)
-	r.start(func(_ context.Context, job *handler.Job) error { marks <- job.Marks().Crashes; return nil })
+	w := r.start(func(_ context.Context, job *handler.Job) error { marks <- job.Marks().Crashes; return nil })
 
 	lease := func() float64 {
 		return r.server.Client.ZRangeWithScores(r.ctx, r.keys.Own+"leases", 0, 0).Val()[0].Score
@@ -93,4 +97,6 @@ func TestAWorkerKeepsItsLeaseWhileALargeJobArrivesOverASlowLink(t *testing.T) {
 	assert.Equal(t, exchange, r.record("exchange"), "the same exchange is still under way")
 	slow.Store(false)
 	assert.Zero(t, <-marks)
+	require.NoError(t, w.stop())
+	assert.Empty(t, log.String(), "the call was neither cut off nor resent")
 }

@@ -1,7 +1,8 @@
 -- The part of exchange.lua that moves jobs from the lists to the worker's in-flight record.
 
--- A payload's size is unknown until it is read, so those read so far size the next chunk.
-local MAX_CHUNK, MAX_BYTES = 256, 1048576
+-- Redis cannot tell a payload's size without reading it, so one read has few jobs, and fewer
+-- if those before were large. Reading them singly, as collect does, would halve a worker's speed.
+local MAX_READ = 16
 
 -- Takes up to `allowed` jobs. Returns {{tag suffix, payloads}, ...}, their number, and whether the limit on bytes was reached.
 --
@@ -16,28 +17,30 @@ local function take_jobs(allowed)
 
   -- Returns false once the list is empty.
   local function take_from_list(list, suffix, total)
-    while taken < total and bytes < MAX_BYTES do
-      local asked = math.min(total - taken, chunk)
-      local found = try('LRANGE', list, head_is_right and -asked or 0, head_is_right and -1 or asked - 1) or {}
-      local jobs, fields, n = {}, {}, 0
-      while n < #found and bytes < MAX_BYTES do
-        n = n + 1
-        local job = found[head_is_right and #found + 1 - n or n]
+    local jobs, fields, n, more = {}, {}, 0, true
+    while more and taken + n < total and bytes < BATCH_BYTES do
+      local asked = math.min(total - taken - n, chunk)
+      local first = head_is_right and -n - asked or n
+      local found = try('LRANGE', list, string.format('%d', first), string.format('%d', first + asked - 1)) or {}
+      local count = #found
+      for i = 1, count do
+        local job = found[head_is_right and count + 1 - i or i]
+        n, bytes = n + 1, bytes + #job
         jobs[n], fields[2 * n - 1], fields[2 * n] = job, (taken + n) .. suffix, job
-        bytes = bytes + #job
+        if bytes >= BATCH_BYTES then
+          break
+        end
       end
-      if n > 0 then
-        redis.call('HSET', keys.held, unpack(fields))
-        redis.call('LTRIM', list, head_is_right and 0 or n, head_is_right and -n - 1 or -1)
-        batches[#batches + 1] = {suffix, jobs}
-        taken = taken + n
-        chunk = math.min(MAX_CHUNK, math.floor((MAX_BYTES - bytes) * taken / (bytes + 1)) + 1)
-      end
-      if #found < asked then
-        return false
-      end
+      more = count == asked
+      chunk = math.max(1, math.min(MAX_READ, math.floor((BATCH_BYTES - bytes) * (taken + n) / (bytes + 1)) + 1))
     end
-    return true
+    if n > 0 then
+      redis.call('HSET', keys.held, unpack(fields))
+      redis.call('LTRIM', list, head_is_right and 0 or n, head_is_right and -n - 1 or -1)
+      batches[#batches + 1] = {suffix, jobs}
+      taken = taken + n
+    end
+    return more
   end
 
   -- A group empties each of its lists in turn.
@@ -79,6 +82,6 @@ local function take_jobs(allowed)
   for _, group in ipairs(groups) do
     take_from_group(group, allowed)
   end
-  return batches, taken, bytes >= MAX_BYTES
+  return batches, taken, bytes >= BATCH_BYTES
 end
 
