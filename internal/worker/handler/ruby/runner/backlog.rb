@@ -25,10 +25,11 @@ module Drover
         @journal.write("started #{job.id}\n", @jobs.size)
         # The clock is read after the write, or the worker could return a job that then runs.
         job.started = Process.clock_gettime(Process::CLOCK_MONOTONIC, :microsecond)
-        return job if job.started < job.deadline
+        break if job.started < job.deadline
 
         job.requeue
       end
+      job
     rescue Exception # Raised by another thread.
       release_thread
       raise

@@ -69,7 +69,8 @@ module Drover
     private
 
     def describe(error, wishes)
-      names = error.class.ancestors.take_while { |ancestor| ancestor != Object }.map(&:name).compact
+      ancestors = error.class.ancestors
+      names = ancestors.first(ancestors.index(Object)).map!(&:name).compact
       failure = {class: error.class.name || names.first, ancestors: names, message: message_of(error)}.merge!(wishes)
       failure[:backtrace] &&= failure[:backtrace].first(MAX_BACKTRACE).map { |line| utf8(line.to_s[0, MAX_BACKTRACE_LINE]) }
       JSON.generate(failure)

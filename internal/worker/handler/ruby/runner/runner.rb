@@ -71,17 +71,19 @@ module Drover
 
     # The server calls this from an ensure, so that a job has an outcome however it ends.
     def finish(job)
-      return if job.outcome
-
-      Forks.exit_child
-      return job.outcome = "interrupted" if job.interrupted?
-
-      run_hooks(job, Abandoned.new("the job neither returned nor raised, as when its thread is killed"))
+      end_cut_short(job) unless job.outcome
     ensure
       @backlog.finish(job)
     end
 
     private
+
+    def end_cut_short(job)
+      Forks.exit_child
+      return job.outcome = "interrupted" if job.interrupted?
+
+      run_hooks(job, Abandoned.new("the job neither returned nor raised, as when its thread is killed"))
+    end
 
     def read_commands
       each_command { |verb, id, text| obey(verb, id, text) }

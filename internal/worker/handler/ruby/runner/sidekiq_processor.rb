@@ -88,10 +88,12 @@ module Drover
 
       def process(job)
         @retrier.job = job
-        return super unless job.earlier_error
-
-        RUNNER.run_hooks(job, job.earlier_error)
-        forget_thread_locals
+        if job.earlier_error
+          RUNNER.run_hooks(job, job.earlier_error)
+          forget_thread_locals
+        else
+          super
+        end
       rescue Exception => e
         unless job.outcome || job.interrupted?
           job.report(e, {})
