@@ -102,14 +102,17 @@ func (c *combination) skipBreaker() {
 	if c.settings.Policy.Breaker.OpenFor != ages || causes == c.excused {
 		return
 	}
-	// While a job is in flight, the breaker has yet to hear of it.
+	// While a job holds a permit, the breaker has yet to hear of it.
 	skipped, err := c.redis().Eval(c.Context(), `
+		for _, permits in ipairs(redis.call('HVALS', KEYS[2])) do
+			if permits ~= '0' then return 0 end
+		end
 		local now = redis.call('TIME')[1] * 1000
-		if #redis.call('KEYS', ARGV[1]) > 0 or (tonumber(redis.call('HGET', KEYS[1], 'open_until')) or 0) < now + 60000 then
+		if (tonumber(redis.call('HGET', KEYS[1], 'open_until')) or 0) < now + 60000 then
 			return 0
 		end
 		redis.call('HSET', KEYS[1], 'open_until', now)
-		return 1`, []string{c.queue.Key(store.GatePart)}, c.queue.Held("*").Key).Bool()
+		return 1`, []string{c.queue.Key(store.GatePart), c.queue.Key(store.RunningPart)}).Bool()
 	require.NoError(c, err)
 	if skipped {
 		c.excused = causes
