@@ -7,6 +7,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/retry"
 )
 
 // trailField is the one field that Drover adds to a payload.
@@ -97,6 +98,16 @@ func (j *Job) Marks() (marks Marks) {
 		return true
 	})
 	return marks
+}
+
+// HasExpired reports whether the job has waited too long to run. One that may have started in time never has.
+func (j *Job) HasExpired(policy *config.Policy, now time.Time) bool {
+	limit := retry.ExpireAfter(policy, j.Class)
+	if limit == 0 || j.EnqueuedAt.IsZero() || now.Sub(j.EnqueuedAt) <= limit {
+		return false
+	}
+	marks := j.Marks()
+	return !marks.Started && marks.Crashes == 0
 }
 
 // IsFollowUp reports whether the job is there to report another's death. Follow-ups

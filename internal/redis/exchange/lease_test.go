@@ -111,6 +111,29 @@ func TestARecoveredWorkerCanWriteNothing(t *testing.T) {
 	})
 }
 
+func TestACrashDoesNotReviveAJobThatWasTakenExpired(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		policy := config.Policy{Retries: config.Retries{ExpireAfter: time.Hour}}
+		r.set(config.Settings{Policy: policy})
+		w := r.worker()
+		for range 2 {
+			for _, age := range []time.Duration{2 * time.Hour, 0} {
+				job := r.Format.New(format.Spec{List: "high", Class: "A", Args: "[]"}, time.Now().Add(-age))
+				require.NoError(t, r.Apply(r.ctx, r.Keys.Push("high", job.Payload)))
+			}
+			require.Len(t, r.exchange(w, Request{Want: 2}).Jobs, 2)
+		}
+		r.lapse(w)
+		r.recoverAll()
+
+		var expired []bool
+		for _, taken := range r.exchange(r.worker(), Request{Want: 4}).Jobs {
+			expired = append(expired, r.job(taken.Payload).HasExpired(&policy, time.Now().Add(2*time.Hour)))
+		}
+		assert.Equal(t, []bool{true, false, true, false}, expired, "only a job that may have started is safe from expiry")
+	})
+}
+
 func TestRenewingKeepsALeaseFromLapsing(t *testing.T) {
 	eachFormat(t, func(t *testing.T, r *rig) {
 		s := r.worker()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/redis/script"
@@ -70,6 +71,7 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 	process, suspect, tags := format.Process{ID: id}, script.Text(reply[1]), script.Texts(reply[3])
 	_ = json.Unmarshal([]byte(script.Text(reply[0])), &process) // The jobs come back even without it.
 	roles := crashRoles(suspect, script.Text(reply[2]))
+	takenExpired := k.takenExpired(ctx, queue, reply[4:])
 
 	// The last one taken goes back first, which restores the order.
 	slices.SortFunc(tags, func(a, b string) int { return CompareTags(b, a) })
@@ -82,7 +84,7 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 		moves := make([]Move, len(jobs))
 		for i, taken := range jobs {
 			end := outcome.Outcome{Kind: outcome.Returned, Job: &format.Job{Payload: taken.Payload, List: taken.List}}
-			if !leaving && k.Format.Parse(end.Job, "") == nil {
+			if !leaving && k.Format.Parse(end.Job, process.Queue.ClassPath) == nil && !takenExpired(end.Job, taken.Tag) {
 				end.Kind, end.Role = outcome.Crashed, roles[taken.Tag]
 			}
 			moves[i] = Move{Members: []string{taken.Tag}, Change: end.Change(k.Format)}
@@ -115,4 +117,16 @@ func crashRoles(suspect, unrun string) map[string]format.CrashRole {
 		roles[tag.Str] = format.InHooks
 	}
 	return roles
+}
+
+// takenExpired returns a test for the jobs of a worker's last two exchanges, which it may have had no time
+// to list as unrun. One that had expired when it was taken must get no crash mark, which would let it run.
+func (k *Keyspace) takenExpired(ctx context.Context, queue string, exchanges []any) func(job *format.Job, tag string) bool {
+	settings, _ := (&Queue{k, config.Queue{Name: queue}}).Settings(ctx) // The jobs come back even without them.
+	last, times := script.Int(exchanges[0]), exchanges[1:]
+	return func(job *format.Job, tag string) bool {
+		_, exchange, _ := splitTag(tag)
+		return settings != nil && exchange >= max(int(last)-1, 0) &&
+			job.HasExpired(&settings.Policy, time.UnixMilli(script.Int(times[exchange%2])))
+	}
 }

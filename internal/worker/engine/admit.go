@@ -68,11 +68,10 @@ func reasonNotToRun(job *format.Job, marks format.Marks, policy *config.Policy, 
 	if isCulprit(marks) {
 		return crashFailure(marks)
 	}
-	limit := retry.ExpireAfter(policy, job.Class)
-	startedInTime := marks.Started || marks.Crashes > 0
-	if limit == 0 || startedInTime || job.EnqueuedAt.IsZero() || now.Sub(job.EnqueuedAt) <= limit {
+	if !job.HasExpired(policy, now) {
 		return nil
 	}
+	limit := retry.ExpireAfter(policy, job.Class)
 	return &retry.Failure{Class: retry.ClassExpired, Message: "the job was not started within " + limit.String(), Unrun: true}
 }
 

@@ -71,7 +71,9 @@ if step == 0 then
   granted, trial = asking ~= '' and last[1] == asking, last[2] == number
 else
   -- The number is stored first, so that even a run that fails halfway is never repeated.
-  redis.call('HSET', keys.record, 'exchange', number, 'suspect', suspect, 'unrun', unrun)
+  -- The times of the last two exchanges tell recovery which of their jobs had already expired.
+  redis.call('HSET', keys.record, 'exchange', number, 'suspect', suspect, 'unrun', unrun,
+    number % 2 == 0 and 'even_at' or 'odd_at', math.floor(now))
   if capacity ~= '' then
     try('HSET', keys.capacity, id, capacity)
   end

@@ -3,7 +3,10 @@
 --
 -- KEYS   spare, record, held, leases, recovered
 -- ARGV   lease member, 1 if the worker itself asks
--- Reply  {} or {process JSON, the suspect's tag, JSON of the tags of unrun jobs, tags in flight}
+-- Reply  {} or {
+--          process JSON, the suspect's tag, JSON of the tags of unrun jobs, tags in flight,
+--          the last exchange's number, the times in ms of the last even and odd ones, or 0
+--        }
 
 local REMEMBERED = 1000
 
@@ -19,5 +22,8 @@ if not leaving then
   redis.call('ZREMRANGEBYRANK', KEYS[5], 0, -REMEMBERED)
   redis.call('ZADD', KEYS[5], math.floor(now), ARGV[1])
 end
-local record = redis.call('HMGET', KEYS[2], 'process', 'suspect', 'unrun')
-return {record[1] or '', record[2] or '', record[3] or '', redis.call('HKEYS', KEYS[3])}
+local record = redis.call('HMGET', KEYS[2], 'process', 'suspect', 'unrun', 'exchange', 'even_at', 'odd_at')
+return {
+  record[1] or '', record[2] or '', record[3] or '', redis.call('HKEYS', KEYS[3]),
+  tonumber(record[4]) or 0, tonumber(record[5]) or 0, tonumber(record[6]) or 0,
+}
