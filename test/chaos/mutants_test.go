@@ -73,7 +73,7 @@ func TestMutants(t *testing.T) {
 	running.Wait()
 	// These keep every core busy.
 	for name, m := range combinationMutants {
-		t.Run(name, func(t *testing.T) { m.check(t, "-test.failfast", "-combinations", "1000") })
+		t.Run(name, func(t *testing.T) { m.check(t, "-test.failfast", "-combinations", "1000", "-at-once", fmt.Sprint(*atOnce)) })
 	}
 }
 
