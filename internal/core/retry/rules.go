@@ -46,7 +46,8 @@ func Matches(pattern, name string) bool {
 	}
 	name, found := strings.CutPrefix(name, part)
 	for found {
-		if part, pattern, starred = strings.Cut(pattern, "*"); !starred {
+		part, pattern, starred = strings.Cut(pattern, "*")
+		if !starred {
 			return strings.HasSuffix(name, part)
 		}
 		_, name, found = strings.Cut(name, part)

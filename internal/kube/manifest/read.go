@@ -42,7 +42,8 @@ func expand(paths []string) ([]string, error) {
 	var files []string
 	seen := map[string]bool{}
 	add := func(path string) {
-		if path = filepath.Clean(path); !seen[path] {
+		path = filepath.Clean(path)
+		if !seen[path] {
 			seen[path], files = true, append(files, path)
 		}
 	}

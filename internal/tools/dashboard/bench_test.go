@@ -36,7 +36,8 @@ func (r *rig) fillRetries(queue *store.Queue) (last string) {
 			Failure:  retry.Failure{Class: fmt.Sprint("Error", n%3), Message: "451 the mail server is busy"},
 			Decision: retry.Decision{Action: config.Retry, Backoff: time.Hour, Reason: "the policy's backoff"}, Started: now, Failed: now,
 		})
-		if last, members = job.ID, append(members, redis.Z{Score: float64(now.Unix() + int64(n)), Member: payload}); len(members) == 1000 {
+		last, members = job.ID, append(members, redis.Z{Score: float64(now.Unix() + int64(n)), Member: payload})
+		if len(members) == 1000 {
 			require.NoError(r, r.redis.Client.ZAdd(r.Context(), f.Keys().Retrying.Key, members...).Err())
 			members = members[:0]
 		}

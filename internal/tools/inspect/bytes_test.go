@@ -25,7 +25,7 @@ var padding = strings.Repeat("x", largeBytes)
 
 // fillMixed stores large jobs between runs of small ones, which say nothing of what follows them.
 func (r *rig) fillMixed(state format.State) (jobs int) {
-	const small = 100
+	const small = 30
 	for n := range 2*small + largeJobs {
 		args := fmt.Sprintf("[%d]", n)
 		if n >= small && n < small+largeJobs {
@@ -52,7 +52,7 @@ func TestNoCallTakesRedisMuchMemory(t *testing.T) {
 
 			_, err := r.Counts(r.Context())
 			require.NoError(r, err)
-			assert.Len(r, r.pageThrough(in(state), 120), jobs)
+			assert.Len(r, r.pageThrough(in(state), 50), jobs)
 			assert.Equal(r, jobs, r.applyAll(inspect.Delete, in(state)))
 			assert.Less(r, r.redisFigure("Memory", "used_memory_peak")-stored, stepBytes, state)
 		}

@@ -27,7 +27,8 @@ func (r *rig) pageThrough(filter inspect.Filter, size int) (jobs []inspect.Brief
 			require.NoError(r, err)
 		}
 		require.True(r, page.Complete)
-		if jobs = append(jobs, page.Jobs...); page.Next.IsZero() {
+		jobs = append(jobs, page.Jobs...)
+		if page.Next.IsZero() {
 			return jobs
 		}
 		require.Len(r, page.Jobs, size)
