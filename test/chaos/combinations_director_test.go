@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -34,8 +35,8 @@ var orders = map[ledger.Event]string{ledger.Succeeded: "succeed", ledger.Failed:
 // handler is a few lines. A job sends a line with its process id and payload, and gets a line with an order.
 type director struct {
 	outage atomic.Bool
-	// gathered counts the Gather jobs that are waiting, and crashes the orders to crash.
-	gathered, crashes atomic.Int64
+	// gathered counts the Gather jobs that are waiting.
+	gathered atomic.Int64
 	// holds has a channel for each Ending whose jobs have to wait.
 	holds sync.Map
 }
@@ -93,7 +94,7 @@ func (c *combination) direct(p *pod, conn net.Conn) {
 		order = cmp.Or(plan.Manner, order)
 	case end == ledger.Crashed:
 		order = plan.Manner
-		c.expectCrash(p, pid)
+		c.expectCrash(p, pid, this.attempt)
 	}
 	p.book.Record(plan.ID, this.number, end)
 	fmt.Fprintln(conn, order)
@@ -138,10 +139,13 @@ func (c *combination) keepRunning(p *pod, conn net.Conn, plan ledger.Plan, end l
 	return false
 }
 
-// expectCrash comes before the order to crash. A case has one job that does so.
-func (c *combination) expectCrash(p *pod, pid int) {
+// expectCrash comes before the order to crash.
+func (c *combination) expectCrash(p *pod, pid int, this attempt) {
+	earlier := slices.DeleteFunc(c.entries(), func(entry ledger.Entry) bool {
+		return entry.Event != ledger.Crashed || runOf(entry).attempt != this
+	})
 	// A fault can stop the job in the same moment, and then that crash does not count.
-	assert.LessOrEqual(c, int(c.director.crashes.Add(1)), fatalCrashes+len(c.steps), "a job that crashes its process is never charged")
+	assert.Less(c, len(earlier), fatalCrashes+len(c.steps), "a job that crashes its process is never charged")
 	if c.handler.name == "go" {
 		p.poisoned.Store(true)
 	}

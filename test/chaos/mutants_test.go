@@ -31,7 +31,7 @@ var faultMutants = map[string]mutant{
 		"^TestFaults$/^frozen$", "repeated without cause",
 	},
 	"no fencing of leases": {
-		"redis/exchange/lua/join.lua", "allow_writes(keys.spare)", "redis.call('DEL', keys.recovered, keys.pulse)",
+		"redis/exchange/lua/join.lua", "if record[2] or redis.call('ZSCORE', keys.recovered, lease) then", "last_seen = 0 if false then",
 		"^TestFaults$/^frozen$", "the stale runs are stopped",
 	},
 	"no exchange numbers": {
@@ -73,7 +73,9 @@ func TestMutants(t *testing.T) {
 	running.Wait()
 	// These keep every core busy.
 	for name, m := range combinationMutants {
-		t.Run(name, func(t *testing.T) { m.check(t, "-test.failfast", "-combinations", "1000", "-at-once", fmt.Sprint(*atOnce)) })
+		t.Run(name, func(t *testing.T) {
+			m.check(t, "-test.failfast", "-combinations", "1000", "-at-once", fmt.Sprint(*atOnce))
+		})
 	}
 }
 
