@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// turnPatience is how long a suspect waits for its turn before it tries another worker.
-	turnPatience = time.Second
+	// turnPatience is how long suspects wait behind one other before they try another worker.
+	turnPatience = 250 * time.Millisecond
 	// headStart is how long the other workers then have, before this one could take it again.
 	headStart = 100 * time.Millisecond
 	// alonePatience is how long a suspect that must run alone waits for the worker's other jobs to end.
@@ -59,7 +59,7 @@ func (s *suspects) resting(now time.Time) bool { return now.Before(s.restUntil) 
 
 // heldUp counts the suspects that wait behind a slow one.
 func (s *suspects) heldUp(now time.Time) int {
-	if s.next == nil || now.Sub(s.since) < turnPatience/2 {
+	if s.next == nil || now.Sub(s.since) < turnPatience {
 		return 0
 	}
 	return len(s.waiting)
@@ -103,7 +103,7 @@ func (s *suspects) forget(job *handler.Job) bool {
 
 // overdue removes the suspects that have waited too long for their turn.
 func (s *suspects) overdue(now time.Time) []suspect {
-	if len(s.waiting) == 0 || now.Sub(s.waiting[0].job.Taken) < turnPatience {
+	if s.heldUp(now) == 0 || now.Sub(s.waiting[0].job.Taken) < turnPatience {
 		return nil
 	}
 	overdue := s.waiting
