@@ -2,13 +2,22 @@ package config
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/drover-queue/drover/internal/core/text"
 )
 
 // A worker may be older than whoever configures it. It refuses what it does not
 // know, since running without a setting could pass a limit or lose a job.
+
+// ErrNotUnderstood is wrapped by the error for such a setting.
+var ErrNotUnderstood = errors.New("this release of Drover does not understand all of it, and may be too old")
+
+// maxQuoted bounds what an error quotes of its input.
+const maxQuoted = 200
 
 // Level is that of this release's workers. Those of 0.1.0, level 1, ignore what they do not know.
 const Level = 2
@@ -22,23 +31,23 @@ func (s Settings) Level() int {
 }
 
 // ParseSettings reads Settings from JSON, and fails unless it understands all of it.
-func ParseSettings(text string) (*Settings, error) {
+func ParseSettings(source string) (*Settings, error) {
 	var settings Settings
-	if err := parse(text, &settings); err != nil {
+	if err := parse(source, &settings); err != nil {
 		return nil, err
 	}
 	return &settings, nil
 }
 
-func parse(text string, into interface{ check() error }) error {
-	decoder := json.NewDecoder(strings.NewReader(text))
+func parse(source string, into interface{ check() error }) error {
+	decoder := json.NewDecoder(strings.NewReader(source))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(into)
 	if err == nil {
 		err = into.check()
 	}
 	if err != nil {
-		return fmt.Errorf("this release of Drover does not understand it, and may be too old: %w", err)
+		return fmt.Errorf("%w: %s", ErrNotUnderstood, text.Clip(err.Error(), maxQuoted))
 	}
 	return nil
 }

@@ -24,6 +24,7 @@ type queue struct {
 	synced *syncResult
 	// cancelUpkeep is nil while the Queue's own upkeep does not run.
 	cancelUpkeep context.CancelFunc
+	sweeping     bool
 
 	// unsaved is what the autoscaler has learned and Redis lacks, if anything.
 	unsaved  sampling.Learned
@@ -61,10 +62,17 @@ func (q *queue) run() {
 		},
 		Queue: worker.Queue, Fleet: q.Fleet, Report: q.report,
 	})
+	sweeps := settings.Policy.SweepFailed
+	if sweeps != q.sweeping {
+		q.stopUpkeep()
+	}
 	if q.cancelUpkeep == nil {
+		q.sweeping = sweeps
 		stored, opts := q.store, s.upkeepOptions(worker.Queue.StockPromotion)
 		opts.Log = opts.Log.With("queue", worker.Queue.Name)
-		q.cancelUpkeep = s.owner.start(func(ctx context.Context) { upkeep.RunQueue(ctx, stored, worker.Handler, opts) })
+		q.cancelUpkeep = s.owner.start(func(ctx context.Context) {
+			upkeep.RunQueue(ctx, stored, worker.Handler, func() bool { return sweeps }, opts)
+		})
 	}
 }
 

@@ -35,13 +35,15 @@ func repeat(ctx context.Context, duty string, log *slog.Logger, step step) {
 	}
 }
 
-// takeTurns is repeat for a duty that one process at a time does for all.
-func takeTurns(ctx context.Context, space *store.Keyspace, duty string, opts Options, step step) {
+// takeTurns is repeat for a duty that one process at a time does for all, while it is wanted.
+func takeTurns(ctx context.Context, space *store.Keyspace, duty string, opts Options, wanted func() bool, step step) {
 	me := format.NewID()
 	var held bool
 	var claimed time.Time
 	repeat(ctx, duty, opts.Log, func(ctx context.Context) (pause time.Duration, err error) {
-		if !held || time.Since(claimed) >= claimEvery {
+		if !wanted() {
+			held = false
+		} else if !held || time.Since(claimed) >= claimEvery {
 			held, err = space.Claim(ctx, duty, me, claimLife, opts.Preferred)
 			claimed = time.Now()
 		}

@@ -12,10 +12,8 @@ import (
 )
 
 const (
-	sweepEvery = 100 * time.Millisecond
-	// sweepOffEvery is how often the settings are read while they do not ask for a sweep.
-	sweepOffEvery = 500 * time.Millisecond
-	maxBookmarks  = 32
+	sweepEvery   = 100 * time.Millisecond
+	maxBookmarks = 32
 )
 
 // sweeper retries, by the policy, the failures that stock workers record for the Queue's lists.
@@ -29,7 +27,7 @@ type sweeper struct {
 func (s *sweeper) step(ctx context.Context) (time.Duration, error) {
 	settings, err := s.queue.Settings(ctx)
 	if settings == nil || !settings.Policy.SweepFailed {
-		return sweepOffEvery, err
+		return claimEvery, err
 	}
 	failures, err := s.readOn(ctx)
 	if len(failures.Records) == 0 {

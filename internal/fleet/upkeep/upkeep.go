@@ -54,24 +54,21 @@ func Run(ctx context.Context, space *store.Keyspace, opts Options) {
 	// This is too rare to be worth a claim.
 	running.Go(func() { repeat(ctx, "forget", opts.Log, forgetStep(space)) })
 	for name, step := range duties {
-		running.Go(func() { takeTurns(ctx, space, name, opts, step) })
+		running.Go(func() { takeTurns(ctx, space, name, opts, func() bool { return true }, step) })
 	}
 	running.Wait()
 }
 
-// RunQueue does the upkeep of one Queue until ctx ends. Every Queue needs it, whatever
-// its policy: it follows the settings in Redis, so a change to them needs no restart.
-// The handler must be the Queue's own, for it says whether the app may have a limit on the dead set.
-func RunQueue(ctx context.Context, queue *store.Queue, handler config.Handler, opts Options) {
+// RunQueue does the upkeep of one Queue until ctx ends. The handler must be the Queue's own, for it
+// says whether the app may have a limit on the dead set. The sweep costs Redis nothing while sweeps says no.
+func RunQueue(ctx context.Context, queue *store.Queue, handler config.Handler, sweeps func() bool, opts Options) {
 	var running sync.WaitGroup
 	if isTrimmed(queue.Keyspace) {
 		running.Go(func() { repeat(ctx, "share", opts.Log, shareStep(queue, appLimit(handler, opts.App))) })
 	}
-	// The duty is held even while the sweep is off. A worker of release 0.1.0
-	// could otherwise take it as the sweep is turned on, and sweep old records.
 	if queue.Keys.Dead.Kind == format.List {
 		running.Go(func() {
-			takeTurns(ctx, queue.Keyspace, "sweep:"+queue.Config.Name, opts, (&sweeper{queue: queue}).step)
+			takeTurns(ctx, queue.Keyspace, "sweep:"+queue.Config.Name, opts, sweeps, (&sweeper{queue: queue}).step)
 		})
 	}
 	running.Wait()

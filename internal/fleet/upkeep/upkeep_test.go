@@ -69,7 +69,7 @@ func (r rig) start(opts Options) (stop func()) {
 	ctx, cancel := context.WithCancel(r.ctx)
 	var running sync.WaitGroup
 	running.Go(func() { Run(ctx, r.queue.Keyspace, opts) })
-	running.Go(func() { RunQueue(ctx, r.queue, config.Handler{}, opts) })
+	running.Go(func() { RunQueue(ctx, r.queue, config.Handler{}, func() bool { return true }, opts) })
 	stop = func() { cancel(); running.Wait() }
 	r.t.Cleanup(stop)
 	return stop

@@ -3,8 +3,6 @@ package podspec
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -266,8 +264,4 @@ func dropAll() *corev1.Capabilities { return &corev1.Capabilities{Drop: []corev1
 func literal(text string) string { return strings.ReplaceAll(text, "$", "$$") }
 
 // Digest is short, and equal for values with equal JSON.
-func Digest(values ...any) string {
-	text, _ := json.Marshal(values) // Plain data cannot fail to encode.
-	sum := sha256.Sum256(text)
-	return hex.EncodeToString(sum[:12])
-}
+func Digest(values ...any) string { return config.Digest(values) }

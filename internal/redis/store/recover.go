@@ -84,8 +84,11 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 		moves := make([]Move, len(jobs))
 		for i, taken := range jobs {
 			end := outcome.Outcome{Kind: outcome.Returned, Job: &format.Job{Payload: taken.Payload, List: taken.List}}
-			if !leaving && k.Format.Parse(end.Job, process.Queue.ClassPath) == nil && !takenExpired(end.Job, taken.Tag) {
+			if !leaving && k.Format.Parse(end.Job, process.Queue.ClassPath) == nil {
 				end.Kind, end.Role = outcome.Crashed, roles[taken.Tag]
+				if takenExpired(end.Job, taken.Tag) {
+					end.Role = format.InHooks
+				}
 			}
 			moves[i] = Move{Members: []string{taken.Tag}, Change: end.Change(k.Format)}
 		}
@@ -120,7 +123,7 @@ func crashRoles(suspect, unrun string) map[string]format.CrashRole {
 }
 
 // takenExpired returns a test for the jobs of a worker's last two exchanges, which it may have had no time
-// to list as unrun. One that had expired when it was taken must get no crash mark, which would let it run.
+// to list as unrun. One that had expired when it was taken must not count as started, which would let it run.
 func (k *Keyspace) takenExpired(ctx context.Context, queue string, exchanges []any) func(job *format.Job, tag string) bool {
 	settings, _ := (&Queue{k, config.Queue{Name: queue}}).Settings(ctx) // The jobs come back even without them.
 	last, times := script.Int(exchanges[0]), exchanges[1:]

@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,8 +18,7 @@ var publishScript = script.Load(scripts, "publish")
 
 // SettingsVersion is the same for equal settings, and differs otherwise.
 func SettingsVersion(settings config.Settings) string {
-	sum := sha256.Sum256([]byte(ToJSON(settings)))
-	return hex.EncodeToString(sum[:8])
+	return config.Digest(settings)[:16]
 }
 
 // RejoinTime is how long the workers of a Redis that has lost its data need to count their running jobs again.

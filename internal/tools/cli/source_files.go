@@ -84,7 +84,7 @@ func (s *fileSource) setPaused(ctx context.Context, q *v1alpha1.Queue, paused bo
 		return err
 	}
 	settings, err := inspect.New(queue).Settings(ctx)
-	if errors.Is(err, inspect.ErrUnreadableSettings) {
+	if errors.Is(err, config.ErrNotUnderstood) {
 		// Publishing would drop whatever a later release has set.
 		return fmt.Errorf("nothing was changed, since %w", err)
 	}

@@ -3,9 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"debug/buildinfo"
-	"encoding/hex"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -13,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/kube/resolve"
 	"github.com/drover-queue/drover/internal/redis/store"
@@ -75,7 +72,7 @@ func (o *options) prepareWorker(ctx context.Context, names []string) (worker con
 		return worker, err
 	}
 	defer conn.Close()
-	revision := cmp.Or(os.Getenv(config.EnvRevision), revisionOf(q))
+	revision := cmp.Or(os.Getenv(config.EnvRevision), config.Digest(q.Spec.Worker))
 	for _, variable := range append(o.workerEnv(q), config.EnvRevision+"="+revision) {
 		name, value, _ := strings.Cut(variable, "=")
 		if err := os.Setenv(name, value); err != nil {
@@ -83,12 +80,6 @@ func (o *options) prepareWorker(ctx context.Context, names []string) (worker con
 		}
 	}
 	return worker, nil
-}
-
-// revisionOf is the same for workers that were started from the same spec.worker.
-func revisionOf(q *v1alpha1.Queue) string {
-	sum := sha256.Sum256([]byte(store.ToJSON(q.Spec.Worker)))
-	return hex.EncodeToString(sum[:5])
 }
 
 func newRunWorker() *cobra.Command {

@@ -2,11 +2,8 @@ package dev
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"io"
 	"log/slog"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
@@ -16,6 +13,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/jitter"
 	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
 	"github.com/drover-queue/drover/internal/worker/handler/process"
@@ -70,12 +68,6 @@ type launcher struct {
 	log     *slog.Logger
 }
 
-// revision names the workers' configuration, without its secrets.
-func (l launcher) revision() string {
-	sum := sha256.Sum256([]byte(l.config.JSON()))
-	return hex.EncodeToString(sum[:12])
-}
-
 // supervise restarts w's process until w drains. When kill ends, so does the process.
 func (l launcher) supervise(kill context.Context, w *worker) {
 	for pause := firstRestart; w.draining.Err() == nil; pause = min(2*pause, lastRestart) {
@@ -88,8 +80,7 @@ func (l launcher) supervise(kill context.Context, w *worker) {
 			pause = firstRestart
 		}
 		w.enter(autoscaler.Stuck, 0)
-		// The jitter keeps workers that failed together from coming back in step.
-		wait := pause/2 + rand.N(pause/2)
+		wait := jitter.Pause(pause)
 		l.log.Error("a worker exited, and will be restarted", "worker", w.name, "in", text.Duration(wait), "error", err)
 		select {
 		case <-time.After(wait):
@@ -111,7 +102,7 @@ func (l launcher) runProcess(kill context.Context, w *worker) error {
 	}
 	cfg.Listen = address
 	cmd := process.Command(ctx, l.command)
-	cmd.Env = slices.Concat(os.Environ(), l.env, cfg.Environ(), []string{config.EnvWorkerName + "=" + w.name, config.EnvRevision + "=" + l.revision()})
+	cmd.Env = slices.Concat(os.Environ(), l.env, cfg.Environ(), []string{config.EnvWorkerName + "=" + w.name, config.EnvRevision + "=" + config.Digest(l.config)})
 	cmd.Stdout, cmd.Stderr = l.output, l.output
 	if err := cmd.Start(); err != nil {
 		return err

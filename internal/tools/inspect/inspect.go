@@ -7,13 +7,10 @@ package inspect
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
-	"github.com/drover-queue/drover/internal/redis/scan"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -32,20 +29,9 @@ func New(queue *store.Queue) *Inspector { return &Inspector{queue: queue, keys: 
 // Now returns Redis's time, against which the times of jobs should be read.
 func (i *Inspector) Now(ctx context.Context) (time.Time, error) { return i.queue.Now(ctx) }
 
-// ErrUnreadableSettings is wrapped by the error for settings that Redis holds and this release cannot parse.
-var ErrUnreadableSettings = errors.New("the Queue's settings in Redis cannot be read")
-
 // Settings returns what was last published, or nil.
 func (i *Inspector) Settings(ctx context.Context) (*config.Settings, error) {
-	stored, err := scan.SettingsText(ctx, i.queue)
-	if stored == "" {
-		return nil, err
-	}
-	settings, err := config.ParseSettings(stored)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %s", ErrUnreadableSettings, excerpt(err.Error()))
-	}
-	return settings, nil
+	return i.queue.Settings(ctx)
 }
 
 // shared returns the collection in which all Queues keep their scheduled, retrying or dead jobs.

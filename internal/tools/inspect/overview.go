@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/scan"
@@ -75,7 +76,7 @@ func (i *Inspector) Activity(ctx context.Context) (Activity, error) {
 	}
 	activity := Activity{Sample: sample}
 	settings, err := i.Settings(ctx)
-	if errors.Is(err, ErrUnreadableSettings) {
+	if errors.Is(err, config.ErrNotUnderstood) {
 		activity.SettingsErr = err
 	} else if err != nil {
 		return Activity{}, err

@@ -64,7 +64,7 @@ func Run(ctx context.Context, cfg config.Worker, executor handler.Executor, log 
 	h.retries = *cmp.Or(app.MaxRetries, &h.retries)
 	log.Info("worker started", "worker", session.Process().ID, "concurrency", cfg.Concurrency, "version", version.String())
 
-	defer startUpkeep(ctx, queue, cfg, app, meters, log)()
+	defer startUpkeep(ctx, queue, cfg, app, h, meters)()
 	l := &loop{
 		cfg: cfg, revision: os.Getenv(config.EnvRevision), host: h, executor: executor,
 		sender: &sender{results: make(chan result, 1), queue: queue, session: session, unpublished: cfg.Settings, meters: meters, log: log},

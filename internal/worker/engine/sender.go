@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/jitter"
 	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/worker/metrics"
@@ -90,7 +90,7 @@ func (s *sender) deliver(ctx context.Context, request *exchange.Request) result 
 		}
 		s.complain("cannot use Redis, and will keep trying", "cause", problem.Message, "error", r.err)
 		select {
-		case <-time.After(pause/2 + rand.N(pause/2)): // A fleet must not reconnect in step.
+		case <-time.After(jitter.Pause(pause)):
 		case <-ctx.Done():
 			return r
 		}

@@ -19,15 +19,18 @@ func startBootUpkeep(ctx context.Context, queue *store.Queue, cfg config.Worker,
 	if cfg.Settings != nil && cfg.Settings.Policy.SweepFailed {
 		_ = queue.Publish(ctx, *cfg.Settings) // The first exchange tries again, and reports.
 	}
-	return inBackground(ctx, func(ctx context.Context) { upkeep.RunQueue(ctx, queue, cfg.Handler, upkeep.Options{Log: log}) })
+	return inBackground(ctx, func(ctx context.Context) {
+		upkeep.RunQueue(ctx, queue, cfg.Handler, func() bool { return false }, upkeep.Options{Log: log})
+	})
 }
 
 // startUpkeep goes on through a drain, when this may be the last worker left.
-func startUpkeep(ctx context.Context, queue *store.Queue, cfg config.Worker, app handler.App, meters *metrics.Worker, log *slog.Logger) (stop func()) {
-	opts := upkeep.Options{Log: log, StockPromotion: queue.Config.StockPromotion, Metrics: meters.Upkeep, App: &app.Retention}
+func startUpkeep(ctx context.Context, queue *store.Queue, cfg config.Worker, app handler.App, h *host, meters *metrics.Worker) (stop func()) {
+	sweeps := func() bool { return h.policy().SweepFailed }
+	opts := upkeep.Options{Log: h.log, StockPromotion: queue.Config.StockPromotion, Metrics: meters.Upkeep, App: &app.Retention}
 	return inBackground(context.WithoutCancel(ctx),
 		func(ctx context.Context) { upkeep.Run(ctx, queue.Keyspace, opts) },
-		func(ctx context.Context) { upkeep.RunQueue(ctx, queue, cfg.Handler, opts) },
+		func(ctx context.Context) { upkeep.RunQueue(ctx, queue, cfg.Handler, sweeps, opts) },
 	)
 }
 

@@ -3,20 +3,17 @@ package handler
 import (
 	"context"
 	"errors"
-	"math/rand/v2"
 	"slices"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/capacity"
+	"github.com/drover-queue/drover/internal/core/jitter"
 	"github.com/drover-queue/drover/internal/core/outcome"
-	"github.com/drover-queue/drover/internal/core/text"
 )
 
 const (
 	// Pauses grow slowly, since each one delays the first job after a boot or a restart.
 	firstPause, longestPause, pauseGrowth = 50 * time.Millisecond, 2 * time.Second, 1.25
-
-	maxDetail = 300
 )
 
 // outage is why one slot is waiting.
@@ -51,7 +48,7 @@ func (o *outages) slots(total int) capacity.Slots {
 	if why == nil {
 		usable, why = total-len(o.current), o.current[0].Unavailable
 	}
-	return capacity.Slots{Usable: usable, Cause: why.Cause, Detail: text.Clip(plain(why.Detail), maxDetail)}
+	return capacity.Slots{Usable: usable, Cause: why.Cause, Detail: plain(why.Detail)}
 }
 
 func (o *outages) nextPause(now time.Time) time.Duration {
@@ -60,7 +57,7 @@ func (o *outages) nextPause(now time.Time) time.Duration {
 	}
 	o.pause = min(max(firstPause, time.Duration(float64(o.pause)*pauseGrowth)), longestPause)
 	o.pausedAt = now
-	return o.pause/2 + rand.N(o.pause/2)
+	return jitter.Pause(o.pause)
 }
 
 func asUnavailable(err error) *Unavailable {
