@@ -21,7 +21,7 @@ const (
 	MaxOutcomeBytes = 1 << 20
 )
 
-// RateSlack, plus a round trip, is how long a token of the rate limit keeps.
+// RateSlack is how long a token of the rate limit keeps, beyond a round trip.
 const RateSlack = 50 * time.Millisecond
 
 // Request is a worker's side of one exchange.

@@ -18,15 +18,15 @@ var prelude string
 
 // Load joins the prelude and the named files of a lua directory into one script.
 func Load(sources fs.FS, names ...string) *redis.Script {
-	text := prelude
+	text := []byte(prelude)
 	for _, name := range names {
 		source, err := fs.ReadFile(sources, "lua/"+name+".lua")
 		if err != nil {
 			panic(err)
 		}
-		text += string(source)
+		text = append(text, source...)
 	}
-	return redis.NewScript(text)
+	return redis.NewScript(string(text))
 }
 
 // Args are a script's arguments.

@@ -72,9 +72,10 @@ func (h *host) Decide(job *handler.Job, failure retry.Failure) *format.Report {
 
 // SetSlots implements handler.Host.
 func (h *host) SetSlots(slots capacity.Slots) {
-	switch before := h.slots.Swap(&slots); {
-	case slots.Cause == before.Cause:
-	case slots.Cause == "":
+	before := h.slots.Swap(&slots)
+	switch slots.Cause {
+	case before.Cause:
+	case "":
 		h.log.Info("the handler can use all its slots again")
 	default:
 		h.log.Warn("the handler cannot use all its slots", "usable", slots.Usable, "cause", slots.Cause, "detail", slots.Detail)

@@ -132,7 +132,7 @@ func TestAnOutageOnABusyQueueOpensTheBreakerBeforeTheLookAheadIsSpent(t *testing
 }
 
 func TestAFollowUpWaitsForItsListToBeMended(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachFormat(t, func(_ *testing.T, r *rig) {
 		policy := retries(0)
 		policy.OnExhausted = &config.Enqueue{Class: "Alert", List: "alerts"}
 		r.set(config.Settings{Policy: policy})
