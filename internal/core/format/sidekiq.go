@@ -77,8 +77,22 @@ func (sidekiq) RetryFacts(job *Job) retry.Job {
 }
 
 func (s sidekiq) Fail(job *Job, r Report) (string, []Write) {
-	stored := gjson.GetMany(job.Payload, "retry_queue", "failed_at", s.failures, "backtrace")
-	retryList, firstFailure, count, wantedLines := stored[0].Str, readTime(stored[1]), stored[2], stored[3]
+	var retryList string
+	var firstFailure time.Time
+	var count, wantedLines gjson.Result
+	gjson.Parse(job.Payload).ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "retry_queue":
+			retryList = value.Str
+		case "failed_at":
+			firstFailure = readTime(value)
+		case s.failures:
+			count = value
+		case "backtrace":
+			wantedLines = value
+		}
+		return true
+	})
 
 	changes := []field{
 		s.identity(job.Payload, job.ID),

@@ -75,12 +75,8 @@ func (j *Job) freshTrail() field { return j.editTrail(append(noCrashes, noStart)
 
 // record returns the trail with the reported attempt added.
 func (j *Job) record(r Report) field {
-	var history []string
-	for _, attempt := range gjson.Get(j.trail, "history").Array() {
-		history = append(history, attempt.Raw)
-	}
-	due := j.EnqueuedAt
-	if last, found := j.LastAttempt(); found {
+	history, due := j.history(), j.EnqueuedAt
+	if last, found := lastOf(history); found {
 		due = last.DueAfter(due)
 	}
 	if excess := len(history) + 1 - MaxHistory; excess > 0 {
@@ -106,10 +102,23 @@ func (j *Job) record(r Report) field {
 }
 
 // LastAttempt returns the latest failed attempt, if one can be read.
-func (j *Job) LastAttempt() (last Attempt, found bool) {
-	history := gjson.Get(j.trail, "history").Array()
-	found = len(history) > 0 && json.Unmarshal([]byte(history[len(history)-1].Raw), &last) == nil
-	return last, found
+func (j *Job) LastAttempt() (last Attempt, found bool) { return lastOf(j.history()) }
+
+// history returns the JSON of each attempt.
+func (j *Job) history() (attempts []string) {
+	for _, attempt := range gjson.Get(j.trail, "history").Array() {
+		attempts = append(attempts, attempt.Raw)
+	}
+	return attempts
+}
+
+func lastOf(history []string) (Attempt, bool) {
+	if len(history) == 0 {
+		return Attempt{}, false
+	}
+	var last Attempt
+	err := json.Unmarshal([]byte(history[len(history)-1]), &last)
+	return last, err == nil
 }
 
 // editTrail returns the payload's trail field after the changes. An empty trail is left out.

@@ -32,7 +32,7 @@ func (l *loop) collect(now time.Time) {
 // end is the one way in which a job leaves the worker. The next exchange carries out its outcome.
 func (l *loop) end(job *handler.Job, now time.Time) {
 	policy := l.host.policy()
-	end := outcome.Outcome{Kind: job.Outcome, Job: &job.Job, Report: job.Report, Writes: job.Writes}
+	end := outcomeOf(job)
 	switch {
 	case l.permits.forgetUnrun(job):
 		end.Role = format.InHooks
@@ -51,9 +51,13 @@ func (l *loop) end(job *handler.Job, now time.Time) {
 		end.Expires = job.Unrun == nil && retry.ExpireAfter(policy, job.Class) > 0
 	}
 	l.held--
-	l.outbox.add(job.Tag, end)
+	l.outbox.add(ended{job.Tag, end, job.Change})
 	l.count(job)
 	l.logEnd(job)
+}
+
+func outcomeOf(job *handler.Job) outcome.Outcome {
+	return outcome.Outcome{Kind: job.Outcome, Job: &job.Job, Report: job.Report, Writes: job.Writes}
 }
 
 // useOf says what a job made of its permit. Only the app's own work tells the breaker

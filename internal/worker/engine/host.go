@@ -15,6 +15,8 @@ import (
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
+const smallPayload = 64 << 10
+
 // host is the part of the engine that other goroutines may touch.
 type host struct {
 	format format.Format
@@ -93,6 +95,10 @@ func (h *host) Abort(err error) {
 
 // Finish implements handler.Host.
 func (h *host) Finish(job *handler.Job) {
+	// A failure's change is worth building here, beside the loop, unless the copy would be large.
+	if job.Outcome == outcome.Failed && len(job.Payload) <= smallPayload {
+		job.Change = new(outcomeOf(job).Change(h.format))
+	}
 	h.mu.Lock()
 	enough := len(h.finished)+1 == h.wakeAt || h.wakeAtFailure && job.Report != nil
 	h.finished = append(h.finished, job)

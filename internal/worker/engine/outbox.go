@@ -30,16 +30,25 @@ type outbox struct {
 type ended struct {
 	tag string
 	outcome.Outcome
+	// built is nil unless the change has been built already.
+	built *outcome.Change
 }
 
-func (o *outbox) add(tag string, end outcome.Outcome) {
+func (e ended) change(f format.Format) outcome.Change {
+	if e.built != nil {
+		return *e.built
+	}
+	return e.Change(f)
+}
+
+func (o *outbox) add(end ended) {
 	switch {
 	case end.Plain():
-		o.acks, o.ackBytes = append(o.acks, tag), o.ackBytes+len(end.Job.Payload)
+		o.acks, o.ackBytes = append(o.acks, end.tag), o.ackBytes+len(end.Job.Payload)
 	case end.Kind.ToHead():
-		o.returns = append(o.returns, ended{tag, end})
+		o.returns = append(o.returns, end)
 	default:
-		o.others = append(o.others, ended{tag, end})
+		o.others = append(o.others, end)
 	}
 }
 
@@ -66,7 +75,7 @@ func (o *outbox) overflow() int {
 }
 
 // next removes as much as one request can carry, and tells grown what each part does to
-// Redis's size. Changes are built only here, since each may be a copy of a large payload.
+// Redis's size. A large job's change is built only here, since it has copies of the payload.
 func (o *outbox) next(f format.Format, grown func(bytes int)) *exchange.Request {
 	request := &exchange.Request{Totals: o.totals}
 	grown(-o.ackBytes)
@@ -83,7 +92,7 @@ func (o *outbox) next(f format.Format, grown func(bytes int)) *exchange.Request 
 		n := 0
 		for ; n < len(*waiting) && fits(); n++ {
 			end := (*waiting)[n]
-			change := end.Change(f)
+			change := end.change(f)
 			request.Outcomes, bytes = append(request.Outcomes, exchange.Outcome{Tag: end.tag, Change: change}), bytes+change.Bytes()
 			if end.Kind == outcome.Succeeded {
 				grown(-len(end.Job.Payload))

@@ -89,6 +89,8 @@ type Job struct {
 
 	Outcome outcome.Kind
 	Report  *format.Report
+	// Change is for the engine, which may build it as the job is finished.
+	Change *outcome.Change
 }
 
 // Attempt counts this run, from 1.
