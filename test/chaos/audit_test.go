@@ -33,7 +33,7 @@ func (r runs) have(events ...ledger.Event) bool {
 	return slices.ContainsFunc(r.events, func(event ledger.Event) bool { return slices.Contains(events, event) })
 }
 
-func (r runs) String() string { return fmt.Sprint(r.events) }
+func (r runs) String() string { return fmt.Sprintf("%v", r.events) }
 
 // histories are by job id.
 type histories map[int]*history
