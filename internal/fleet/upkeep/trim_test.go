@@ -90,6 +90,24 @@ func TestWhatTheDeadSetKeeps(t *testing.T) {
 			r.share(ruby, &format.Retention{Jobs: 42})
 			r.another("other").share(config.Handler{}, nil)
 		}, recent},
+		"what a Queue with no worker wants, once its lost settings are restored": {func(r rig) {
+			r.publish(keeping(config.DeadJobs{MaxJobs: 42}))
+			r.share(config.Handler{}, nil)
+			require.NoError(r.t, r.another("other").queue.Restore(r.ctx, config.Settings{Policy: keeping(config.DeadJobs{MaxJobs: 50})}))
+		}, 50},
+		"the policy's limits after release 0.1.0 has paused the Queue and this one has resumed it": {func(r rig) {
+			r.publish(keeping(config.DeadJobs{MaxJobs: all, MaxAge: 365 * day}))
+			r.share(config.Handler{}, nil)
+			r.redis.HSet(r.ctx, r.queue.Key(store.SettingsPart), "json", `{"paused":true}`)
+			settings, err := r.queue.Settings(r.ctx)
+			require.NoError(r.t, err)
+			r.publish(settings.Policy)
+		}, all},
+		"the default once the policy's limits are removed": {func(r rig) {
+			r.publish(keeping(config.DeadJobs{MaxJobs: 42}))
+			r.publish(config.Policy{})
+			r.share(config.Handler{}, nil)
+		}, recent},
 		"all while a worker of release 0.1.0 has not said": {func(r rig) {
 			r.share(config.Handler{}, nil)
 			r.redis.ZAdd(r.ctx, r.queue.LeasesKey(), redis.Z{Score: 9e12, Member: "shop/other pod:1:abc"})

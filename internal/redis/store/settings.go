@@ -3,11 +3,8 @@ package store
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
@@ -15,6 +12,10 @@ import (
 )
 
 var publishScript = script.Load(scripts, "publish")
+
+// deadJobsField holds a copy of Policy.DeadJobs. Release 0.1.0 writes the settings
+// back without it, as in a pause, and the default limits would then delete jobs.
+const deadJobsField = "dead_jobs"
 
 // SettingsVersion is the same for equal settings, and differs otherwise.
 func SettingsVersion(settings config.Settings) string {
@@ -36,21 +37,31 @@ func (q *Queue) Restore(ctx context.Context, settings config.Settings) error {
 }
 
 func (q *Queue) publish(ctx context.Context, settings config.Settings, hold time.Duration) error {
-	if settings.Policy.SweepFailed && q.Keys.Dead.Kind == format.List {
-		if err := q.startSweep(ctx); err != nil {
-			return err
-		}
+	if err := q.prepareDeadSet(ctx, settings.Policy); err != nil {
+		return err
 	}
 	interval := float64(settings.Limits.Rate.Interval()) / float64(time.Millisecond)
 	breaker := settings.Policy.Breaker
 	keys := []string{q.SpareKey(), q.Key(SettingsPart), q.Key(GatePart), q.Key(SuccessesPart), q.Key(FailingPart)}
 	return publishScript.Run(ctx, q.Client, keys, hold.Milliseconds(), interval, breaker.FailurePercent,
-		"version", SettingsVersion(settings), "json", ToJSON(settings),
+		"version", SettingsVersion(settings), "json", ToJSON(settings), deadJobsField, ToJSON(settings.Policy.DeadJobs),
 		// Only workers of level 1 read this field, so it also stops them from running without a setting.
 		"paused", settings.Paused || settings.Level() > 1,
 		"concurrency", settings.Limits.Concurrency, "min_jobs", breaker.MinJobs,
 		"window_ms", max(breaker.Window.Milliseconds(), 1), "open_for_ms", breaker.OpenFor.Milliseconds(),
 	).Err()
+}
+
+// prepareDeadSet does what must come before the policy is in force.
+func (q *Queue) prepareDeadSet(ctx context.Context, policy config.Policy) error {
+	switch {
+	case q.Keys.Dead.Kind != format.List:
+		// A Redis that has lost the settings has lost the Queue's say too, and would trim by the others' limits alone.
+		return q.ShareDeadSet(ctx, AppLimit{Possible: true}, false)
+	case policy.SweepFailed:
+		return q.startSweep(ctx)
+	}
+	return nil
 }
 
 // CloseBreaker lets the fleet take jobs again, without waiting for a trial.
@@ -61,14 +72,18 @@ func (q *Queue) CloseBreaker(ctx context.Context) (wasOpen bool, err error) {
 
 // Settings returns what was last published, or nil.
 func (q *Queue) Settings(ctx context.Context) (*config.Settings, error) {
-	text, err := q.Client.HGet(ctx, q.Key(SettingsPart), "json").Result()
-	if errors.Is(err, redis.Nil) {
-		return nil, nil
-	}
-	if err != nil {
+	stored, err := q.Client.HMGet(ctx, q.Key(SettingsPart), "json", deadJobsField).Result()
+	if err != nil || stored[0] == nil {
 		return nil, err
 	}
-	return ParseSettings(text)
+	settings, err := ParseSettings(script.Text(stored[0]))
+	if err != nil || stored[1] == nil || settings.Policy.DeadJobs != (config.DeadJobs{}) {
+		return settings, err
+	}
+	if err := json.Unmarshal([]byte(script.Text(stored[1])), &settings.Policy.DeadJobs); err != nil {
+		return nil, fmt.Errorf("reading the Queue's limits on dead jobs from Redis: %w", err)
+	}
+	return settings, nil
 }
 
 // ParseSettings reads what Publish stored.
