@@ -16,6 +16,8 @@ const (
 	maxBookmarks = 32
 )
 
+var errOverfull = errors.New("the sweep waits while Redis is far past maxmemory")
+
 // sweeper retries, by the policy, the failures that stock workers record for the Queue's lists.
 type sweeper struct {
 	queue *store.Queue
@@ -50,6 +52,10 @@ func (s *sweeper) step(ctx context.Context) (time.Duration, error) {
 		s.bookmarks = append(s.bookmarks[max(0, len(s.bookmarks)+1-maxBookmarks):], failures.After(passed-1))
 	}
 	if len(moves) > 0 {
+		// A retry takes more room than its record.
+		if s.queue.Memory(ctx).Overfull {
+			return claimEvery, errOverfull
+		}
 		if _, refusal, err := s.queue.Move(ctx, s.queue.Keys.Dead, moves); err != nil || refusal != nil {
 			return sweepEvery, errors.Join(err, refusal)
 		}

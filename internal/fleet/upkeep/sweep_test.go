@@ -3,6 +3,7 @@ package upkeep
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -65,6 +66,29 @@ func TestASweepRetriesOnlyThisQueuesOpenRecords(t *testing.T) {
 	retries := r.redis.ZRange(r.ctx, r.keys.Retrying.Key, 0, -1).Val()
 	require.Len(t, retries, len(kept), "identical records stay separate jobs")
 	assert.Equal(t, `[2,[[]],"mail"]`, gjson.Get(retries[0], "[attempts,args,queue]").Raw)
+}
+
+func TestASweepWaitsWhileRedisIsFarPastMaxmemory(t *testing.T) {
+	const records = 20_000
+	r := newRig(t, config.Resque)
+	r.publish(sweeping)
+	r.fail("mail", 1, records)
+	used := func() int {
+		bytes, err := strconv.Atoi(r.redis.InfoMap(r.ctx, "memory").Item("Memory", "used_memory"))
+		require.NoError(t, err)
+		return bytes
+	}
+	limit := used()
+	require.NoError(t, r.redis.ConfigSet(r.ctx, "maxmemory", strconv.Itoa(limit)).Err())
+
+	s := &sweeper{queue: r.queue}
+	r.settle(s.step)
+	assert.NotEmpty(t, r.retried(), "retries are how a Redis that is full of failures drains")
+	assert.Less(t, used(), limit*7/4)
+
+	require.NoError(t, r.redis.ConfigSet(r.ctx, "maxmemory", "0").Err())
+	r.settle(s.step)
+	assert.Len(t, r.retried(), records)
 }
 
 func TestASweepPushesAFollowUpOnce(t *testing.T) {
