@@ -161,6 +161,19 @@ func TestASweepThatReleaseOneTurnedOnGoesOn(t *testing.T) {
 	assert.Equal(t, []int{1}, r.retried())
 }
 
+func TestWorkersOfReleaseOneGetNoTurnToSweepOldRecords(t *testing.T) {
+	r := newRig(t, config.Resque)
+	r.fail("mail", 1, 1)
+	r.publish(sweeping)
+	held, err := r.queue.Claim(r.ctx, "sweep:shop/mail", "old worker", claimLife, false)
+	require.NoError(t, err)
+	assert.False(t, held)
+
+	r.fail("mail", 2, 2)
+	r.start(Options{})
+	r.eventually("this release sweeps all the same", func() bool { return slices.Equal(r.retried(), []int{2}) })
+}
+
 func TestQueuesOnOneListEachSweepFromTheirOwnStart(t *testing.T) {
 	mail := newRig(t, config.Resque)
 	other := mail.another("other")

@@ -68,7 +68,7 @@ func RunQueue(ctx context.Context, queue *store.Queue, handler config.Handler, s
 	}
 	if queue.Keys.Dead.Kind == format.List {
 		running.Go(func() {
-			takeTurns(ctx, queue.Keyspace, "sweep:"+queue.Config.Name, opts, sweeps, (&sweeper{queue: queue}).step)
+			takeTurns(ctx, queue.Keyspace, "sweep-new:"+queue.Config.Name, opts, sweeps, (&sweeper{queue: queue}).step)
 		})
 	}
 	running.Wait()

@@ -70,7 +70,8 @@ func (q *Queue) startSweep(ctx context.Context) error {
 	if settings, err := ParseSettings(script.Text(stored[1])); err == nil && settings.Policy.SweepFailed {
 		return nil
 	}
-	err = sweepStartScript.Run(ctx, q.Client, append(q.sweepKeys(), q.Key(SettingsPart)), script.Text(stored[0])).Err()
+	keys := append(q.sweepKeys(), q.Key(SettingsPart), q.dutyKey("sweep:"+q.Config.Name))
+	err = sweepStartScript.Run(ctx, q.Client, keys, script.Text(stored[0])).Err()
 	for batch, lowered := 0, 1; err == nil && lowered > 0 && batch < startBatches; batch++ {
 		lowered, err = sweepMarginScript.Run(ctx, q.Client, q.sweepKeys()).Int()
 	}
