@@ -58,7 +58,7 @@ func (c Case) decide(rule config.Rule, ruleName string) Decision {
 	action, actor := c.action(rule, ruleName)
 	switch {
 	case c.Failure.Unrun:
-		return Decision{Action: config.Dead, Reason: "set aside unrun", Exhausted: true}
+		return Decision{Action: config.Dead, Reason: "it is set aside, and not tried again", Exhausted: true}
 	case c.Job.NoRetry:
 		return Decision{Action: config.Discard, Reason: "the job has retry: false"}
 	case ownLimit != nil && *ownLimit <= 0:
