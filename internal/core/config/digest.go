@@ -12,3 +12,6 @@ func Digest(value any) string {
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:12])
 }
+
+// Revision names a local worker's configuration, in few enough characters for a table.
+func Revision(value any) string { return Digest(value)[:10] }

@@ -69,7 +69,7 @@ func TestSettingsFromALaterReleaseAreNamedAndLeftAlone(t *testing.T) {
 	u.ok("enqueue", "Send")
 
 	for _, command := range []string{"pause", "resume"} {
-		assert.Regexp(t, `nothing was changed, since the Queue's settings .* may be too old: .*"fairness"`, u.fails(command))
+		assert.Regexp(t, `nothing was changed, since reading the Queue's settings .* may be too old: .*"fairness"`, u.fails(command))
 	}
 	assert.Equal(t, later, server.Client.HGet(t.Context(), key, "json").Val())
 	status := u.typing("", "status")

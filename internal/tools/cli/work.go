@@ -72,7 +72,7 @@ func (o *options) prepareWorker(ctx context.Context, names []string) (worker con
 		return worker, err
 	}
 	defer conn.Close()
-	revision := cmp.Or(os.Getenv(config.EnvRevision), config.Digest(q.Spec.Worker))
+	revision := cmp.Or(os.Getenv(config.EnvRevision), config.Revision(q.Spec.Worker))
 	for _, variable := range append(o.workerEnv(q), config.EnvRevision+"="+revision) {
 		name, value, _ := strings.Cut(variable, "=")
 		if err := os.Setenv(name, value); err != nil {

@@ -102,7 +102,7 @@ func (l launcher) runProcess(kill context.Context, w *worker) error {
 	}
 	cfg.Listen = address
 	cmd := process.Command(ctx, l.command)
-	cmd.Env = slices.Concat(os.Environ(), l.env, cfg.Environ(), []string{config.EnvWorkerName + "=" + w.name, config.EnvRevision + "=" + config.Digest(l.config)})
+	cmd.Env = slices.Concat(os.Environ(), l.env, cfg.Environ(), []string{config.EnvWorkerName + "=" + w.name, config.EnvRevision + "=" + config.Revision(l.config)})
 	cmd.Stdout, cmd.Stderr = l.output, l.output
 	if err := cmd.Start(); err != nil {
 		return err
