@@ -100,8 +100,17 @@ func (l *lists) namesOf(list config.List, declared []config.List) []string {
 
 // advance follows an exchange.
 func (l *lists) advance(unused map[string]int, taken int) {
-	if taken > 0 {
+	shared := taken
+	for _, owed := range []map[string]int{l.owed, unused} {
+		for _, count := range owed {
+			shared -= count
+		}
+	}
+	// Jobs that were owed use no offset. To skip one for them would favour the lists that the next one falls to.
+	if shared > 0 {
 		_, l.offset = math.Modf(l.offset + math.Phi)
+	}
+	if taken > 0 {
 		l.owed = nil
 	} else if unused != nil {
 		l.owed = unused

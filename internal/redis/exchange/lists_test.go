@@ -52,6 +52,15 @@ func TestAJobThatDoesNotStartSpendsNoWeight(t *testing.T) {
 	assert.InDelta(t, 100, weighted(t).starts(1000, 3, expired)["low"], 10)
 }
 
+func TestWeightsHoldWhenJobsAreTakenSingly(t *testing.T) {
+	for _, list := range []string{"high", "low"} {
+		t.Run(list, func(t *testing.T) {
+			everyOther := func(from string, n int) bool { return from == list && n%2 > 0 }
+			assert.InDelta(t, 100, weighted(t).starts(1000, 1, everyOther)["low"], 5)
+		})
+	}
+}
+
 func TestAStarHasItsWeightOnceAndSharesItOut(t *testing.T) {
 	r := weighted(t)
 	r.Config.Lists = []config.List{{Name: "high", Weight: 9}, {Name: "*"}}
