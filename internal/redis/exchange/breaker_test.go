@@ -19,7 +19,7 @@ type breakerRig struct {
 }
 
 func eachBreaker(t *testing.T, test func(*testing.T, breakerRig)) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachServer(t, func(t *testing.T, r *rig) {
 		r.set(config.Settings{Policy: config.Policy{Breaker: config.Breaker{FailurePercent: 50, MinJobs: 4, Window: time.Hour, OpenFor: time.Hour}}})
 		r.fill("high", 1, 1000)
 		test(t, breakerRig{r, r.worker()})

@@ -12,7 +12,7 @@ import (
 )
 
 func TestPauseHoldsFromTheNextExchange(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachServer(t, func(t *testing.T, r *rig) {
 		r.fill("high", 1, 2)
 		s := r.worker()
 		r.set(config.Settings{Paused: true})
@@ -28,7 +28,7 @@ func TestPauseHoldsFromTheNextExchange(t *testing.T) {
 }
 
 func TestConcurrencyIsSharedAndACrashGivesItsShareBack(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachServer(t, func(t *testing.T, r *rig) {
 		r.set(config.Settings{Limits: config.Limits{Concurrency: 4}})
 		r.fill("high", 1, 20)
 		a, b := r.worker(), r.worker()
@@ -44,7 +44,7 @@ func TestConcurrencyIsSharedAndACrashGivesItsShareBack(t *testing.T) {
 }
 
 func TestAHeldJobNeedsAPermitToStartAndALostReplyKeepsIt(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachServer(t, func(t *testing.T, r *rig) {
 		r.set(config.Settings{Limits: config.Limits{Concurrency: 1}})
 		r.fill("high", 1, 3)
 		s := r.worker()
@@ -66,7 +66,7 @@ func TestAHeldJobNeedsAPermitToStartAndALostReplyKeepsIt(t *testing.T) {
 }
 
 func TestARateSpacesStartsEvenly(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachServer(t, func(t *testing.T, r *rig) {
 		r.set(config.Settings{Limits: config.Limits{Rate: config.Rate{Jobs: 2, Per: 2 * time.Hour}}})
 		r.fill("high", 1, 5)
 		s := r.worker()
@@ -85,7 +85,7 @@ func TestARateSpacesStartsEvenly(t *testing.T) {
 }
 
 func TestADistantWorkerLosesNoTokensToItsRoundTripAndAStallMakesNoBurst(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachServer(t, func(t *testing.T, r *rig) {
 		r.set(config.Settings{Limits: config.Limits{Rate: config.Rate{Jobs: 50, Per: time.Second}}})
 		r.fill("high", 1, 100)
 		s := r.worker()

@@ -20,7 +20,7 @@ func (r *rig) toLow(job store.Taken) Outcome {
 }
 
 func TestAFailoverThatUndoesAnOutcomeStrandsNothing(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachServer(t, func(t *testing.T, r *rig) {
 		r.fill("high", 1, 2)
 		s := r.worker()
 		taken, id := r.exchange(s, Request{Want: 2}).Jobs, s.Process().ID
@@ -34,7 +34,7 @@ func TestAFailoverThatUndoesAnOutcomeStrandsNothing(t *testing.T) {
 }
 
 func TestARedisThatGoesBackInTimeGetsOnlyTheJobsThatItNeverHad(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachServer(t, func(t *testing.T, r *rig) {
 		s := r.worker()
 		old := r.Format.New(format.Spec{List: "high", Class: "A", Args: "[1]"}, time.Now().Add(-time.Hour)).Payload
 		require.NoError(t, r.Apply(r.ctx, r.Keys.Push("high", old)))
@@ -52,7 +52,7 @@ func TestARedisThatGoesBackInTimeGetsOnlyTheJobsThatItNeverHad(t *testing.T) {
 }
 
 func TestAnEmptyRedisGetsBackTheJobsInFlightAfterAnyTime(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachServer(t, func(t *testing.T, r *rig) {
 		r.fill("high", 1, 600)
 		s := r.worker()
 		taken, id := r.exchange(s, Request{Want: 600}).Jobs, s.Process().ID
@@ -69,7 +69,7 @@ func TestAnEmptyRedisGetsBackTheJobsInFlightAfterAnyTime(t *testing.T) {
 }
 
 func TestAWorkerThatTheFirstReleaseRecoveredRestoresNothing(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachServer(t, func(t *testing.T, r *rig) {
 		r.fill("high", 1, 1)
 		s := r.worker()
 		r.exchange(s, Request{Want: 1})
@@ -84,7 +84,7 @@ func TestAWorkerThatTheFirstReleaseRecoveredRestoresNothing(t *testing.T) {
 }
 
 func TestARecoveredWorkerCanWriteNothing(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachServer(t, func(t *testing.T, r *rig) {
 		r.fill("high", 1, 4)
 		s := r.worker()
 		taken := r.exchange(s, Request{Want: 3, Beat: &Beat{}}).Jobs
@@ -112,7 +112,7 @@ func TestARecoveredWorkerCanWriteNothing(t *testing.T) {
 }
 
 func TestACrashDoesNotReviveAJobThatWasTakenExpired(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachServer(t, func(t *testing.T, r *rig) {
 		policy := config.Policy{Retries: config.Retries{ExpireAfter: time.Hour}}
 		r.set(config.Settings{Policy: policy})
 		w := r.worker()
@@ -135,7 +135,7 @@ func TestACrashDoesNotReviveAJobThatWasTakenExpired(t *testing.T) {
 }
 
 func TestRenewingKeepsALeaseFromLapsing(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachServer(t, func(t *testing.T, r *rig) {
 		s := r.worker()
 		r.lapse(s)
 		renewed, err := s.Renew(r.ctx)
@@ -146,7 +146,7 @@ func TestRenewingKeepsALeaseFromLapsing(t *testing.T) {
 }
 
 func TestCapacityIsPublishedAndThatOfVanishedWorkersIsRemoved(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachServer(t, func(t *testing.T, r *rig) {
 		r.redis.HSet(r.ctx, r.Key(store.CapacityPart), "vanished", "{}")
 		s := r.worker()
 		r.exchange(s, Request{Capacity: capacity.Report{Slots: capacity.Slots{Usable: 1, Cause: capacity.Restarting}, Revision: "abc"}})
@@ -156,7 +156,7 @@ func TestCapacityIsPublishedAndThatOfVanishedWorkersIsRemoved(t *testing.T) {
 }
 
 func TestSettingsArriveOnceAndComeBackWhenRedisLosesThem(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachServer(t, func(t *testing.T, r *rig) {
 		s, settings := r.worker(), config.Settings{Limits: config.Limits{Concurrency: 7}}
 		r.fill("high", 1, 1)
 		r.set(settings)
@@ -177,7 +177,7 @@ func TestSettingsArriveOnceAndComeBackWhenRedisLosesThem(t *testing.T) {
 }
 
 func TestSettingsFromALaterReleaseLetNoJobBeTakenAndAreNotReplaced(t *testing.T) {
-	eachFormat(t, func(t *testing.T, r *rig) {
+	eachServer(t, func(t *testing.T, r *rig) {
 		s := r.worker()
 		r.fill("high", 1, 1)
 		r.redis.HSet(r.ctx, r.Key(store.SettingsPart), "version", "later", "json", `{"fairness":{}}`)

@@ -13,6 +13,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/testing/testredis"
+	"github.com/drover-queue/drover/internal/tools/dev"
 )
 
 // rig is a Queue on a private Redis, with a way to lose and repeat its requests.
@@ -34,12 +35,29 @@ func eachFormat(t *testing.T, test func(t *testing.T, r *rig)) {
 	}
 }
 
-func newRig(t *testing.T, name config.Format) *rig {
-	server := testredis.Start(t)
-	conn, err := store.Dial(server.Config(), store.Options{})
+// eachServer adds the in-memory Redis of `drover dev`, whose Lua is another implementation.
+func eachServer(t *testing.T, test func(t *testing.T, r *rig)) {
+	eachFormat(t, test)
+	t.Run("in memory", func(t *testing.T) {
+		t.Parallel()
+		server, err := dev.StartRedis("127.0.0.1:0")
+		require.NoError(t, err)
+		t.Cleanup(server.Close)
+		options, err := redis.ParseURL(server.URL())
+		require.NoError(t, err)
+		client := redis.NewClient(options)
+		t.Cleanup(func() { _ = client.Close() })
+		test(t, rigOn(t, client, config.Sidekiq))
+	})
+}
+
+func newRig(t *testing.T, name config.Format) *rig { return rigOn(t, testredis.Start(t).Client, name) }
+
+func rigOn(t *testing.T, client *redis.Client, name config.Format) *rig {
+	conn, err := store.Dial(config.Redis{URL: "redis://" + client.Options().Addr}, store.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = conn.Close() })
-	r := &rig{t: t, ctx: t.Context(), redis: server.Client, faults: &faults{}}
+	r := &rig{t: t, ctx: t.Context(), redis: client, faults: &faults{}}
 	conn.Client.AddHook(r.faults)
 	r.Queue = conn.Queue(config.Queue{
 		Keyspace: config.Keyspace{Format: name, Prefix: "app"}, Name: "shop/mail", Lists: []config.List{{Name: "high"}, {Name: "low"}},

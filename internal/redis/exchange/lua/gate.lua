@@ -48,7 +48,7 @@ function gate.release(id, permits, tokens)
 end
 
 -- Returns how many of the wanted permits there are, and the milliseconds until there may be more.
-function gate.allow(want)
+function gate.allow(wanted)
   -- A worker gets no job under settings that it has yet to read.
   if not gate.known then
     return 0, gate.version and 0 or RECHECK_MS
@@ -56,7 +56,8 @@ function gate.allow(want)
   if gate.paused then
     return 0, RECHECK_MS
   end
-  local wait = 0
+  -- The Lua of `drover dev` miscompiles a call whose result is assigned to the last parameter.
+  local want, wait = wanted, 0
   if breaker.open_until then
     if gate.now < breaker.open_until and not gate.early_trial then
       return 0, breaker.open_until - gate.now
