@@ -23,14 +23,16 @@ type conn struct {
 	// unanswered means that nothing has been read since the last write.
 	unanswered atomic.Bool
 	reset      atomic.Bool
+	// onHangUp is called when the peer has closed without answering, while Read still waits for a reset.
+	onHangUp func()
 }
 
-func dial(ctx context.Context, network, address string) (net.Conn, error) {
+func dial(ctx context.Context, network, address string, onHangUp func()) (net.Conn, error) {
 	tcp, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	return &conn{Conn: tcp}, nil
+	return &conn{Conn: tcp, onHangUp: onHangUp}, nil
 }
 
 // Write leaves a reset for Read to find. An endpoint that refuses a large body
@@ -63,6 +65,7 @@ func isReset(err error) bool {
 
 // awaitReset reports whether a reset follows the end of the stream. The socket then has no peer any more.
 func (c *conn) awaitReset() bool {
+	defer time.AfterFunc(resetPoll, c.onHangUp).Stop()
 	socket, err := c.Conn.(syscall.Conn).SyscallConn()
 	for deadline := time.Now().Add(resetWait); err == nil && time.Now().Before(deadline); time.Sleep(resetPoll) {
 		var noPeer error

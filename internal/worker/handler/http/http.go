@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -37,6 +39,7 @@ type Runner struct {
 	proxied       bool
 	// goneChecks lets the jobs that one crash has cut off share one check.
 	goneChecks singleflight.Group
+	lastGone   atomic.Pointer[absence]
 }
 
 // New returns a Runner that keeps a connection for each slot.
@@ -45,7 +48,9 @@ func New(address string, slots int) (*Runner, error) {
 	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
 		return nil, errors.New("the http handler's url must look like http://host:port/path")
 	}
-	r := &Runner{url: parsed, pooled: newTransport(), fresh: newTransport()}
+	r := &Runner{url: parsed, fresh: newTransport(func() {})}
+	// An endpoint can die and be back before a request has failed, so the check starts at the first sign.
+	r.pooled = newTransport(r.checkGone)
 	r.pooled.MaxIdleConns, r.pooled.MaxIdleConnsPerHost = slots, slots
 	// Servers drop idle connections after as little as two seconds, and it is best not to meet one.
 	r.pooled.IdleConnTimeout = time.Second
@@ -55,9 +60,12 @@ func New(address string, slots int) (*Runner, error) {
 	return r, nil
 }
 
-func newTransport() *http.Transport {
+func newTransport(onHangUp func()) *http.Transport {
 	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: dial, TLSHandshakeTimeout: connectTimeout,
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			return dial(ctx, network, address, onHangUp)
+		},
+		Proxy: http.ProxyFromEnvironment, TLSHandshakeTimeout: connectTimeout,
 		ForceAttemptHTTP2: true, DisableCompression: true, MaxResponseHeaderBytes: maxHeaderBytes,
 	}
 }
@@ -76,7 +84,7 @@ func (r *Runner) Run(ctx context.Context, job *handler.Job) error {
 	case err != nil && sent.neverConnected(err) && !mayHaveRun:
 		return away(err)
 	case err != nil:
-		return r.lost(ctx, err)
+		return r.lost(ctx, sent.began, err)
 	}
 	defer response.Body.Close()
 	switch {
@@ -87,7 +95,7 @@ func (r *Runner) Run(ctx context.Context, job *handler.Job) error {
 	}
 	// The endpoint may be at work for as long as it writes.
 	if _, err := io.Copy(io.Discard, response.Body); err != nil {
-		return r.lost(ctx, fmt.Errorf("the answer broke off: %w", err))
+		return r.lost(ctx, sent.began, fmt.Errorf("the answer broke off: %w", err))
 	}
 	return nil
 }
@@ -112,11 +120,11 @@ func (r *Runner) request(ctx context.Context, job *handler.Job) *http.Request {
 }
 
 // lost says who is to blame for a connection that ended before the answer did.
-func (r *Runner) lost(ctx context.Context, err error) error {
+func (r *Runner) lost(ctx context.Context, began time.Time, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	if gone := r.checkGone(); gone != nil {
+	if gone := r.goneSince(began); gone != nil {
 		crash := away(gone)
 		crash.Crashed = true
 		return crash

@@ -3,6 +3,7 @@ package http
 import (
 	"cmp"
 	"context"
+	"errors"
 	"net"
 	"time"
 
@@ -13,9 +14,12 @@ import (
 // goneTimeout bounds checkGone, which a job has to see through even if it is told to stop.
 const goneTimeout = handler.StopGrace - 2*time.Second
 
-// gonePauses come before the probes of checkGone. A dying process may close
+// longestHold is how long a probe gives a forwarder, such as a tunnel or a TCP proxy, to find that nothing is behind it.
+const longestHold = 300 * time.Millisecond
+
+// goneHolds are how long each probe of checkGone lasts. A dying process may close
 // its listener after its connections, and its successor may be quick to listen.
-var gonePauses = []time.Duration{0, 20 * time.Millisecond, 80 * time.Millisecond, 300 * time.Millisecond}
+var goneHolds = []time.Duration{20 * time.Millisecond, 80 * time.Millisecond, longestHold, 0}
 
 var defaultPorts = map[string]string{"http": "80", "https": "443"}
 
@@ -24,36 +28,65 @@ func (r *Runner) Boot(ctx context.Context) error { return r.Recover(ctx, 0) }
 
 // Recover implements handler.Preparer.
 func (r *Runner) Recover(ctx context.Context, _ int) error {
-	if err := r.probe(ctx); err != nil {
+	if err := r.probe(ctx, longestHold); err != nil {
 		return away(err)
 	}
 	return nil
 }
 
 // probe connects as a job would, through any proxy and with any handshake, and sends no request.
-func (r *Runner) probe(ctx context.Context) error {
+// It fails if the connection does not stay open for the time given.
+func (r *Runner) probe(ctx context.Context, hold time.Duration) error {
 	address := net.JoinHostPort(r.url.Hostname(), cmp.Or(r.url.Port(), defaultPorts[r.url.Scheme]))
 	conn, err := r.fresh.NewClientConn(ctx, r.url.Scheme, address)
-	if err == nil {
-		_ = conn.Close() // It has shown all that it could.
+	if err != nil {
+		return err
 	}
-	return err
+	defer conn.Close()
+	select {
+	case <-time.After(hold):
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if conn.Err() != nil {
+		return errors.New("it closes each connection before any request")
+	}
+	return nil
 }
 
-// checkGone returns why the endpoint takes no connection, now or a moment later, or nil if it does.
-func (r *Runner) checkGone() error {
-	_, err, _ := r.goneChecks.Do("", func() (any, error) {
+// absence is a probe that failed.
+type absence struct {
+	at  time.Time
+	err error
+}
+
+// checkGone notes whether the endpoint keeps no connection, now or a moment later.
+func (r *Runner) checkGone() {
+	_, _, _ = r.goneChecks.Do("", func() (any, error) { // The result is in lastGone.
 		ctx, cancel := context.WithTimeout(context.Background(), goneTimeout)
 		defer cancel()
-		for _, pause := range gonePauses {
-			time.Sleep(pause)
-			if err := r.probe(ctx); err != nil {
-				return nil, err
+		for _, hold := range goneHolds {
+			if err := r.probe(ctx, hold); err != nil {
+				r.lastGone.Store(&absence{time.Now(), err})
+				break
 			}
 		}
 		return nil, nil
 	})
-	return err
+}
+
+// goneSince returns why the endpoint has been gone at some time since then, or nil if no check finds so.
+func (r *Runner) goneSince(then time.Time) error {
+	seen := func() error {
+		if gone := r.lastGone.Load(); gone != nil && gone.at.After(then) {
+			return gone.err
+		}
+		return nil
+	}
+	if seen() == nil {
+		r.checkGone()
+	}
+	return seen()
 }
 
 func away(err error) *handler.Unavailable {

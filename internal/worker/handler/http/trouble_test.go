@@ -187,6 +187,26 @@ func TestALostConnectionIsTheJobsFailureUnlessTheEndpointHasGone(t *testing.T) {
 	}
 }
 
+func TestAnEndpointThatHangsUpOnEveryoneIsAway(t *testing.T) {
+	t.Parallel()
+	// A port forwarder accepts connections whether or not anything is behind it.
+	var away atomic.Bool
+	h := start(t, listen(t, "127.0.0.1:0", func(conn net.Conn) {
+		if !away.Load() {
+			succeed(conn)
+		}
+	}), 1)
+	away.Store(true)
+	job := h.Run(emptyJob)
+	require.Equal(t, []any{outcome.Crashed, 0}, []any{job.Outcome, job.Slots.Usable})
+	away.Store(false)
+	h.AwaitUsable(1)
+	assert.Equal(t, outcome.Succeeded, h.Run(emptyJob).Outcome)
+
+	forwarder := listen(t, "127.0.0.1:0", func(net.Conn) {})
+	require.ErrorContains(t, newRunner(t, "http://"+forwarder.Addr().String()).Recover(t.Context(), 0), "closes")
+}
+
 func TestAJobThatTimesOutWhileConnectingCostsNoAttempt(t *testing.T) {
 	silent := listen(t, "127.0.0.1:0", func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) })
 	impatient, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
