@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"log/slog"
+	"math"
 	"net/http/httptest"
 	"strings"
 	"testing"
@@ -94,11 +95,12 @@ func TestRetentionIsOnlyWhatTheAppSets(t *testing.T) {
 	const app = `Sidekiq.configure_server do |config|
   options = config.respond_to?(:[]) ? config : config.options
   options[:dead_max_jobs] = options[:dead_max_jobs]
+  options[:dead_timeout_in_seconds] = Float::INFINITY
 end`
 	h := prepare(t)
 	h.cfg.Handler.Ruby.Require = writeFile(t, "app.rb", app)
 	require.NoError(t, h.boot())
-	assert.Equal(t, format.Retention{Jobs: 10_000}, h.app.Retention)
+	assert.Equal(t, format.Retention{Jobs: 10_000, Age: math.MaxInt32 * time.Second}, h.app.Retention)
 }
 
 func TestJobsReachARedisBehindSentinelWithAPassword(t *testing.T) {

@@ -6,6 +6,8 @@ module Drover
     # defaults, even where they are equal. While the app loads, the defaults can be read but are not stored.
     module Retention
       OPTIONS = {deadJobs: :dead_max_jobs, deadSeconds: :dead_timeout_in_seconds}.freeze
+      # Stands for Float::INFINITY, in jobs or in seconds.
+      ENDLESS = (1 << 31) - 1
 
       class << self
         def hide_defaults
@@ -15,7 +17,7 @@ module Drover
 
         # Returns the app's limits, with zero for none, and puts the defaults back.
         def chosen
-          limits = OPTIONS.transform_values { |name| stored.fetch(name, 0).to_i }
+          limits = OPTIONS.transform_values { |name| [stored.fetch(name, 0).to_f, ENDLESS].min.to_i }
           @defaults.each { |name, value| stored[name] = stored.fetch(name, value) }
           stored.default_proc = nil
           limits
