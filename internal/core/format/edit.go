@@ -17,20 +17,34 @@ type field struct{ key, json string }
 // edit returns the object with the given fields set, copying it once however
 // many there are. Other fields keep their bytes and their order.
 func edit(object string, changes ...field) string {
-	parts := append(make([]string, 0, 96), "{")
-	comma := ""
+	var out strings.Builder
+	size := len(object) + 2
+	for _, change := range changes {
+		size += len(change.key) + len(change.json) + len(`,"":`)
+	}
+	out.Grow(size)
+	out.WriteByte('{')
+	write := func(parts ...string) {
+		if out.Len() > 1 {
+			out.WriteByte(',')
+		}
+		for _, part := range parts {
+			out.WriteString(part)
+		}
+	}
 	gjson.Parse(object).ForEach(func(key, value gjson.Result) bool {
 		if !slices.ContainsFunc(changes, func(change field) bool { return change.key == key.Str }) {
-			parts, comma = append(parts, comma, key.Raw, ":", value.Raw), ","
+			write(key.Raw, ":", value.Raw)
 		}
 		return true
 	})
 	for _, change := range changes {
 		if change.json != "" {
-			parts, comma = append(parts, comma, `"`, change.key, `":`, change.json), ","
+			write(`"`, change.key, `":`, change.json)
 		}
 	}
-	return strings.Join(append(parts, "}"), "")
+	out.WriteByte('}')
+	return out.String()
 }
 
 // object builds a JSON object from scratch.

@@ -3,6 +3,8 @@
 -- Redis cannot tell a payload's size without reading it, so one read has few jobs, and fewer
 -- if those before were large. Reading them singly, as collect does, would halve a worker's speed.
 local MAX_READ = 16
+-- Turning a number into text costs a tenth of a job's time in Redis, so only every tenth place is.
+local DIGITS = {[0] = '0', '1', '2', '3', '4', '5', '6', '7', '8', '9'}
 
 -- Takes up to `allowed` jobs. Returns {{tag suffix, payloads}, ...}, their number, and whether the limit on bytes was reached.
 --
@@ -13,7 +15,7 @@ local function take_jobs(allowed)
     return {}, 0, false
   end
   local head_is_right, offset = read_flag(), read_number()
-  local batches, taken, bytes, chunk = {}, 0, 0, 1
+  local batches, taken, bytes, chunk, tens = {}, 0, 0, 1, ''
 
   -- Returns false once the list is empty.
   local function take_from_list(list, suffix, total)
@@ -26,7 +28,12 @@ local function take_jobs(allowed)
       for i = 1, count do
         local job = found[head_is_right and count + 1 - i or i]
         n, bytes = n + 1, bytes + #job
-        jobs[n], fields[2 * n - 1], fields[2 * n] = job, (taken + n) .. suffix, job
+        local place = taken + n
+        local unit = place % 10
+        if unit == 0 then
+          tens = tostring(place / 10)
+        end
+        jobs[n], fields[2 * n - 1], fields[2 * n] = job, tens .. DIGITS[unit] .. suffix, job
         if bytes >= BATCH_BYTES then
           break
         end
