@@ -46,14 +46,15 @@ func (l *loop) admit(job *handler.Job, policy *config.Policy, redisNow time.Time
 
 	job.Unrun = reasonNotToRun(&job.Job, marks, policy, redisNow)
 	switch {
-	case job.Unrun != nil && marks.HookCrashes >= maxHookCrashes:
+	case job.Unrun != nil:
+		l.permits.setUnrun(job)
+		if marks.HookCrashes < maxHookCrashes {
+			return true
+		}
 		job.Outcome = outcome.Failed
 		job.Decide(*job.Unrun)
 		l.end(job, job.Taken)
 		return false
-	case job.Unrun != nil:
-		l.permits.setUnrun(job)
-		return true
 	case isSuspect(marks):
 		l.permits.release(job, unstarted, job.Taken)
 		l.suspects.add(job, marks)

@@ -34,7 +34,7 @@ func (l *loop) end(job *handler.Job, now time.Time) {
 	policy := l.host.policy()
 	end := outcomeOf(job)
 	switch {
-	case l.permits.forgetUnrun(job):
+	case l.permits.isUnrun(job):
 		end.Role = format.InHooks
 	case job.Outcome == outcome.Deferred:
 	default:
@@ -64,7 +64,7 @@ func outcomeOf(job *handler.Job) outcome.Outcome {
 // anything: not a follow-up, and not a failure that is known to lie with the job itself.
 func useOf(job *handler.Job, policy *config.Policy) use {
 	switch kind := job.Outcome; {
-	case kind == outcome.Returned, kind == outcome.Unreadable, job.Unrun != nil:
+	case kind == outcome.Returned, kind == outcome.Unreadable:
 		return unstarted
 	case policy.Breaker.FailurePercent == 0, job.IsFollowUp(policy):
 		return inconclusive

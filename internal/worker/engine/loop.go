@@ -176,6 +176,7 @@ func (l *loop) request(room int, report capacity.Report, now time.Time) *exchang
 func (l *loop) receive(result result) {
 	switch {
 	case errors.Is(result.err, exchange.ErrFenced):
+		l.permits.forgetUnrun(result.request.Outcomes, nil)
 		l.fenced()
 		return
 	case result.err != nil:
@@ -187,6 +188,7 @@ func (l *loop) receive(result result) {
 	l.arrived = arrival{jobs: reply.Jobs, at: now, stale: result.stale}
 	l.role, l.held = reply.Role, l.held+len(reply.Jobs)
 	l.permits.receive(reply)
+	l.permits.forgetUnrun(result.request.Outcomes, reply.Refused)
 	l.lookAhead.observeExchange(result.took, reply.Jobs)
 	l.outbox.keepRefused(reply.Refused, now)
 	l.overfull.observe(reply.Overfull, len(reply.Jobs), now)

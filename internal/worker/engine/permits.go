@@ -35,7 +35,7 @@ type permits struct {
 	reported int
 	// trials has the tags of the breaker's trials.
 	trials []string
-	// unrun has the tags of the jobs that are with the executor only for their failure hooks.
+	// unrun has the tags of the jobs that are not to run, until Redis has their outcomes. Recovery would take them for started.
 	unrun map[string]struct{}
 
 	// interval is the rate limit's, which has applied since rateSince.
@@ -70,13 +70,18 @@ func (p *permits) setUnrun(job *handler.Job) {
 	p.unrun[job.Tag] = struct{}{}
 }
 
-// forgetUnrun reports whether the job was one of those.
-func (p *permits) forgetUnrun(job *handler.Job) bool {
+func (p *permits) isUnrun(job *handler.Job) bool {
 	_, unrun := p.unrun[job.Tag]
-	if unrun {
-		delete(p.unrun, job.Tag)
-	}
 	return unrun
+}
+
+// forgetUnrun follows an exchange that carried these outcomes, of which some were refused.
+func (p *permits) forgetUnrun(sent, refused []exchange.Outcome) {
+	for _, outcome := range sent {
+		if !slices.ContainsFunc(refused, func(r exchange.Outcome) bool { return r.Tag == outcome.Tag }) {
+			delete(p.unrun, outcome.Tag)
+		}
+	}
 }
 
 // release is the one way in which a permit goes, however its job ends.

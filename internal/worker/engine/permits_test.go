@@ -167,3 +167,42 @@ func TestAJobThatStartedInTimeDoesNotExpire(t *testing.T) {
 		assert.Equal(t, "Expired "+retry.ClassExpired, fmt.Sprint(dead.Class, " ", dead.Failure.Class))
 	})
 }
+
+func TestAnExpiredJobIsListedAsUnrunUntilItsOutcomeIsStored(t *testing.T) {
+	r := newRig(t, config.Sidekiq)
+	r.set(config.Settings{Policy: config.Policy{Retries: expiring}})
+	r.server.Client.Set(r.ctx, r.keys.Dead.Key, "oops", 0)
+	r.pushRaw(r.oldJob("Expired"))
+	r.start(succeed)
+	r.await(func() bool { return r.stat("failed") == 1 })
+	r.awaitExchanges(2)
+	assert.Contains(t, r.record("unrun"), "mail", "or a crash would now let it run")
+
+	r.server.Client.Del(r.ctx, r.keys.Dead.Key)
+	r.awaitDead(1)
+	r.await(func() bool { return r.record("unrun") == "null" })
+}
+
+func TestAJobWhoseHooksKeepKillingWorkersEndsWithoutThem(t *testing.T) {
+	r := newRig(t, config.Sidekiq)
+	r.set(config.Settings{Limits: config.Limits{Concurrency: 1}})
+	r.pushMarked(1, `"crashes":5,"suspect_crashes":2,"hook_crashes":2`)
+	r.push("A", 1)
+	hooks := withHooks{succeed, make(chan string, 1)}
+	r.startRunner(hooks)
+	r.awaitDead(1)
+	r.await(func() bool { return r.stat("processed") == 2 })
+	assert.Empty(t, hooks.ran)
+	r.pushMarked(1, `"crashes":5,"suspect_crashes":2,"hook_crashes":1`)
+	assert.Equal(t, "Marked", <-hooks.ran)
+}
+
+type withHooks struct {
+	runFunc
+	ran chan string
+}
+
+func (w withHooks) RunFailureHooks(_ context.Context, job *handler.Job) error {
+	w.ran <- job.Class
+	return nil
+}

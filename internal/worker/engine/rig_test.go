@@ -91,7 +91,9 @@ func (w running) stop() error {
 	return w.wait()
 }
 
-func (r *rig) start(run runFunc) running {
+func (r *rig) start(run runFunc) running { return r.startRunner(run) }
+
+func (r *rig) startRunner(run handler.Runner) running {
 	ctx, cancel := context.WithCancel(r.ctx)
 	exited, cfg := make(chan error, 1), r.cfg
 	go func() { exited <- engine.Run(ctx, cfg, handler.NewPool(run, cfg.Concurrency, cfg.JobTimeout), r.log) }()
