@@ -12,9 +12,16 @@ local function if_due(i)
   return redis.call('ZRANGEBYSCORE', set, '-inf', due_by, 'LIMIT', skip + i, 1)[1]
 end
 
+-- Once a run of members has been small, it reads a few at a time, which is much cheaper.
+local RUN, FEW = 16, 8
+local ahead, ahead_from = {}, 0
+
 local function by_rank(i)
-  local rank = string.format('%d', skip + i)
-  return redis.call('ZRANGE', set, rank, rank)[1]
+  if i - ahead_from >= #ahead then
+    local last = math.min(most, i + (i < RUN and 1 or FEW)) - 1
+    ahead, ahead_from = redis.call('ZRANGE', set, string.format('%d', skip + i), string.format('%d', skip + last)), i
+  end
+  return ahead[i - ahead_from + 1]
 end
 
 local lowest = redis.call('ZRANGEBYSCORE', set, '-inf', string.format('%.6f', now / 1000 + 1), 'WITHSCORES', 'LIMIT', 0, 1)[2]
