@@ -92,7 +92,8 @@ func (l *lab) fill(cfg config.Worker, jobs int, spec func(n int) format.Spec) {
 	for n := range jobs {
 		s := spec(n)
 		s.List = cmp.Or(s.List, cfg.Queue.Lists[n%len(cfg.Queue.Lists)].Name)
-		if batch = append(batch, s); len(batch) == cap(batch) || n == jobs-1 {
+		batch = append(batch, s)
+		if len(batch) == cap(batch) || n == jobs-1 {
 			must(l.conn.Queue(cfg.Queue).Enqueue(ctx, batch...))
 			batch = batch[:0]
 		}

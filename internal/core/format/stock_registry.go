@@ -41,7 +41,8 @@ func ReadWork(f Format, record, classPath string) Busy {
 	// Sidekiq quotes the payload and Resque embeds it. String gives the JSON of either.
 	busy.Job = Job{Payload: work["payload"].String(), List: work["queue"].String()}
 	_ = f.Parse(&busy.Job, classPath) // It fills in what it can.
-	if busy.Started = readResqueTime(work["run_at"].Str); busy.Started.IsZero() {
+	busy.Started = readResqueTime(work["run_at"].Str)
+	if busy.Started.IsZero() {
 		busy.Started = readTime(work["run_at"])
 	}
 	return busy

@@ -127,7 +127,8 @@ func (j *Job) editTrail(changes ...field) field {
 	if !strings.HasPrefix(trail, "{") {
 		trail = "{}"
 	}
-	if trail = edit(trail, changes...); trail == "{}" {
+	trail = edit(trail, changes...)
+	if trail == "{}" {
 		return field{key: trailField}
 	}
 	return field{trailField, trail}

@@ -41,7 +41,8 @@ func Count(n int, noun string) string {
 
 // Duration writes a duration to the millisecond, or from ten minutes up to the second: 1.002s, 1h30m, 2d4h.
 func Duration(d time.Duration) string {
-	if d = d.Round(time.Millisecond); d.Abs() >= 10*time.Minute {
+	d = d.Round(time.Millisecond)
+	if d.Abs() >= 10*time.Minute {
 		d = d.Round(time.Second)
 	}
 	switch {
