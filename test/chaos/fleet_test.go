@@ -15,6 +15,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/worker/handler/process"
+	"github.com/drover-queue/drover/test/chaos/ledger"
 )
 
 // worker is a process, and its own link to Redis.
@@ -148,7 +149,10 @@ func (r *rig) holdings(w *worker) (held []heldJob, registered bool, err error) {
 			if err := r.queue.Format.Parse(&job, ""); err != nil {
 				r.Errorf("%s holds a damaged payload: %s", w.name(), payload)
 			}
-			held = append(held, heldJob{w.run(job), tag, job.Marks().SuspectCrashes > 0})
+			// An empty job has no plan, and is not audited.
+			if job.Class != ledger.EmptyClass {
+				held = append(held, heldJob{w.run(job), tag, job.Marks().SuspectCrashes > 0})
+			}
 		}
 	}
 	return held, len(leases) > 0, err
