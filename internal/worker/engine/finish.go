@@ -1,18 +1,13 @@
 package engine
 
 import (
-	"context"
-	"log/slog"
-	"strings"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
-	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/worker/handler"
-	"github.com/drover-queue/drover/internal/worker/metrics"
 )
 
 // collect ends the jobs that the executor has finished.
@@ -76,82 +71,3 @@ func useOf(job *handler.Job, policy *config.Policy) use {
 		return inconclusive
 	}
 }
-
-func labelOf(job *handler.Job) metrics.Outcome {
-	switch kind := job.Outcome; {
-	case kind == outcome.Succeeded:
-		return metrics.Succeeded
-	case kind == outcome.Unreadable:
-		return metrics.Unreadable
-	case kind == outcome.Rescued && job.Report.Failure.Permanent:
-		return metrics.Discarded
-	case kind == outcome.Rescued:
-		return metrics.Retried
-	case kind != outcome.Failed:
-		return metrics.Returned
-	case job.Report.Failure.Class == retry.ClassExpired:
-		return metrics.Expired
-	case job.Report.Action == config.Dead:
-		return metrics.Dead
-	case job.Report.Action == config.Discard:
-		return metrics.Discarded
-	default:
-		return metrics.Retried
-	}
-}
-
-// count adds a job to every total. One that goes back to its list has made no attempt.
-func (l *loop) count(job *handler.Job) {
-	label := labelOf(job)
-	l.meters.Count(label)
-	if label == metrics.Returned {
-		return
-	}
-	failed := label != metrics.Succeeded
-	l.heartbeat.tally.Add(job.Class, job.Took, failed)
-	l.outbox.totals.Finished++
-	l.outbox.totals.Worked += job.Took
-	if failed {
-		l.outbox.totals.Failed++
-	}
-	l.lookAhead.observeJob(job.Took)
-	if job.Unrun != nil || job.Started.IsZero() {
-		return
-	}
-	l.meters.Duration.Observe(job.Took.Seconds())
-	if !job.EnqueuedAt.IsZero() {
-		l.meters.Wait.Observe(max(0, job.Started.Sub(job.EnqueuedAt)+l.host.session.Skew()).Seconds())
-	}
-}
-
-func (l *loop) logEnd(job *handler.Job) {
-	enabled := func(level slog.Level) bool { return l.log.Enabled(context.Background(), level) }
-	switch kind := job.Outcome; {
-	case kind == outcome.Succeeded && enabled(slog.LevelDebug):
-		l.log.Debug("job done", append(describe(job), "took", job.Took.String())...)
-	case kind == outcome.Unreadable:
-		l.log.Error("payload set aside in the dead set", "list", job.List, "bytes", len(job.Payload), "error", job.Report.Failure.Message)
-	case kind == outcome.Crashed:
-		l.log.Warn("job returned after a crash", append(describe(job), "crashes", job.Marks().Crashes+1)...)
-	case (kind == outcome.Failed || kind == outcome.Rescued) && enabled(slog.LevelWarn):
-		report := job.Report
-		attrs := append(describe(job),
-			"error_class", forLog(report.Failure.Class), "error", forLog(report.Failure.Message), "outcome", labelOf(job).String())
-		switch {
-		case kind == outcome.Rescued:
-			attrs = append(attrs, "reason", "the app rescued the error")
-		case report.Action == config.Retry:
-			attrs = append(attrs, "reason", report.Reason, "retry_in", report.Delay().Round(time.Millisecond).String())
-		default:
-			attrs = append(attrs, "reason", report.Reason)
-		}
-		l.log.Warn("job failed", attrs...)
-	}
-}
-
-func describe(job *handler.Job) []any {
-	return append(make([]any, 0, 16), "class", forLog(job.Class), "id", forLog(job.ID), "attempt", job.Attempt())
-}
-
-// forLog copies a short part of a job's text, so that a line in the log's queue keeps no payload alive.
-func forLog(value string) string { return strings.Clone(text.Cut(value, 2000)) }

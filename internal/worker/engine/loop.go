@@ -134,7 +134,8 @@ func (l *loop) recallAll() {
 
 // exchangeIfDue starts an exchange if there is a reason to, and returns how long the loop may sleep.
 func (l *loop) exchangeIfDue(ctx context.Context, now time.Time) time.Duration {
-	slots, ahead := l.slots(), l.ahead(now)
+	slots := l.slots()
+	ahead := l.ahead(slots, now)
 	if slots.Usable == 0 {
 		l.deferSuspects(l.suspects.removeUnstarted())
 	}
@@ -164,6 +165,7 @@ func (l *loop) request(room int, report capacity.Report, now time.Time) *exchang
 	request.Suspect, request.Ask = l.suspects.tags()
 	request.Capacity, request.Beat = report, l.beat(now)
 	// Taking more while outcomes queue up would let them pile up without end, and returns lose their order.
+	// An overfull Redis is asked about again, since these outcomes have only just been counted.
 	if l.outbox.size() == 0 {
 		request.Want = max(0, min(room, l.overfull.room(now), exchange.MaxTake))
 	}

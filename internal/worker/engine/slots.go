@@ -41,10 +41,10 @@ func (l *loop) capacity(slots capacity.Slots, now time.Time) capacity.Report {
 
 // ahead is how many jobs to hold beyond the slots. They would hold permits,
 // and run whatever the breaker said, so anything that restricts the worker turns it off.
-func (l *loop) ahead(now time.Time) int {
+func (l *loop) ahead(slots capacity.Slots, now time.Time) int {
 	settings := l.host.settings.Load()
 	if settings == nil || settings.Limits != (config.Limits{}) || now.Sub(l.lastFailure) < time.Second ||
-		l.slots().Usable < l.cfg.Concurrency || l.suspects.any() || l.overfull.triesSingly() {
+		slots.Usable < l.cfg.Concurrency || l.suspects.any() || l.overfull.triesSingly() {
 		return 0
 	}
 	return l.lookAhead.size(l.cfg.Concurrency)
