@@ -45,7 +45,7 @@ type State struct {
 // Plan returns the job's place in its schedule, and a function that enqueues its
 // ticks from there until ctx ends. It fails only on a bad schedule or zone.
 func Plan(job Job) (first State, run func(ctx context.Context), err error) {
-	schedule, err := Parse(job.Schedule, job.TimeZone)
+	schedule, err := parseFor(job.Name, job.Schedule, job.TimeZone)
 	if err != nil {
 		return State{}, nil, err
 	}

@@ -2,60 +2,15 @@
 package recurring
 
 import (
-	"errors"
-	"fmt"
 	"sort"
-	"strings"
 	"time"
-	_ "time/tzdata" // The images carry no zone files.
-
-	"github.com/robfig/cron/v3"
 )
-
-const everyHour = 1<<24 - 1
 
 // Schedule gives the same ticks in every process, whenever it started.
 type Schedule struct {
-	every time.Duration
-	// clock matches wall-clock readings, which are written as UTC times.
-	clock *cron.SpecSchedule
-	zone  *time.Location
-}
-
-// Parse reads five cron fields or a descriptor. An empty zone is UTC.
-func Parse(schedule, timeZone string) (Schedule, error) {
-	zone, err := time.LoadLocation(timeZone)
-	if err != nil || zone == time.Local {
-		return Schedule{}, fmt.Errorf("spec.timeZone: %q is not an IANA time zone, such as Europe/Paris", timeZone)
-	}
-	parsed, err := parse(strings.TrimSpace(schedule), zone)
-	if err != nil {
-		return Schedule{}, fmt.Errorf("spec.schedule: %q: %w", schedule, err)
-	}
-	return parsed, nil
-}
-
-func parse(schedule string, zone *time.Location) (Schedule, error) {
-	if strings.Contains(schedule, "TZ=") {
-		return Schedule{}, errors.New("set the zone in timeZone")
-	}
-	if text, found := strings.CutPrefix(schedule, "@every "); found {
-		every, err := time.ParseDuration(strings.TrimSpace(text))
-		if err != nil || every < time.Second || every%time.Second != 0 {
-			return Schedule{}, errors.New("@every takes a duration in whole seconds, such as 10s or 1h30m")
-		}
-		return Schedule{every: every}, nil
-	}
-	parsed, err := cron.ParseStandard(schedule)
-	if err != nil {
-		return Schedule{}, err
-	}
-	clock := parsed.(*cron.SpecSchedule) // Only @every gives another type.
-	clock.Location = time.UTC
-	if clock.Next(time.Unix(0, 0)).IsZero() {
-		return Schedule{}, errors.New("no date matches it")
-	}
-	return Schedule{clock: clock, zone: zone}, nil
+	every    time.Duration
+	calendar *calendar
+	zone     *time.Location
 }
 
 // Next returns the first tick after a time. @every counts from the Unix epoch.
@@ -64,11 +19,11 @@ func parse(schedule string, zone *time.Location) (Schedule, error) {
 // other runs once a day as meant: a skipped time fires as the clocks jump, and
 // a repeated time fires on its first occurrence.
 func (s Schedule) Next(after time.Time) time.Time {
-	if s.clock == nil {
+	if s.calendar == nil {
 		period := int64(s.every / time.Second)
 		return time.Unix((after.Unix()/period+1)*period, 0).UTC()
 	}
-	fixedHours := s.clock.Hour&everyHour != everyHour
+	fixedHours := len(s.calendar.hours) < 24
 	// Each round searches one stretch of time in which the zone's offset is constant.
 	for inside := after; ; {
 		start, end := s.stretch(inside)
@@ -78,8 +33,8 @@ func (s Schedule) Next(after time.Time) time.Time {
 			lastSecond := start.Add(-time.Second)
 			reading = later(reading, lastSecond.Add(s.offset(lastSecond)))
 		}
-		reading = s.clock.Next(reading.UTC())
-		if tick := reading.Add(-offset); end.IsZero() || tick.Before(end) {
+		reading, found := s.calendar.next(reading.UTC())
+		if tick := reading.Add(-offset); !found || end.IsZero() || tick.Before(end) {
 			return tick
 		}
 		if fixedHours && reading.Before(end.Add(s.offset(end))) {

@@ -41,6 +41,13 @@ func TestNext(t *testing.T) {
 			[]string{"2027-03-14T01:30:00-05:00", "2027-03-14T03:30:00-04:00"}},
 		"the last day of a leap year": {"0 12 * * *", "Europe/Paris", "2040-12-30T13:00:00+01:00",
 			[]string{"2040-12-31T12:00:00+01:00", "2041-01-01T12:00:00+01:00"}},
+		"a zone in the line":    {"0 5 * * * Asia/Tokyo", "UTC", "2027-01-01T06:00:00+09:00", []string{"2027-01-02T05:00:00+09:00"}},
+		"an offset in the line": {"@noon -03:30", "", "2027-01-01T00:00:00Z", []string{"2027-01-01T12:00:00-03:30"}},
+		"every other week": {"0 0 * * sun%2,mon%2+1", "", "2027-01-01T00:00:00Z",
+			[]string{"2027-01-10T00:00:00Z", "2027-01-11T00:00:00Z", "2027-01-24T00:00:00Z"}},
+		"both day fields": {"0 0 13 * fri&", "", "2027-01-01T00:00:00Z", []string{"2027-08-13T00:00:00Z", "2028-10-13T00:00:00Z"}},
+		"a question mark, and a step with no end": {"0 0 ? * 1/2", "", "2027-01-02T00:00:00Z",
+			[]string{"2027-01-04T00:00:00Z", "2027-01-06T00:00:00Z", "2027-01-08T00:00:00Z", "2027-01-11T00:00:00Z"}},
 		"leap days": {"0 0 29 2 *", "Europe/Paris", "2027-01-01T00:00:00Z",
 			[]string{"2028-02-29T00:00:00+01:00", "2032-02-29T00:00:00+01:00"}},
 	} {
@@ -58,12 +65,20 @@ func TestNext(t *testing.T) {
 
 func TestParseNamesTheMistake(t *testing.T) {
 	for _, tc := range [][3]string{
-		{"0 7 * *", "UTC", "expected exactly 5 fields"},
-		{"61 * * * *", "UTC", "above maximum"},
+		{"0 7 * *", "UTC", "it needs 5 fields"},
+		{"61 * * * *", "UTC", `"61" is not a valid minute, which runs from 0 to 59`},
 		{"0 0 30 2 *", "UTC", "no date matches"},
 		{", * * * *", "UTC", "spec.schedule"},
 		{"@every 500ms", "UTC", "whole seconds"},
 		{"@every soon", "UTC", "whole seconds"},
+		{"*/0 * * * *", "UTC", "at least 1"},
+		{"0 0 * * mon#6", "UTC", `"mon#6" is not a valid day of the week`},
+		{"0 0 -3-5 * *", "UTC", "must end that way too"},
+		{"@reboot", "UTC", "@hourly"},
+		{"0 5 * * * Mars/Olympus", "UTC", `"Mars/Olympus" is not an IANA time zone`},
+		{"0 5 * * * Europe/Lisbon", "Asia/Tokyo", "keep one"},
+		{"every day at 4am", "UTC", `write "0 4 * * *"`},
+		{"every other full moon", "UTC", "Fugit.parse"},
 		{"TZ=UTC", "UTC", "timeZone"},
 		{"@daily", "Mars/Olympus", `spec.timeZone: "Mars/Olympus"`},
 		{"@daily", "Local", "IANA"},
@@ -95,6 +110,8 @@ func TestTicksDoNotDependOnTheStart(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	f.Add("0 7 * * 1-5")
+	f.Add("*/20 0~30 22-2 -7-L * mon#1,fri%2+1& Asia/Tokyo")
+	f.Add("every monday at 5:30pm")
 	f.Add("@every 10s")
 	f.Fuzz(func(t *testing.T, text string) {
 		if schedule, err := Parse(text, "Europe/Paris"); err == nil {
