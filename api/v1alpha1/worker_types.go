@@ -11,14 +11,18 @@ import (
 // +kubebuilder:validation:XValidation:rule="has(self.image) || has(self.handler.http)",fieldPath=".image",reason=FieldValueRequired,message="every handler but http runs in your image"
 // +kubebuilder:validation:XValidation:rule="!has(self.handler.native) || !has(self.jobTimeout)",fieldPath=".jobTimeout",reason=FieldValueForbidden,message="cannot apply to the native handler, whose stock process runs the jobs"
 // +kubebuilder:validation:XValidation:rule="!has(self.handler.go) || !has(self.runtimeImage)",fieldPath=".runtimeImage",reason=FieldValueForbidden,message="cannot apply to the go handler, whose binary has the worker built in"
+// +kubebuilder:validation:XValidation:rule="!has(self.handler.http) || !has(self.entrypoint)",fieldPath=".entrypoint",reason=FieldValueForbidden,message="cannot apply to the http handler, whose image runs as it is"
 type WorkerSpec struct {
-	// Image is your application's image, unchanged. The handler's command
-	// replaces its ENTRYPOINT and CMD. With the http handler the image is
-	// optional, and runs as it is beside the worker.
+	// Image is your application's image, unchanged. The worker replaces its CMD,
+	// and its ENTRYPOINT too unless entrypoint is set. With the http handler
+	// the image is optional, and runs as it is beside the worker.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=1024
 	// +optional
 	Image string `json:"image,omitempty"`
+	// Entrypoint starts the worker through a wrapper. `{}` is the image's own ENTRYPOINT.
+	// +optional
+	Entrypoint *Entrypoint `json:"entrypoint,omitempty"`
 	// Handler says how to run a job.
 	Handler Handler `json:"handler"`
 	// Concurrency is the number of jobs that one pod runs at once. The default
@@ -72,6 +76,21 @@ func (w *WorkerSpec) UnmarshalJSON(data []byte) error {
 		w.DecodeError = err.Error()
 	}
 	return nil
+}
+
+// Entrypoint is a wrapper that runs the command at the end of its arguments.
+// Both fields are as in a container, so `$(NAME)` is expanded.
+type Entrypoint struct {
+	// Command replaces the image's ENTRYPOINT.
+	// +kubebuilder:validation:MaxItems=256
+	// +listType=atomic
+	// +optional
+	Command []string `json:"command,omitempty"`
+	// Args come before the worker's command, such as `[bundle, exec]`.
+	// +kubebuilder:validation:MaxItems=256
+	// +listType=atomic
+	// +optional
+	Args []string `json:"args,omitempty"`
 }
 
 // PodTemplate is part of a pod template.

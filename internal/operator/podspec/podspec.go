@@ -147,7 +147,7 @@ func (in Inputs) podSpec() corev1.PodSpec {
 
 	worker := in.userContainer(workerContainer)
 	switch {
-	case spec.Handler.Go != nil:
+	case spec.Handler.Go != nil && spec.Entrypoint == nil:
 		for _, word := range spec.Handler.Go.Command {
 			worker.Command = append(worker.Command, literal(word))
 		}
@@ -172,6 +172,9 @@ func (in Inputs) podSpec() corev1.PodSpec {
 		pod.Volumes = []corev1.Volume{{Name: runtimeVolume, VolumeSource: corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}}}
 		worker.Command = []string{runtimeDir + "/drover-worker"}
 		worker.VolumeMounts = []corev1.VolumeMount{{Name: runtimeVolume, MountPath: runtimeDir, ReadOnly: true}}
+		if spec.Entrypoint != nil {
+			startThrough(spec.Entrypoint, &worker)
+		}
 	}
 
 	// Ours come first, so that the user's can refer to them.

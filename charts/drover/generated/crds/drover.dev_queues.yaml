@@ -382,6 +382,26 @@ spec:
                         1h30m
                       rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}ms)?$')
                         && self != ""
+                  entrypoint:
+                    description: Entrypoint starts the worker through a wrapper. `{}`
+                      is the image's own ENTRYPOINT.
+                    properties:
+                      args:
+                        description: Args come before the worker's command, such as
+                          `[bundle, exec]`.
+                        items:
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      command:
+                        description: Command replaces the image's ENTRYPOINT.
+                        items:
+                          type: string
+                        maxItems: 256
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
                   env:
                     description: Env sets environment variables, as in a container.
                     items:
@@ -728,9 +748,9 @@ spec:
                         1'
                   image:
                     description: |-
-                      Image is your application's image, unchanged. The handler's command
-                      replaces its ENTRYPOINT and CMD. With the http handler the image is
-                      optional, and runs as it is beside the worker.
+                      Image is your application's image, unchanged. The worker replaces its CMD,
+                      and its ENTRYPOINT too unless entrypoint is set. With the http handler
+                      the image is optional, and runs as it is beside the worker.
                     maxLength: 1024
                     minLength: 1
                     type: string
@@ -901,6 +921,11 @@ spec:
                     built in
                   reason: FieldValueForbidden
                   rule: '!has(self.handler.go) || !has(self.runtimeImage)'
+                - fieldPath: .entrypoint
+                  message: cannot apply to the http handler, whose image runs as it
+                    is
+                  reason: FieldValueForbidden
+                  rule: '!has(self.handler.http) || !has(self.entrypoint)'
             required:
             - worker
             type: object
