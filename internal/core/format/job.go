@@ -73,6 +73,8 @@ type Entry struct {
 	FailedAt time.Time
 	// Worker is who reported the failure, where a failure record says.
 	Worker string
+	// Retried means that a stock tool has enqueued the job again, and kept this record.
+	Retried bool
 	// Sweepable means that a stock worker left the failure, and nobody has dealt with it.
 	Sweepable bool
 }

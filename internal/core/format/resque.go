@@ -26,11 +26,6 @@ type resque struct {
 // finalField marks a failure record as Drover's own last word, which no sweep reopens.
 const finalField = "final"
 
-// resqueTimeLayouts are how PHP, old PHP, Ruby and Node write `failed_at`.
-var resqueTimeLayouts = []string{
-	time.RFC3339, "Mon Jan 02 15:04:05 MST 2006", "2006/01/02 15:04:05 MST", "Mon Jan 02 2006 15:04:05 GMT-0700",
-}
-
 func newResque(prefix string) resque {
 	keys := newKeys(prefix, "resque")
 	keys.Scheduled = Collection{Key: keys.Own + "schedule", Kind: SortedSet, State: Scheduled}
@@ -133,7 +128,8 @@ func (r resque) openRecord(member, classPath string) (Entry, error) {
 	}
 	entry.FailedAt = readResqueTime(record["failed_at"].Str)
 	// Ruby's Retry button keeps the record and adds `retried_at`.
-	entry.Sweepable = err == nil && !record[finalField].Bool() && !record["retried_at"].Exists()
+	entry.Retried = record["retried_at"].Exists()
+	entry.Sweepable = err == nil && !record[finalField].Bool() && !entry.Retried
 	return entry, err
 }
 
@@ -143,15 +139,3 @@ func (r resque) Requeue(job *Job, now time.Time) string {
 
 // queueTime has no trailing zeros, because node-resque removes a failure record by encoding it again.
 func queueTime(t time.Time) string { return strings.TrimSuffix(strings.TrimRight(Score(t), "0"), ".") }
-
-func resqueTime(t time.Time) string { return t.UTC().Format("2006-01-02T15:04:05-07:00") }
-
-func readResqueTime(text string) time.Time {
-	text, _, _ = strings.Cut(text, " (") // Node adds the zone's name.
-	for _, layout := range resqueTimeLayouts {
-		if at, err := time.Parse(layout, text); err == nil {
-			return at
-		}
-	}
-	return time.Time{}
-}
