@@ -108,7 +108,8 @@ func decideFromSample(in Input, memory Memory) (Decision, Memory) {
 	}
 	memory.history = memory.history.advance(min(decision.Replicas, in.Scaling.MaxReplicas), in.Now, delays)
 
-	if kept, unproven := memory.history.size(in.Fleet.Desired, in.Now, delays); kept > decision.Replicas {
+	kept, unproven := memory.history.size(in.Fleet.Desired, in.Now, delays)
+	if kept > max(decision.Replicas, in.Scaling.MinReplicas) {
 		decision.Replicas = kept
 		decision.Reason = "Fewer pods would do, but the fleet shrinks only once the need has stayed lower for a while."
 		if unproven {

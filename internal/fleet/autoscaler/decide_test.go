@@ -342,3 +342,18 @@ func TestANativeJobKeepsItsPodUntilItIsReported(t *testing.T) {
 	r.run(time.Hour)
 	assert.Equal(t, []int{1}, r.sizes)
 }
+
+func TestAFleetAtMinReplicasPromisesNoShrink(t *testing.T) {
+	r := newRig()
+	r.Scaling.MinReplicas = 2
+	r.setPods(2)
+	for _, running := range [][]int{nil, {10, 10}, nil, nil} {
+		r.hold(running...)
+		decision := r.tick()
+		if running == nil {
+			assert.Equal(t, 2, decision.Replicas)
+			assert.NotContains(t, decision.Reason, "shrink")
+			assert.Contains(t, decision.Reason, "minReplicas is 2")
+		}
+	}
+}
