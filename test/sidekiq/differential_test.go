@@ -8,6 +8,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/drover-queue/drover/internal/testing/testruby"
 )
 
 // scenario has each job, the first Sidekiq that runs it as today's does, and its number of attempts.
@@ -79,9 +81,11 @@ func runScenario(s *site, start func(*site) *server) history {
 
 func TestHooksAndRedisMatchStockSidekiq(t *testing.T) {
 	t.Parallel()
-	stock := runScenario(newSite(t), (*site).startStock)
-	drover := runScenario(newSite(t), func(s *site) *server { return s.startDrover() })
+	testruby.ForEach(t, func(t *testing.T, ruby testruby.Ruby) {
+		stock := runScenario(newSite(t, ruby), (*site).startStock)
+		drover := runScenario(newSite(t, ruby), func(s *site) *server { return s.startDrover() })
 
-	assert.Contains(t, stock.Traces["patient"], "retry_in 1 ArgumentError", "the scenario ran")
-	assert.Empty(t, cmp.Diff(stock, drover), "-stock +drover")
+		assert.Contains(t, stock.Traces["patient"], "retry_in 1 ArgumentError", "the scenario ran")
+		assert.Empty(t, cmp.Diff(stock, drover), "-stock +drover")
+	})
 }

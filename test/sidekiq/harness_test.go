@@ -1,5 +1,5 @@
 // Package sidekiq_test checks Drover against the real Sidekiq: its client, server, API and Web UI.
-// testruby.EnvCommand points it at another version.
+// What depends on the version runs on 6.4 and 7.3, and testruby.EnvCommand names another in place of 6.4.
 package sidekiq_test
 
 import (
@@ -46,14 +46,15 @@ func TestMain(m *testing.M) {
 // site is a Redis and a Ruby console on it, which has testdata/console.rb loaded.
 type site struct {
 	t         *testing.T
+	ruby      testruby.Ruby
 	redis     *testredis.Server
 	questions io.Writer
 	answers   *json.Decoder
 }
 
-func newSite(t *testing.T) *site {
-	s := &site{t: t, redis: testredis.Start(t)}
-	cmd := testruby.Cmd(t, s.redis.URL(), "testdata/console.rb")
+func newSite(t *testing.T, ruby testruby.Ruby) *site {
+	s := &site{t: t, ruby: ruby, redis: testredis.Start(t)}
+	cmd := ruby.Cmd(t, s.redis.URL(), "testdata/console.rb")
 	var err error
 	s.questions, err = cmd.StdinPipe()
 	require.NoError(t, err)
@@ -115,7 +116,7 @@ func (s *site) startDrover(changes ...func(*config.Worker)) *server {
 			Lists: []config.List{{Name: "default"}, {Name: "low"}}, StockPromotion: true,
 		},
 		Redis:    s.redis.Config(),
-		Handler:  config.Handler{Ruby: &config.Ruby{Require: "testdata/app.rb", Command: testruby.Command()}},
+		Handler:  config.Handler{Ruby: &config.Ruby{Require: "testdata/app.rb", Command: s.ruby}},
 		Settings: &config.Settings{}, Concurrency: 3, DrainTimeout: patience,
 	}
 	for _, change := range changes {
@@ -126,7 +127,7 @@ func (s *site) startDrover(changes ...func(*config.Worker)) *server {
 
 func (s *site) startStock() *server {
 	const program = `$TESTING = false; require "sidekiq/cli"; Sidekiq::CLI.instance.tap(&:parse).run`
-	return launch(s.t, testruby.Cmd(s.t, s.redis.URL(), "-e", program, "--", "-r", "./testdata/app.rb", "-c", "3", "-q", "default", "-q", "low"))
+	return launch(s.t, s.ruby.Cmd(s.t, s.redis.URL(), "-e", program, "--", "-r", "./testdata/app.rb", "-c", "3", "-q", "default", "-q", "low"))
 }
 
 func startWorker(t *testing.T, dir string, cfg config.Worker) *server {

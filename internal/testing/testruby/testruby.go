@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -18,25 +19,58 @@ import (
 // "env BUNDLE_GEMFILE=/srv/sidekiq8/Gemfile bundle exec ruby".
 const EnvCommand = "DROVER_TEST_RUBY"
 
-// Command returns the command that starts Ruby, followed by args.
-func Command(args ...string) []string {
-	return slices.Concat(strings.Fields(cmp.Or(os.Getenv(EnvCommand), "ruby")), args)
+// Ruby is a command that starts Ruby.
+type Ruby []string
+
+// Default is the Ruby that EnvCommand names, or else the system's. On Debian 12 that has Sidekiq 6.4.
+func Default() Ruby { return strings.Fields(cmp.Or(os.Getenv(EnvCommand), "ruby")) }
+
+// Debian13 has Sidekiq 7.3 and Rails 7.2.
+func Debian13() Ruby { return Ruby{debian13("ruby")} }
+
+// debian13 returns the path of a command that hack/debian13 has unpacked.
+func debian13(command string) string {
+	return filepath.Join(cmp.Or(os.Getenv("TESTCLUSTER_TOOLS"), "/var/tmp/testcluster-tools"), "debian13", "commands", command)
 }
 
+// ForEach runs a test that depends on Sidekiq's version with Default and with Debian13, in parallel.
+func ForEach(t *testing.T, test func(t *testing.T, ruby Ruby)) {
+	for name, ruby := range map[string]Ruby{"Default": Default(), "Debian13": Debian13()} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			_, err := exec.LookPath(ruby[0])
+			require.NoError(t, err, "`make test-deps` gets this Ruby")
+			test(t, ruby)
+		})
+	}
+}
+
+// Command returns the command, followed by args.
+func (r Ruby) Command(args ...string) []string { return slices.Concat(r, args) }
+
 // Cmd prepares a Ruby process that uses the given Redis and ends with the test.
-func Cmd(t testing.TB, redisURL string, args ...string) *exec.Cmd {
-	cmd := process.Command(t.Context(), Command(args...))
+func (r Ruby) Cmd(t testing.TB, redisURL string, args ...string) *exec.Cmd {
+	cmd := process.Command(t.Context(), r.Command(args...))
 	cmd.Env = append(os.Environ(), "REDIS_URL="+redisURL)
 	return cmd
 }
 
 // Run runs Ruby to its end and returns what it printed.
-func Run(t testing.TB, redisURL string, args ...string) string {
+func (r Ruby) Run(t testing.TB, redisURL string, args ...string) string {
 	t.Helper()
 	var stderr process.Tail
-	cmd := Cmd(t, redisURL, args...)
+	cmd := r.Cmd(t, redisURL, args...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	require.NoError(t, err, "the tests need Ruby with Sidekiq, which `make test` installs: %s", stderr.String())
 	return strings.TrimSpace(string(out))
+}
+
+// Command is Default's.
+func Command(args ...string) []string { return Default().Command(args...) }
+
+// Run is Default's.
+func Run(t testing.TB, redisURL string, args ...string) string {
+	t.Helper()
+	return Default().Run(t, redisURL, args...)
 }

@@ -45,9 +45,10 @@ func TestBootSaysWhyItFailed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			h := prepare(t)
-			h.cfg.Handler.Ruby.Require = writeFile(t, "app.rb", c.app)
-			assert.ErrorContains(t, h.boot(), c.want)
+			forEachSidekiq(t, func(t *testing.T, h *harness) {
+				h.cfg.Handler.Ruby.Require = writeFile(t, "app.rb", c.app)
+				assert.ErrorContains(t, h.boot(), c.want)
+			})
 		})
 	}
 
@@ -74,8 +75,8 @@ func TestBootCanBeCancelled(t *testing.T) {
 
 func TestReadsSidekiqYML(t *testing.T) {
 	t.Parallel()
-	h := start(t, func(cfg *config.Worker) {
-		cfg.Handler.Ruby.ConfigFile = writeFile(t, "sidekiq.yml", `
+	forEachSidekiq(t, func(t *testing.T, h *harness) {
+		h.cfg.Handler.Ruby.ConfigFile = writeFile(t, "sidekiq.yml", `
 :concurrency: 1
 :max_retries: 9
 :dead_max_jobs: <%= 6 * 7 %>
@@ -83,11 +84,12 @@ development:
   :max_retries: 3
   :dead_timeout_in_seconds: 60
 `)
+		require.NoError(t, h.boot())
+		assert.Equal(t, handler.App{MaxRetries: new(3), Retention: format.Retention{Jobs: 42, Age: time.Minute}}, h.app)
+		h.submit("Waits", `["a"]`)
+		h.submit("Waits", `["a"]`)
+		h.awaitRunning(h.cfg.Concurrency)
 	})
-	assert.Equal(t, handler.App{MaxRetries: new(3), Retention: format.Retention{Jobs: 42, Age: time.Minute}}, h.app)
-	h.submit("Waits", `["a"]`)
-	h.submit("Waits", `["a"]`)
-	h.awaitRunning(h.cfg.Concurrency)
 }
 
 func TestRetentionIsOnlyWhatTheAppSets(t *testing.T) {
@@ -97,10 +99,11 @@ func TestRetentionIsOnlyWhatTheAppSets(t *testing.T) {
   options[:dead_max_jobs] = options[:dead_max_jobs]
   options[:dead_timeout_in_seconds] = Float::INFINITY
 end`
-	h := prepare(t)
-	h.cfg.Handler.Ruby.Require = writeFile(t, "app.rb", app)
-	require.NoError(t, h.boot())
-	assert.Equal(t, format.Retention{Jobs: 10_000, Age: math.MaxInt32 * time.Second}, h.app.Retention)
+	forEachSidekiq(t, func(t *testing.T, h *harness) {
+		h.cfg.Handler.Ruby.Require = writeFile(t, "app.rb", app)
+		require.NoError(t, h.boot())
+		assert.Equal(t, format.Retention{Jobs: 10_000, Age: math.MaxInt32 * time.Second}, h.app.Retention)
+	})
 }
 
 func TestJobsReachARedisBehindSentinelWithAPassword(t *testing.T) {
@@ -152,21 +155,24 @@ func TestJobsReachARedisWithAPrivateCA(t *testing.T) {
 
 func TestCapsulesMustFitTheQueue(t *testing.T) {
 	t.Parallel()
-	// Sidekiq 7 added capsules. Before it, this app is an ordinary one.
 	const app = `Sidekiq.configure_server do |config|
-  config.capsule("serial") { |capsule| capsule.concurrency, capsule.queues = 1, %w[unsafe] } if config.respond_to?(:capsule)
+  config.capsule("serial") { |capsule| capsule.concurrency, capsule.queues = 1, %w[unsafe] }
+  config.capsule("audited") do |capsule|
+    capsule.queues = %w[money]
+    capsule.server_middleware.add(Class.new)
+  end
 end`
 	h := prepare(t)
+	sidekiq7(&h.cfg)
 	h.cfg.Handler.Ruby.Require = writeFile(t, "app.rb", app)
-	require.NoError(t, h.boot(), "the Queue does not serve the capsule's list")
+	require.NoError(t, h.boot(), "the Queue does not serve the capsules' lists")
 
 	h.cfg.Queue.Lists, h.cfg.Concurrency = []config.List{{Name: "unsafe"}}, 1
 	require.NoError(t, h.boot(), "the Queue keeps to the capsule's limit")
 
 	h.cfg.Concurrency = 2
-	if err := h.boot(); testruby.Run(t, h.redis.URL(), "-rsidekiq", "-e", "p Sidekiq::VERSION >= '7'") == "true" {
-		assert.ErrorContains(t, err, "the capsule serial limits its lists to 1 at a time")
-	} else {
-		assert.NoError(t, err)
-	}
+	assert.ErrorContains(t, h.boot(), "the capsule serial limits its lists to 1 at a time")
+
+	h.cfg.Queue.Lists = []config.List{{Name: "money"}}
+	assert.ErrorContains(t, h.boot(), "the capsule audited has middleware of its own")
 }

@@ -58,6 +58,15 @@ func prepare(t testing.TB, redisArgs ...string) *harness {
 	}
 }
 
+// forEachSidekiq runs a test that depends on Sidekiq's version, with a harness that has not booted yet.
+func forEachSidekiq(t *testing.T, test func(t *testing.T, h *harness)) {
+	testruby.ForEach(t, func(t *testing.T, ruby testruby.Ruby) {
+		h := prepare(t)
+		h.cfg.Handler.Ruby.Command = ruby
+		test(t, h)
+	})
+}
+
 // start boots testdata/app.rb, with any changes to the settings.
 func start(t testing.TB, changes ...func(*config.Worker)) *harness {
 	h := prepare(t)
@@ -70,6 +79,8 @@ func start(t testing.TB, changes ...func(*config.Worker)) *harness {
 
 func sidekiq(*config.Worker) {}
 
+func sidekiq7(cfg *config.Worker) { cfg.Handler.Ruby.Command = testruby.Debian13() }
+
 func resque(cfg *config.Worker) {
 	cfg.Queue.Keyspace = config.Keyspace{Format: config.Resque, Prefix: "shop"}
 	cfg.Handler.Ruby = &config.Ruby{
@@ -77,9 +88,9 @@ func resque(cfg *config.Worker) {
 	}
 }
 
-// forEachServer runs a test on Sidekiq and on Resque.
+// forEachServer runs a test on two versions of Sidekiq, and on Resque.
 func forEachServer(t *testing.T, test func(t *testing.T, server func(*config.Worker))) {
-	for name, server := range map[string]func(*config.Worker){"Sidekiq": sidekiq, "Resque": resque} {
+	for name, server := range map[string]func(*config.Worker){"Sidekiq": sidekiq, "Sidekiq7": sidekiq7, "Resque": resque} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t, server)

@@ -1,0 +1,1 @@
+Sidekiq.configure_server { |config| config.logger.level = :warn }
