@@ -33,7 +33,7 @@ type Queue struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.limits)",fieldPath=".limits",reason=FieldValueForbidden,message="cannot apply to the native handler, whose stock process does the fetching"
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.paused) || !self.paused",fieldPath=".paused",reason=FieldValueForbidden,message="cannot apply to the native handler, whose stock process does the fetching"
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || self.format == 'Resque' || !has(self.retryPolicyRef)",fieldPath=".retryPolicyRef",reason=FieldValueForbidden,message="cannot apply to native Sidekiq, which does its own retries"
-// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.queues) || self.format == 'Resque' || self.queues.all(q, q.name != '*')",fieldPath=".queues",message="native Sidekiq cannot fetch from *; name each list"
+// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.queues) || self.format == 'Resque' || self.queues.all(q, !q.name.contains('*'))",fieldPath=".queues",message="native Sidekiq cannot fetch from *; name each list"
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.queues) || self.format == 'Sidekiq' || self.queues.all(q, !has(q.weight))",fieldPath=".queues",message="native Resque fetches in strict order, so it takes no weights"
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.queues) || self.queues.all(q, !q.name.contains(','))",fieldPath=".queues",message="a stock process cannot fetch from a list whose name has a comma"
 type QueueSpec struct {
@@ -80,10 +80,11 @@ type QueueSpec struct {
 
 // JobList is one Redis list of waiting jobs, which Sidekiq and Resque call a queue.
 type JobList struct {
-	// Name is the name that producers enqueue to. `*` means every list.
+	// Name is the name that producers enqueue to. `*` in it matches any text, so
+	// `*` alone is every list. The Resque format also has Ruby Resque's `?` and
+	// `[a-z]`, and a leading `!` for lists to leave out.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=255
-	// +kubebuilder:validation:XValidation:rule="self == '*' || !self.contains('*')",message="* must stand alone: patterns are not supported"
 	Name string `json:"name"`
 	// Weight is how often this list is tried first, relative to the others.
 	// Once any list has a weight, a missing one is 1.

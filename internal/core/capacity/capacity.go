@@ -20,10 +20,14 @@ const (
 	RedisFull Cause = "RedisFull"
 	// Unsupported means that the worker is too old for one of the Queue's settings.
 	Unsupported Cause = "Unsupported"
+	// StockPause means that somebody has paused every worker of the Redis, with Resque's key pause-all-workers.
+	StockPause Cause = "StockPause"
 )
 
 // Shared reports whether another worker of the Queue would likely have the same trouble.
-func (c Cause) Shared() bool { return c == HandlerAway || c == RedisFull || c == Unsupported }
+func (c Cause) Shared() bool {
+	return c == HandlerAway || c == RedisFull || c == Unsupported || c == StockPause
+}
 
 // Slots says how many jobs could run at once, those that are running included.
 type Slots struct {

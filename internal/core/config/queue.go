@@ -2,12 +2,7 @@
 // Kubernetes kinds once, so nothing below this package knows about Kubernetes.
 package config
 
-import (
-	"cmp"
-	"fmt"
-	"slices"
-	"time"
-)
+import "time"
 
 // Format names a wire format.
 type Format string
@@ -17,9 +12,6 @@ const (
 	Sidekiq Format = "Sidekiq"
 	Resque  Format = "Resque"
 )
-
-// AllLists stands for every list that the Redis knows of, in name order.
-const AllLists = "*"
 
 // Keyspace is the part of a Redis that one family of stock clients shares.
 type Keyspace struct {
@@ -38,38 +30,6 @@ type Queue struct {
 	ClassPath string `json:"classPath,omitempty"`
 	// StockPromotion leaves due jobs in the stock sets to the stock servers.
 	StockPromotion bool `json:"stockPromotion,omitempty"`
-}
-
-// List is one Redis list of waiting jobs, which the stock tools call a queue.
-type List struct {
-	Name string `json:"name"`
-	// Weight is zero on every list for strict order. Otherwise zero counts as one.
-	Weight int `json:"weight,omitempty"`
-}
-
-// Serves reports whether the Queue takes jobs from the named list.
-func (q Queue) Serves(list string) bool {
-	return slices.ContainsFunc(q.Lists, func(l List) bool { return l.Name == list || l.Name == AllLists })
-}
-
-// ListFor returns the list to which a job for this Queue is pushed: the one asked for, or else the first.
-func (q Queue) ListFor(asked string) (string, error) {
-	list := cmp.Or(asked, q.Lists[0].Name)
-	if list == AllLists {
-		return "", fmt.Errorf("the Queue %s takes jobs from all lists, so name a list", q.Name)
-	}
-	if !q.Serves(list) {
-		return "", fmt.Errorf("the Queue %s does not take jobs from %q", q.Name, list)
-	}
-	return list, nil
-}
-
-// Wildcard reports whether the Queue's lists have to be discovered in Redis.
-func (q Queue) Wildcard() bool { return q.Serves(AllLists) }
-
-// Weighted reports whether lists are tried in weighted random order.
-func (q Queue) Weighted() bool {
-	return slices.ContainsFunc(q.Lists, func(l List) bool { return l.Weight > 0 })
 }
 
 // Scaling bounds a Queue's fleet.

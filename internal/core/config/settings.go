@@ -7,6 +7,8 @@ type Settings struct {
 	Paused bool   `json:"paused,omitempty"`
 	Limits Limits `json:"limits,omitzero"`
 	Policy Policy `json:"policy,omitzero"`
+	// ListPatterns stops the workers that would take a pattern such as `eu_*` for a list's name.
+	ListPatterns bool `json:"listPatterns,omitempty"`
 }
 
 // Limits hold across all of a Queue's workers. Zero means no limit.

@@ -10,7 +10,7 @@ import (
 
 // Settings returns what q's workers read from Redis. policy is nil if q names none.
 func Settings(q *v1alpha1.Queue, policy *v1alpha1.RetryPolicy) config.Settings {
-	settings := config.Settings{Paused: q.Spec.Paused}
+	settings := config.Settings{Paused: q.Spec.Paused, ListPatterns: Queue(q).HasPartialPattern()}
 	if limits := q.Spec.Limits; limits != nil {
 		settings.Limits.Concurrency = int(limits.Concurrency)
 		if limits.Rate != nil {

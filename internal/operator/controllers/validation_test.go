@@ -39,7 +39,7 @@ func TestAPIServerRejects(t *testing.T) {
 		{"Queue", native + `retryPolicyRef: {name: p}`, "spec.retryPolicyRef: Forbidden"},
 		{"Queue", native + `queues: [{name: "*"}]`, "cannot fetch from *"},
 		{"Queue", native + "format: Resque\nqueues: [{name: a, weight: 2}]", "no weights"},
-		{"Queue", `queues: [{name: "mail*"}]`, "spec.queues[0].name"},
+		{"Queue", native + `queues: [{name: "mail*"}]`, "cannot fetch from *"},
 		{"Queue", `queues: [{name: a}, {name: a}]`, "Duplicate"},
 		{"Queue", `scaling: {minReplicas: 11}`, "spec.scaling.minReplicas"},
 		{"Queue", `scaling: {targetWait: 5}`, "spec.scaling.targetWait"},

@@ -13,15 +13,16 @@ import (
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
-// listsFreshFor is how long a `*` Queue goes on with the lists that it knows.
+// listsFreshFor is how long a Queue with patterns goes on with the lists that it knows.
 const listsFreshFor = 500 * time.Millisecond
 
 // lists decides which lists an exchange takes from, and how much from each.
 type lists struct {
-	// all has `*` expanded.
-	all  []config.List
-	read time.Time
-	err  error
+	// all has the patterns expanded, and byEntry holds its names by the entry of the Queue that stands for them.
+	all     []config.List
+	byEntry map[string][]string
+	read    time.Time
+	err     error
 
 	// offset rounds the shares. It steps by the golden ratio, so that the roundings cancel out soon.
 	offset float64
@@ -29,7 +30,7 @@ type lists struct {
 	owed map[string]int
 }
 
-// group is the lists that share one weight: a named list, all that `*` stands for, or every list in strict order.
+// group is the lists that share one weight: a named list, all that a pattern stands for, or every list in strict order.
 type group struct {
 	names []string
 	// Its share of a take runs from one fraction to the other.
@@ -46,7 +47,7 @@ func (l *lists) refresh(ctx context.Context, queue *store.Queue) error {
 	// If Redis refuses to name the lists, the worker keeps to those that it knows rather than lose its lease.
 	switch all, err := queue.Lists(ctx); {
 	case err == nil:
-		l.all, l.err = all, nil
+		l.all, l.byEntry, l.err = all, namesByEntry(queue.Config, all), nil
 	case store.IsRefusal(err):
 		l.err = fmt.Errorf("reading the names of the lists: %w", err)
 	default:
@@ -70,7 +71,7 @@ func (l *lists) groups(queue config.Queue, unused map[string]int) []group {
 	groups, total := make([]group, len(queue.Lists)), 0.0
 	for i, list := range queue.Lists {
 		weight := float64(max(list.Weight, 1))
-		g := group{names: l.namesOf(list, queue.Lists), from: total, to: total + weight, rank: rand.ExpFloat64() / weight}
+		g := group{names: l.namesOf(list), from: total, to: total + weight, rank: rand.ExpFloat64() / weight}
 		for _, name := range g.names {
 			g.owed += l.owed[name] + unused[name]
 		}
@@ -83,17 +84,24 @@ func (l *lists) groups(queue config.Queue, unused map[string]int) []group {
 	return groups
 }
 
-// namesOf shuffles the lists behind `*`, so that each gets an equal part of its weight.
-func (l *lists) namesOf(list config.List, declared []config.List) []string {
-	if list.Name != config.AllLists {
-		return []string{list.Name}
+func namesByEntry(queue config.Queue, all []config.List) map[string][]string {
+	if !queue.Weighted() {
+		return nil
 	}
-	var names []string
-	for _, known := range l.all {
-		if !slices.ContainsFunc(declared, func(d config.List) bool { return d.Name == known.Name }) {
-			names = append(names, known.Name)
+	names, wildcard := map[string][]string{}, queue.Wildcard()
+	for _, list := range all {
+		entry := list
+		if wildcard {
+			entry, _ = queue.EntryFor(list.Name)
 		}
+		names[entry.Name] = append(names[entry.Name], list.Name)
 	}
+	return names
+}
+
+// namesOf shuffles the lists behind a pattern, so that each gets an equal part of its weight.
+func (l *lists) namesOf(entry config.List) []string {
+	names := slices.Clone(l.byEntry[entry.Name])
 	rand.Shuffle(len(names), func(i, j int) { names[i], names[j] = names[j], names[i] })
 	return names
 }

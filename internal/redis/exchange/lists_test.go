@@ -83,3 +83,14 @@ func TestAListThatIsOwedGetsNoLastingPriority(t *testing.T) {
 	}
 	assert.GreaterOrEqual(t, lists["high"], 8)
 }
+
+func TestEachPatternHasItsOwnListsAndWeight(t *testing.T) {
+	r := weighted(t)
+	r.Config.Lists = []config.List{{Name: "eu_*", Weight: 9}, {Name: "*w"}}
+	r.fill("eu_west", 0, 1000)
+	r.fill("eu_new", 0, 1000)
+	starts := r.starts(1000, 1, nil)
+	assert.InDelta(t, 900, starts["eu_west"]+starts["eu_new"], 5)
+	assert.InDelta(t, 100, starts["low"], 5)
+	assert.Zero(t, starts["high"])
+}

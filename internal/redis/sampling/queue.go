@@ -43,7 +43,7 @@ func (r queueReply) foundJobs() bool { return r.waiting != nil && r.waiting.Val(
 
 func (q *sampledQueue) ask(ctx context.Context, pipe redis.Pipeliner, sent sentScripts) (r queueReply) {
 	var lists []string
-	for _, list := range store.ExpandLists(q.Config.Lists, q.space.names) {
+	for _, list := range q.Config.Expand(q.space.names) {
 		lists = append(lists, q.Keys.List(list.Name).Key)
 	}
 	if q.probe.OnlyIfWaiting {

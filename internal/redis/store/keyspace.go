@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 
 	"github.com/redis/go-redis/v9"
 
@@ -75,29 +74,11 @@ func (k *Keyspace) Held(workerID string) format.Collection {
 // SpareKey never exists. See allow_writes in prelude.lua.
 func (k *Keyspace) SpareKey() string { return k.Keys.Own + "spare" }
 
-// Lists returns the Queue's lists in order, with `*` replaced by those that Redis knows of.
+// Lists returns the Queue's lists in order, with patterns replaced by those that Redis knows of.
 func (q *Queue) Lists(ctx context.Context) ([]config.List, error) {
 	if !q.Config.Wildcard() {
 		return q.Config.Lists, nil
 	}
 	known, err := q.Client.SMembers(ctx, q.Keys.Lists).Result()
-	return ExpandLists(q.Config.Lists, known), err
-}
-
-// ExpandLists replaces `*` by the known lists that are not declared, in name order.
-func ExpandLists(declared []config.List, known []string) []config.List {
-	slices.Sort(known)
-	var lists []config.List
-	for _, list := range declared {
-		if list.Name != config.AllLists {
-			lists = append(lists, list)
-			continue
-		}
-		for _, name := range known {
-			if !slices.ContainsFunc(declared, func(l config.List) bool { return l.Name == name }) {
-				lists = append(lists, config.List{Name: name, Weight: list.Weight})
-			}
-		}
-	}
-	return lists
+	return q.Config.Expand(known), err
 }

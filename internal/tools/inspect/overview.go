@@ -120,7 +120,7 @@ func (i *Inspector) count(ctx context.Context, state format.State) (Count, error
 
 // share returns how many of the collections' members are the Queue's.
 func (i *Inspector) share(ctx context.Context, collections ...format.Collection) (jobs float64, exact bool, err error) {
-	if i.queue.Config.Wildcard() {
+	if i.queue.Config.ServesAll() {
 		sizes, err := scan.Sizes(ctx, i.queue.Keyspace, collections...)
 		for _, size := range sizes {
 			jobs += float64(size)

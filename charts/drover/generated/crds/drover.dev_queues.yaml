@@ -133,14 +133,13 @@ spec:
                     and Resque call a queue.
                   properties:
                     name:
-                      description: Name is the name that producers enqueue to. `*`
-                        means every list.
+                      description: |-
+                        Name is the name that producers enqueue to. `*` in it matches any text, so
+                        `*` alone is every list. The Resque format also has Ruby Resque's `?` and
+                        `[a-z]`, and a leading `!` for lists to leave out.
                       maxLength: 255
                       minLength: 1
                       type: string
-                      x-kubernetes-validations:
-                      - message: '* must stand alone: patterns are not supported'
-                        rule: self == '*' || !self.contains('*')
                     weight:
                       description: |-
                         Weight is how often this list is tried first, relative to the others.
@@ -952,7 +951,7 @@ spec:
             - fieldPath: .queues
               message: native Sidekiq cannot fetch from *; name each list
               rule: '!has(self.worker.handler.native) || !has(self.queues) || self.format
-                == ''Resque'' || self.queues.all(q, q.name != ''*'')'
+                == ''Resque'' || self.queues.all(q, !q.name.contains(''*''))'
             - fieldPath: .queues
               message: native Resque fetches in strict order, so it takes no weights
               rule: '!has(self.worker.handler.native) || !has(self.queues) || self.format
