@@ -2,6 +2,7 @@ package stock
 
 import (
 	"cmp"
+	"fmt"
 	"net"
 	"net/url"
 	"slices"
@@ -26,7 +27,17 @@ func resqueEnviron(queue config.Queue, redisURL string, environ []string) []stri
 		return environ
 	}
 	database := cmp.Or(strings.Trim(server.Path, "/"), "0")
-	return append(withRedisURL(environ, redisURL), "REDIS_BACKEND="+phpBackend(*server), "REDIS_BACKEND_DB="+database)
+	return append(environ, urlVariable+"="+redisURL, "REDIS_BACKEND="+phpBackend(*server), "REDIS_BACKEND_DB="+database)
+}
+
+// CheckEnviron refuses a pod whose own PREFIX, as a php-resque Deployment has it, the Queue's default would replace.
+func CheckEnviron(queue config.Queue, environ []string) error {
+	own := strings.TrimSuffix(lookup(environ, "PREFIX"), ":")
+	// To build tools, PREFIX is a directory.
+	if queue.Format != config.Resque || queue.Prefix != "" || own == "" || own == "resque" || strings.HasPrefix(own, "/") {
+		return nil
+	}
+	return fmt.Errorf("the pod sets PREFIX to %q, but the Queue's jobs are under the default prefix: set redis.prefix to %[1]q, or unset PREFIX", own)
 }
 
 // phpBackend names a server in the oldest form that can hold it: php-resque 1.2 reads only "host:port".

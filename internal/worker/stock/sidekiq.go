@@ -15,9 +15,6 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 )
 
-// urlVariable is what REDIS_PROVIDER names, so that Sidekiq finds the Queue's Redis whatever REDIS_URL says.
-const urlVariable = "DROVER_STOCK_REDIS_URL"
-
 var (
 	// sidekiqOwnedFlag matches the options that sidekiqLaunch adds.
 	sidekiqOwnedFlag = regexp.MustCompile(`^(-[qct]|--(queue|concurrency|timeout)(=|$))`)
@@ -29,9 +26,7 @@ func sidekiqEnviron(redisURL string, environ []string) []string {
 	if redisURL == "" {
 		return environ
 	}
-	return withRedisURL(slices.Concat(environ, []string{
-		"REDIS_PROVIDER=" + urlVariable, urlVariable + "=" + redisURL,
-	}), redisURL)
+	return slices.Concat(environ, []string{"REDIS_PROVIDER=" + urlVariable, urlVariable + "=" + redisURL})
 }
 
 // sidekiqLaunch adds options, which outrank sidekiq.yml. Sidekiq puts back by itself the jobs that outlast its timeout.

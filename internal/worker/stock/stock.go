@@ -9,6 +9,9 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 )
 
+// urlVariable holds the Queue's Redis. REDIS_URL is left alone, since an app may keep its own data there.
+const urlVariable = "DROVER_STOCK_REDIS_URL"
+
 // Launch is a way to run stock workers.
 type Launch struct {
 	Command []string
@@ -45,12 +48,4 @@ func lookup(environ []string, name string) string {
 		}
 	}
 	return ""
-}
-
-// withRedisURL sets REDIS_URL unless the app has its own, which may be a cache's.
-func withRedisURL(environ []string, redisURL string) []string {
-	if lookup(environ, "REDIS_URL") != "" {
-		return environ
-	}
-	return append(environ, "REDIS_URL="+redisURL)
 }

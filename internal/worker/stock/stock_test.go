@@ -22,10 +22,9 @@ func TestResqueEnvironNamesTheRedisAsPHPReadsIt(t *testing.T) {
 	} {
 		assert.ElementsMatch(t, []string{
 			"QUEUE=a,b", "QUEUES=a,b", "PREFIX=shop", "COUNT=1",
-			"REDIS_URL=" + url, "REDIS_BACKEND=" + backend, "REDIS_BACKEND_DB=2",
+			"DROVER_STOCK_REDIS_URL=" + url, "REDIS_BACKEND=" + backend, "REDIS_BACKEND_DB=2",
 		}, stock.Environ(queue, url, nil))
 	}
-	assert.NotContains(t, stock.Environ(queue, "redis://db:1/0", []string{"REDIS_URL=redis://cache"}), "REDIS_URL=redis://db:1/0")
 	assert.NotContains(t, strings.Join(stock.Environ(queue, "", nil), " "), "REDIS")
 }
 
@@ -50,4 +49,17 @@ func TestSidekiqLaunchAddsTheQueuesOptions(t *testing.T) {
 		_, err = launch("sh", "-c", script)
 		require.ErrorContains(t, err, "a shell would drop the options")
 	}
+}
+
+func TestSidekiqFindsTheQueuesRedisWithoutREDIS_URL(t *testing.T) {
+	assert.Equal(t, []string{"REDIS_PROVIDER=DROVER_STOCK_REDIS_URL", "DROVER_STOCK_REDIS_URL=redis://db"},
+		stock.Environ(config.Queue{}, "redis://db", nil))
+}
+
+func TestThePodsOwnPrefixIsNotReplacedInSilence(t *testing.T) {
+	queue := config.Queue{Keyspace: config.Keyspace{Format: config.Resque}}
+	require.ErrorContains(t, stock.CheckEnviron(queue, []string{"PREFIX=shop:"}), `set redis.prefix to "shop"`)
+	require.NoError(t, stock.CheckEnviron(queue, []string{"PREFIX=/usr/local"}))
+	queue.Prefix = "shop"
+	require.NoError(t, stock.CheckEnviron(queue, []string{"PREFIX=shop"}))
 }
