@@ -5,7 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"syscall"
+
+	"github.com/prometheus/procfs"
 
 	"github.com/drover-queue/drover/internal/worker/handler/process"
 )
@@ -52,6 +56,35 @@ func (c *child) owns(pid int) bool {
 	}
 	group, err := syscall.Getpgid(pid)
 	return err == nil && group == c.pid
+}
+
+// lineTo lists the live processes from the child down to pid, which it owns. Where there is no /proc, that is pid alone.
+func (c *child) lineTo(pid int) []int {
+	var line []int
+	for ; c.owns(pid); pid = parentOf(pid) {
+		line = append(line, pid)
+	}
+	slices.Reverse(line)
+	return line
+}
+
+// parentOf is zero if it cannot be told.
+func parentOf(pid int) int {
+	proc, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0
+	}
+	stat, _ := proc.Stat()
+	return stat.PPID
+}
+
+// programOf returns the file name of what a process runs, or "." if it cannot be told.
+func programOf(pid int) string {
+	var path string
+	if proc, err := procfs.NewProc(pid); err == nil {
+		path, _ = proc.Executable()
+	}
+	return filepath.Base(path)
 }
 
 // kill ends whatever is left of the group.

@@ -3,10 +3,12 @@
 package native
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -40,6 +42,9 @@ type Executor struct {
 func New(w config.Worker, redisURL string, store Store, log *slog.Logger) (*Executor, error) {
 	host, err := os.Hostname()
 	if err != nil {
+		return nil, err
+	}
+	if err := stock.CheckEnviron(w.Queue, os.Environ()); err != nil {
 		return nil, err
 	}
 	env := stock.Environ(w.Queue, redisURL, os.Environ())
@@ -96,7 +101,7 @@ func (e *Executor) awaitRegistration(ctx context.Context) error {
 	for {
 		select {
 		case <-e.registry.registered:
-			return context.Cause(ctx)
+			return cmp.Or(context.Cause(ctx), e.checkPatterns())
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-reminder.C:
@@ -104,6 +109,19 @@ func (e *Executor) awaitRegistration(ctx context.Context) error {
 				"set", e.registry.format.WorkerSet(), "host", e.launch.Host)
 		}
 	}
+}
+
+// checkPatterns refuses php-resque and node-resque, which would wait for ever on a list with the pattern's name.
+func (e *Executor) checkPatterns() error {
+	if !e.config.Queue.HasPartialPattern() {
+		return nil
+	}
+	for _, worker := range e.registry.alive() {
+		if program := programOf(worker.pid); strings.HasPrefix(program, "php") || strings.HasPrefix(program, "node") {
+			return fmt.Errorf("a stock worker in %s reads no pattern in queues but * alone: name each list, or use another handler", program)
+		}
+	}
+	return nil
 }
 
 // Running implements handler.Executor with what the stock processes last reported.

@@ -14,6 +14,8 @@ const (
 
 func (e *Executor) stop() {
 	defer close(e.stopped)
+	// A supervisor may have started workers since the last look.
+	e.registry.discover(e.children)
 	if !e.signalUntilGone(e.launch.Stop, e.config.DrainTimeout) && !e.signalUntilGone(e.launch.Cut, killGrace) {
 		e.log.Warn("killing the stock process, which outlasted drainTimeout", "running", len(e.Running()))
 	}
@@ -50,19 +52,18 @@ func (e *Executor) signalUntilGone(signal syscall.Signal, limit time.Duration) b
 	}
 }
 
-// targets lists the processes to signal: the registered workers, and only
-// after them any script that started them, which might not pass a signal on.
+// targets lists the processes to signal: the registered workers, since a script might not pass a signal
+// on, and before them all that started them, since a supervisor would replace a worker that ends.
 // Never a whole group, whose forked jobs would die of the signal.
 func (e *Executor) targets() []int {
 	var pids []int
-	covered := map[*child]bool{}
-	for _, worker := range e.registry.alive() {
-		pids, covered[worker.child] = append(pids, worker.pid), true
-	}
 	for _, c := range e.children {
-		if !covered[c] && c.alive() {
+		if c.alive() {
 			pids = append(pids, c.pid)
 		}
+	}
+	for _, worker := range e.registry.alive() {
+		pids = append(pids, worker.child.lineTo(worker.pid)...)
 	}
 	return pids
 }
