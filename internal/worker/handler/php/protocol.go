@@ -15,9 +15,10 @@ import (
 var scripts embed.FS
 
 // loader is the code on PHP's command line. The scripts follow over the request
-// pipe, since a pod may have nowhere to write them.
-const loader = `$droverRequests = fopen('php://fd/3', 'rb');` +
-	` foreach (json_decode(fgets($droverRequests)) as $droverScript) eval($droverScript);`
+// pipe, since a pod may have nowhere to write them. It has no space and no
+// wildcard, so that it passes a wrapper script's unquoted $@.
+const loader = `$droverRequests=fopen('php://fd/3','rb');` +
+	`foreach(json_decode(fgets($droverRequests))as$droverScript)eval($droverScript);`
 
 // program is the line that the loader reads.
 var program = sync.OnceValue(func() []byte {

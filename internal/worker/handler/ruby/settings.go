@@ -18,9 +18,10 @@ import (
 //go:embed runner/*.rb
 var sources embed.FS
 
-// bootstrap runs boot.rb, which is the first thing on the command pipe.
-const bootstrap = `module Drover; COMMANDS = IO.new(3, "rb"); end; ` +
-	`eval(Drover::COMMANDS.gets("\0").chop.force_encoding("UTF-8"), TOPLEVEL_BINDING, "drover/boot.rb")`
+// bootstrap runs boot.rb, which is the first thing on the command pipe. It has
+// no space and no wildcard, so that it passes a wrapper script's unquoted $@.
+const bootstrap = `Drover=Module.new;Drover::COMMANDS=IO.new(3,"rb");` +
+	`eval(Drover::COMMANDS.gets("\0").chop.force_encoding("UTF-8"),TOPLEVEL_BINDING,"drover/boot.rb")`
 
 func commandLine(ruby *config.Ruby) []string {
 	command := ruby.Command
