@@ -22,6 +22,8 @@ type Report struct {
 	Failure         retry.Failure
 	Worker          Process
 	Started, Failed time.Time
+	// FailedList, if set, is where the app's Resque keeps this job's record, in place of `failed`.
+	FailedList string
 }
 
 // Due is when the retry is to run.

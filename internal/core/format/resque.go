@@ -92,7 +92,11 @@ func (r resque) SetAside(job *Job, report Report) []Write {
 }
 
 func (r resque) keepDead(payload, list string, report Report) []Write {
-	return []Write{{"RPUSH", r.Dead.Key, object(
+	key := r.Dead.Key
+	if report.FailedList != "" {
+		key = r.Prefix + report.FailedList
+	}
+	return []Write{{"RPUSH", key, object(
 		field{"failed_at", quote(resqueTime(report.Failed))},
 		field{"payload", payload},
 		field{"exception", quote(text.Cut(report.Failure.Class, maxClass))},

@@ -77,7 +77,7 @@ func (p *promoter) promote(ctx context.Context, source source) (time.Duration, e
 		if len(members) == maxPromoted && run < maxRun {
 			reading.Go(func() { next, _ = source.readAfter(ctx, maxPromoted) }) // The next step meets a lasting error.
 		}
-		jobs := p.open(members, due.Now)
+		jobs := p.open(o, members)
 		reading.Wait()
 
 		sum, err := p.moveAll(ctx, o, jobs)
@@ -97,14 +97,14 @@ func (p *promoter) promote(ctx context.Context, source source) (time.Duration, e
 	return 0, readErr
 }
 
-func (p *promoter) open(members []string, now time.Time) []dueJob {
+func (p *promoter) open(o origin, members []string) []dueJob {
 	jobs := make([]dueJob, len(members))
 	var parsed format.Job
 	for i, member := range members {
 		parsed = format.Job{Payload: member}
 		job := dueJob{index: i, member: member, payload: member, unreadable: p.space.Format.Parse(&parsed, "")}
 		if job.unreadable == nil {
-			job.payload, job.list = p.space.Format.Stamp(member, now), format.ListOf(member)
+			job.payload, job.list = p.space.Format.Stamp(o.source.release(member), o.now), format.ListOf(member)
 		}
 		jobs[i] = job
 	}

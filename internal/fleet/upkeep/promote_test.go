@@ -203,3 +203,20 @@ func TestALongBucketIsPromotedInOrder(t *testing.T) {
 		require.EqualValues(t, n, gjson.Get(payload, "args.0").Int())
 	}
 }
+
+func TestDelayedJobsAreLeftToALiveSchedulerAndElseMarkedForItsHooks(t *testing.T) {
+	r := newRig(t, config.Resque)
+	const lock = "resque:resque:resque_scheduler_master_lock"
+	r.redis.Set(r.ctx, lock, "host:1", 0)
+	r.delay(100, job("delayed", 1))
+	r.add(r.keys.Retrying, 1, job("retried", 2))
+	r.settle(r.promoter().step)
+	assert.Empty(t, r.list("delayed"))
+	require.Len(t, r.list("retried"), 1)
+	assert.NotContains(t, r.list("retried")[0], "was_delayed")
+
+	r.redis.Del(r.ctx, lock)
+	r.settle(r.promoter().step)
+	require.Len(t, r.list("delayed"), 1)
+	assert.True(t, gjson.Get(r.list("delayed")[0], "was_delayed").Bool())
+}

@@ -23,6 +23,8 @@ type source interface {
 	read(ctx context.Context) (format.Collection, store.Due, error)
 	// readAfter returns the batch that follows the first so many of the due jobs there.
 	readAfter(ctx context.Context, skip int) ([]string, error)
+	// release returns a member as it leaves the source.
+	release(member string) string
 	// unindex returns the writes that go with taking a member out.
 	unindex(member string) []format.Write
 	// postpone takes jobs out of the others' way until a time.
@@ -59,6 +61,8 @@ func (s sortedSet) readAfter(ctx context.Context, skip int) ([]string, error) {
 	return due.Members, err
 }
 
+func (sortedSet) release(member string) string { return member }
+
 func (sortedSet) unindex(string) []format.Write { return nil }
 
 func (s sortedSet) postpone(ctx context.Context, jobs []dueJob, until time.Time) error {
@@ -78,6 +82,12 @@ type buckets struct {
 // read goes on to the first bucket that has jobs, and retires the empty ones on its way.
 func (b *buckets) read(ctx context.Context) (format.Collection, store.Due, error) {
 	seconds, failed := b.space.ReadDue(ctx, b.space.Keys.Buckets, 0, maxBuckets)
+	if len(seconds.Members) > 0 {
+		// A stock scheduler runs the app's hooks whichever worker then takes the job, so it goes first.
+		if holder, err := b.space.StockValue(ctx, b.space.Keys.SchedulerLock()); holder != "" || err != nil {
+			return format.Collection{}, store.Due{}, err
+		}
+	}
 	due := store.Due{Now: seconds.Now, Earliest: seconds.Earliest}
 	for _, second := range seconds.Members {
 		items, err := b.space.ReadBucket(ctx, second, 0, maxPromoted)
@@ -96,6 +106,8 @@ func (b *buckets) read(ctx context.Context) (format.Collection, store.Due, error
 func (b *buckets) readAfter(ctx context.Context, skip int) ([]string, error) {
 	return b.space.ReadBucket(ctx, b.second, skip, maxPromoted)
 }
+
+func (*buckets) release(member string) string { return format.MarkDelayed(member) }
 
 func (b *buckets) unindex(member string) []format.Write {
 	return b.space.Keys.Unindex(b.second, member)

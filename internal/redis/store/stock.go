@@ -29,6 +29,15 @@ func (k *Keyspace) Apply(ctx context.Context, writes []format.Write) error {
 	return err
 }
 
+// StockValue reads a string that the stock programs write. It is empty if there is none.
+func (k *Keyspace) StockValue(ctx context.Context, key string) (string, error) {
+	value, err := k.Client.Get(ctx, key).Result()
+	if errors.Is(err, redis.Nil) {
+		return "", nil
+	}
+	return value, err
+}
+
 // StockWorkers lists the ids in a stock registry that belong to a host.
 func (k *Keyspace) StockWorkers(ctx context.Context, set, host string) ([]string, error) {
 	members := k.Client.SScan(ctx, set, 0, host+":*", registryPage).Iterator()

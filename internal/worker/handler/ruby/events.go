@@ -35,6 +35,7 @@ type failureReport struct {
 	Delay      float64       `json:"delay"`
 	MaxRetries *int          `json:"maxRetries"`
 	SkipDead   bool          `json:"skipDead"`
+	FailedList string        `json:"failedList"`
 	// Ask means that the job's hooks are waiting for the verdict.
 	Ask bool `json:"ask"`
 	// PayloadFor lists the actions after which they need the failed payload, which is a copy of the job.
@@ -146,6 +147,7 @@ func (d *dispatcher) onFailure(t *task, detail []byte) error {
 		t.job.Started = t.started
 	}
 	verdict := t.job.Decide(failure)
+	verdict.FailedList = report.FailedList
 	if report.Ask {
 		var payload string
 		if slices.Contains(report.PayloadFor, verdict.Action) {

@@ -1,0 +1,21 @@
+package format
+
+import "strings"
+
+// delayedField marks a job that has left a Bucket without the hooks that the stock
+// schedulers run then. The Ruby and PHP runners run them when they see it.
+const delayedField = "was_delayed"
+
+// MarkDelayed returns the payload of a job that Drover takes out of a Bucket.
+func MarkDelayed(payload string) string { return edit(payload, field{delayedField, "true"}) }
+
+// SchedulerLock exists while a resque-scheduler promotes the Buckets. That gem puts the prefix in twice.
+func (k *Keys) SchedulerLock() string {
+	return strings.Repeat(k.Prefix, 2) + "resque_scheduler_master_lock"
+}
+
+// StockPause is the key by which Ruby Resque pauses every worker.
+func (k *Keys) StockPause() string { return k.Prefix + "pause-all-workers" }
+
+// IsStockPause reports whether a value of that key pauses them.
+func IsStockPause(value string) bool { return strings.EqualFold(strings.TrimSpace(value), "true") }
