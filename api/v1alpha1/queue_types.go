@@ -31,6 +31,7 @@ type Queue struct {
 // QueueSpec says where a Queue's jobs are and how to run them.
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.php) || self.format == 'Resque'",fieldPath=".format",message="the php handler runs php-resque classes, so format must be Resque"
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.limits)",fieldPath=".limits",reason=FieldValueForbidden,message="cannot apply to the native handler, whose stock process does the fetching"
+// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.fairness)",fieldPath=".fairness",reason=FieldValueForbidden,message="cannot apply to the native handler, whose stock process does the fetching"
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.paused) || !self.paused",fieldPath=".paused",reason=FieldValueForbidden,message="cannot apply to the native handler, whose stock process does the fetching"
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || self.format == 'Resque' || !has(self.retryPolicyRef)",fieldPath=".retryPolicyRef",reason=FieldValueForbidden,message="cannot apply to native Sidekiq, which does its own retries"
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.queues) || self.format == 'Resque' || self.queues.all(q, !q.name.contains('*'))",fieldPath=".queues",message="native Sidekiq cannot fetch from *; name each list"
@@ -76,6 +77,9 @@ type QueueSpec struct {
 	// Limits hold across all pods. A change restarts none.
 	// +optional
 	Limits *Limits `json:"limits,omitempty"`
+	// Fairness keeps one tenant's jobs from holding up the others'. A change restarts no pod.
+	// +optional
+	Fairness *Fairness `json:"fairness,omitempty"`
 }
 
 // JobList is one Redis list of waiting jobs, which Sidekiq and Resque call a queue.
@@ -114,30 +118,6 @@ type ScalingSpec struct {
 	// +kubebuilder:default="5s"
 	// +optional
 	TargetWait Duration `json:"targetWait,omitempty"`
-}
-
-// Limits hold across all of a Queue's pods. A limited job keeps its place in its list.
-type Limits struct {
-	// Concurrency is the most jobs that run at once.
-	// +kubebuilder:validation:Minimum=1
-	// +kubebuilder:validation:Maximum=1000000000
-	// +optional
-	Concurrency int32 `json:"concurrency,omitempty"`
-	// Rate is the most jobs that start in a period.
-	// +optional
-	Rate *Rate `json:"rate,omitempty"`
-}
-
-// Rate allows a number of job starts in each period, evenly spaced.
-type Rate struct {
-	// Jobs is the number of starts.
-	// +kubebuilder:validation:Minimum=1
-	// +kubebuilder:validation:Maximum=1000000000
-	Jobs int32 `json:"jobs"`
-	// Per is the period.
-	// +kubebuilder:default="1s"
-	// +optional
-	Per Duration `json:"per,omitempty"`
 }
 
 // QueueStatus is what the operator last saw. The figures of a busy Queue are a few seconds old.

@@ -4,31 +4,14 @@ import "time"
 
 // Settings are what can change under a running worker. They travel through Redis.
 type Settings struct {
-	Paused bool   `json:"paused,omitempty"`
-	Limits Limits `json:"limits,omitzero"`
-	Policy Policy `json:"policy,omitzero"`
+	Paused   bool     `json:"paused,omitempty"`
+	Limits   Limits   `json:"limits,omitzero"`
+	Policy   Policy   `json:"policy,omitzero"`
+	Fairness Fairness `json:"fairness,omitzero"`
+	// SortedLists are the Queue's lists, if it uses lanes. A pod of an older revision may have others, and must leave those alone.
+	SortedLists []List `json:"sortedLists,omitempty"`
 	// ListPatterns stops the workers that would take a pattern such as `eu_*` for a list's name.
 	ListPatterns bool `json:"listPatterns,omitempty"`
-}
-
-// Limits hold across all of a Queue's workers. Zero means no limit.
-type Limits struct {
-	Concurrency int  `json:"concurrency,omitempty"`
-	Rate        Rate `json:"rate,omitzero"`
-}
-
-// Rate allows Jobs starts in each Per, evenly spaced.
-type Rate struct {
-	Jobs int           `json:"jobs"`
-	Per  time.Duration `json:"per"`
-}
-
-// Interval is the time between two starts, or zero for no limit.
-func (r Rate) Interval() time.Duration {
-	if r.Jobs <= 0 {
-		return 0
-	}
-	return r.Per / time.Duration(r.Jobs)
 }
 
 // Policy decides what becomes of a failed job. The zero value is the format's stock behaviour.

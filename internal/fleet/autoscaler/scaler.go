@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"reflect"
 	"sync"
 	"time"
 
@@ -56,7 +57,7 @@ func newScaler(log *slog.Logger) *scaler {
 func (s *scaler) retarget(target Target) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.target.Spec != target.Spec {
+	if !reflect.DeepEqual(s.target.Spec, target.Spec) {
 		s.restUntil = time.Time{}
 	}
 	s.target = target

@@ -11,11 +11,14 @@ import (
 // Settings returns what q's workers read from Redis. policy is nil if q names none.
 func Settings(q *v1alpha1.Queue, policy *v1alpha1.RetryPolicy) config.Settings {
 	settings := config.Settings{Paused: q.Spec.Paused, ListPatterns: Queue(q).HasPartialPattern()}
-	if limits := q.Spec.Limits; limits != nil {
-		settings.Limits.Concurrency = int(limits.Concurrency)
-		if limits.Rate != nil {
-			settings.Limits.Rate = config.Rate{Jobs: int(limits.Rate.Jobs), Per: limits.Rate.Per.Value()}
-		}
+	if q.Spec.Limits != nil {
+		settings.Limits = limits(q.Spec.Limits)
+	}
+	if q.Spec.Fairness != nil {
+		settings.Fairness = fairness(q.Spec.Fairness)
+	}
+	if settings.UsesLanes() {
+		settings.SortedLists = Queue(q).Lists
 	}
 	if policy != nil {
 		settings.Policy = Policy(policy)

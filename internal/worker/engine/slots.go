@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/capacity"
-	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/text"
 )
 
@@ -43,7 +42,7 @@ func (l *loop) capacity(slots capacity.Slots, now time.Time) capacity.Report {
 // and run whatever the breaker said, so anything that restricts the worker turns it off.
 func (l *loop) ahead(slots capacity.Slots, now time.Time) int {
 	settings := l.host.settings.Load()
-	if settings == nil || settings.Limits != (config.Limits{}) || now.Sub(l.lastFailure) < time.Second ||
+	if settings == nil || settings.Limits.Concurrency > 0 || settings.Limits.Rate.Jobs > 0 || now.Sub(l.lastFailure) < time.Second ||
 		slots.Usable < l.cfg.Concurrency || l.suspects.any() || l.overfull.triesSingly() {
 		return 0
 	}

@@ -81,6 +81,36 @@ spec:
                 maxLength: 255
                 minLength: 1
                 type: string
+              fairness:
+                description: Fairness keeps one tenant's jobs from holding up the
+                  others'. A change restarts no pod.
+                properties:
+                  key:
+                    description: Key says whose job it is.
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be names and numbers with a dot between them,
+                        such as args.0.account_id
+                      rule: self.matches('^[^][.$ ]+([.][^][. ]+)*$')
+                    - message: must have an argument's number after args, counted
+                        from 0, as in args.0.account_id
+                      rule: '!self.startsWith(''args.'') || self.matches(''^args[.][0-9]+([.]|$)'')'
+                  weights:
+                    additionalProperties:
+                      description: Weight is a key's share of slot time, relative
+                        to the others.
+                      format: int32
+                      maximum: 1000000
+                      minimum: 1
+                      type: integer
+                    description: Weights give some values of the key a larger share.
+                      Any other has a weight of 1.
+                    maxProperties: 1000
+                    type: object
+                required:
+                - key
+                type: object
               format:
                 default: Sidekiq
                 description: Format is the layout of keys and payloads in Redis.
@@ -119,6 +149,73 @@ spec:
                     required:
                     - jobs
                     type: object
+                  rules:
+                    description: Rules limit the jobs of some classes, or of each
+                      key. Every rule that matches a job applies.
+                    items:
+                      description: LimitRule limits the jobs that it matches. A job
+                        that it holds back delays no job of another key.
+                      properties:
+                        classes:
+                          description: Classes are the job classes to match. `*` matches
+                            any text. The default is every class.
+                          items:
+                            maxLength: 255
+                            minLength: 1
+                            type: string
+                          maxItems: 100
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        concurrency:
+                          description: Concurrency is the most jobs that run at once.
+                            At 1, they run in strict order.
+                          format: int32
+                          maximum: 1000000000
+                          minimum: 1
+                          type: integer
+                        key:
+                          description: Key gives each of its values a limit of its
+                            own. Without it, the matching jobs share one.
+                          maxLength: 255
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be names and numbers with a dot between
+                              them, such as args.0.account_id
+                            rule: self.matches('^[^][.$ ]+([.][^][. ]+)*$')
+                          - message: must have an argument's number after args, counted
+                              from 0, as in args.0.account_id
+                            rule: '!self.startsWith(''args.'') || self.matches(''^args[.][0-9]+([.]|$)'')'
+                        rate:
+                          description: Rate is the most jobs that start in a period.
+                          properties:
+                            jobs:
+                              description: Jobs is the number of starts.
+                              format: int32
+                              maximum: 1000000000
+                              minimum: 1
+                              type: integer
+                            per:
+                              default: 1s
+                              description: Per is the period.
+                              maxLength: 32
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a duration above zero in h, m, s
+                                  or ms, such as 30s or 1h30m
+                                rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}ms)?$')
+                                  && self != "" && duration(self) >= duration('1ms')
+                          required:
+                          - jobs
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set concurrency, rate or both
+                        rule: has(self.concurrency) || has(self.rate)
+                    maxItems: 100
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               paused:
                 description: Paused stops fetching. Running jobs finish, and the fleet
@@ -938,6 +1035,11 @@ spec:
                 the fetching
               reason: FieldValueForbidden
               rule: '!has(self.worker.handler.native) || !has(self.limits)'
+            - fieldPath: .fairness
+              message: cannot apply to the native handler, whose stock process does
+                the fetching
+              reason: FieldValueForbidden
+              rule: '!has(self.worker.handler.native) || !has(self.fairness)'
             - fieldPath: .paused
               message: cannot apply to the native handler, whose stock process does
                 the fetching
