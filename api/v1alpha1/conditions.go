@@ -5,8 +5,13 @@ const QueueLabel = "drover.dev/queue"
 
 // The condition types. Every kind has Ready; the rest belong to a Queue.
 const (
-	// ConditionReady is true when the object does its job. A Queue with no pods can be ready.
+	// ConditionReady is true when the object is in place as declared. It is what deploy tools wait for,
+	// so a Queue is ready though it has no pods, is paused, or its jobs fail.
 	ConditionReady = "Ready"
+	// ConditionServing is true when jobs run as they come. Its reason is the Queue's state.
+	ConditionServing = "Serving"
+	// ConditionWarning is there only while something needs attention, though it may stop no job of this Queue.
+	ConditionWarning = "Warning"
 	// ConditionRedisReachable is true when the operator can use the Queue's Redis.
 	ConditionRedisReachable = "RedisReachable"
 	// ConditionPolicyResolved is true when all of the Queue's retry policy is in force.
@@ -15,7 +20,7 @@ const (
 	ConditionWorkersHealthy = "WorkersHealthy"
 	// ConditionEvictionSafe is false when Redis may evict jobs to free memory.
 	ConditionEvictionSafe = "EvictionSafe"
-	// ConditionPaused is true when spec.paused has stopped fetching.
+	// ConditionPaused is true when spec.paused has stopped fetching, and unknown while a change to it is not yet in force.
 	ConditionPaused = "Paused"
 	// ConditionCircuitOpen is true when the circuit breaker has stopped fetching.
 	ConditionCircuitOpen = "CircuitOpen"

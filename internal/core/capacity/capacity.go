@@ -1,6 +1,8 @@
 // Package capacity is how a worker says what it can do right now. The autoscaler and the status go by it.
 package capacity
 
+import "github.com/drover-queue/drover/internal/core/text"
+
 // Cause is why a worker can use fewer slots than its concurrency.
 type Cause string
 
@@ -18,6 +20,8 @@ const (
 	HandlerAway Cause = "HandlerAway"
 	// RedisFull means that Redis is well past maxmemory, and failing jobs are adding to it.
 	RedisFull Cause = "RedisFull"
+	// Booting workers are still starting their handler.
+	Booting Cause = "Booting"
 	// Unsupported means that the worker is too old for one of the Queue's settings.
 	Unsupported Cause = "Unsupported"
 	// StockPause means that somebody has paused every worker of the Redis, with Resque's key pause-all-workers.
@@ -35,6 +39,18 @@ type Slots struct {
 	// Cause and Detail are empty while every slot is usable. Detail is one clause for a person, and holds no secret.
 	Cause  Cause  `json:"cause,omitempty"`
 	Detail string `json:"detail,omitempty"`
+}
+
+// MaxDetail keeps a published report small.
+const MaxDetail = 300
+
+// Describe says why some slots cannot be used, or nothing if all can. The text is the worker's own.
+func (s Slots) Describe() string {
+	cause, detail := text.Clip(string(s.Cause), MaxDetail), text.Clip(s.Detail, MaxDetail)
+	if cause == "" || detail == "" {
+		return cause + detail
+	}
+	return detail + " (" + cause + ")"
 }
 
 // Report is what a worker publishes. Workers of release 0.1.0 publish none.

@@ -100,9 +100,17 @@ const (
 	Trimmed Deletion = "trimmed"
 )
 
+// Deleted is the hash that counts deleted jobs, by Deletion.
+func (k *Keys) Deleted() string { return k.Own + "deleted" }
+
 // CountDeleted returns the write that adds to the count of deleted jobs.
 func (k *Keys) CountDeleted(why Deletion, jobs int) Write {
-	return Write{"HINCRBY", k.Own + "deleted", string(why), strconv.Itoa(jobs)}
+	return Write{"HINCRBY", k.Deleted(), string(why), strconv.Itoa(jobs)}
+}
+
+// Stats returns the keys in which every worker under the prefix counts its attempts, and those that failed.
+func (k *Keys) Stats() (processed, failed string) {
+	return k.Prefix + "stat:processed", k.Prefix + "stat:failed"
 }
 
 // Signals returns the list on which stock tools send commands to a worker, or "" if they cannot.

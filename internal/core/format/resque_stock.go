@@ -10,6 +10,14 @@ const ResqueDirtyExit = "Resque_Job_DirtyExitException"
 
 func (r resque) WorkerSet() string { return r.Prefix + "workers" }
 
+func (r resque) InfoKey(string) string { return "" }
+
+// ListsOf reads an id, which is "host:pid:lists".
+func (r resque) ListsOf(id, _ string) []string {
+	parts := strings.SplitN(id, ":", 3)
+	return strings.Split(parts[len(parts)-1], ",")
+}
+
 func (r resque) WorkKeys(id string) []Collection {
 	return []Collection{{Key: r.Prefix + "worker:" + id, Kind: String, State: Running, Stock: true}}
 }

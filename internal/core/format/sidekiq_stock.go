@@ -1,10 +1,19 @@
 package format
 
 import (
+	"encoding/json"
 	"time"
 )
 
 func (s sidekiq) WorkerSet() string { return s.Prefix + "processes" }
+
+func (s sidekiq) InfoKey(id string) string { return s.Prefix + id }
+
+func (s sidekiq) ListsOf(_, info string) []string {
+	var process struct{ Queues []string }
+	_ = json.Unmarshal([]byte(info), &process) // A process that has expired has none.
+	return process.Queues
+}
 
 func (s sidekiq) WorkKeys(id string) []Collection {
 	var hashes []Collection

@@ -12,6 +12,10 @@ import (
 type StockRegistry interface {
 	// WorkerSet is the set of the stock workers' ids, each of which starts with "host:pid".
 	WorkerSet() string
+	// InfoKey is the hash whose field "info" describes a worker, or "" if its id says all.
+	InfoKey(id string) string
+	// ListsOf returns the lists and patterns that a worker serves.
+	ListsOf(id, info string) []string
 	// WorkKeys hold the records of the worker's running jobs, for ReadWork.
 	WorkKeys(id string) []Collection
 	// Abandon returns the writes that clear up after a worker that died with these jobs.

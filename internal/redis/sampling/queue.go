@@ -3,6 +3,7 @@ package sampling
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"strconv"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/redis/script"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
@@ -30,6 +32,11 @@ type sampledQueue struct {
 	// reports are those last read, by worker id.
 	reports     map[string]capacity.Report
 	nextReports time.Time
+	// notices are those last read of workers that boot.
+	notices []store.BootNotice
+	// history is read again when recorded, the time of its newest point, changes.
+	history  health.History
+	recorded string
 }
 
 // queueReply holds a Queue's command in one pipeline, if it has one.
@@ -55,10 +62,11 @@ func (q *sampledQueue) ask(ctx context.Context, pipe redis.Pipeliner, sent sentS
 	keys := []string{
 		q.Key(store.RunningPart), q.Key(store.OldestPart), q.Key(store.CapacityPart),
 		q.Key(store.CountersPart), q.Key(learnedPart), q.Key(store.GatePart),
+		q.LeasesKey(), q.Key(store.BootingPart), q.Key(historyPart),
 	}
 	now := time.Now()
 	r.withHeads, r.withReports = !now.Before(q.nextHeads), !now.Before(q.nextReports)
-	r.sample = sent.run(ctx, pipe, sampleScript, append(keys, lists...), r.withHeads, q.Keys.HeadIndex(), r.withReports)
+	r.sample = sent.run(ctx, pipe, sampleScript, append(keys, lists...), r.withHeads, q.Keys.HeadIndex(), r.withReports, q.Config.Name, q.recorded)
 	return r
 }
 
@@ -80,9 +88,14 @@ func (q *sampledQueue) take(r queueReply, now time.Time) Reading {
 	}
 	if r.withReports {
 		q.reports, q.nextReports = reportsOf(script.List(workers[1])), time.Now().Add(readPause(workers[0]))
+		q.notices = store.ParseBootNotices(script.Texts(reply[6]))
+	}
+	if recorded := script.Text(counters[3]); recorded != q.recorded {
+		q.history, q.recorded = parseHistory(script.Texts(reply[7]), now), recorded
 	}
 
 	sample := &Sample{
+		At: now, History: q.history, recorded: q.recorded,
 		Backlog: int(backlog), BreakerOpen: breaker == 1, Due: q.space.due(q.Config, now),
 		Finished: asCount(counters[0]), Failed: asCount(counters[1]), Worked: asMicroseconds(counters[2]),
 	}
@@ -90,27 +103,48 @@ func (q *sampledQueue) take(r queueReply, now time.Time) Reading {
 		sample.OldestAge = max(now.Sub(q.oldest), 0)
 	}
 	q.addWorkers(sample, script.List(workers[1]), now)
-	return Reading{Sample: sample, Learned: Learned{JobTime: asMicroseconds(learned[0]), StartTime: asMicroseconds(learned[1])}}
+	q.addBooting(sample, now)
+	sample.learned = Learned{JobTime: asMicroseconds(learned[0]), StartTime: asMicroseconds(learned[1])}
+	return Reading{Sample: sample, Learned: sample.learned}
 }
 
 // addWorkers goes by names. One has several ids while the lease of a process that crashed runs out.
 func (q *sampledQueue) addWorkers(sample *Sample, workers []any, now time.Time) {
 	sample.Held, sample.Longest, sample.Capacity = map[string]int{}, map[string]time.Duration{}, map[string]capacity.Report{}
-	for _, worker := range workers {
-		fields := script.List(worker)
+	for _, entry := range workers {
+		fields := script.List(entry)
 		id, jobs, started := script.Text(fields[0]), asCount(fields[1]), asCount(fields[2])
 		name := format.WorkerName(id)
+		worker := health.Worker{Name: name, Jobs: int(min(jobs, maxReported))}
 		if jobs > 0 {
 			sample.Held[name] += int(jobs)
 		}
 		if jobs > 0 && started > 0 {
-			sample.Longest[name] = max(sample.Longest[name], now.Sub(time.UnixMilli(started)))
+			worker.Longest = now.Sub(time.UnixMilli(started))
+			sample.Longest[name] = max(sample.Longest[name], worker.Longest)
+		}
+		if leaseEnd := asCount(fields[4]); leaseEnd > 0 {
+			worker.Lapsed = max(now.Sub(time.UnixMilli(leaseEnd)), 0)
 		}
 		report, published := q.reports[id]
+		if published {
+			worker.Report = &report
+		}
+		sample.Present = append(sample.Present, worker)
 		if other, twice := sample.Capacity[name]; published && (!twice || report.Usable > other.Usable) {
 			sample.Capacity[name] = report
 		} else if !published {
 			sample.Unreported = append(sample.Unreported, name)
+		}
+	}
+}
+
+// addBooting leaves out a worker that has since registered, or died.
+func (q *sampledQueue) addBooting(sample *Sample, now time.Time) {
+	for _, notice := range q.notices {
+		registered := slices.ContainsFunc(sample.Present, func(w health.Worker) bool { return w.Name == notice.Name && w.Lapsed == 0 })
+		if !registered && notice.Holds(now) {
+			sample.Present = append(sample.Present, health.Worker{Name: notice.Name, Report: &notice.Report, Booting: true})
 		}
 	}
 }

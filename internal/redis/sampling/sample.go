@@ -1,14 +1,17 @@
-// Package sampling reads how much work a Queue has, for the autoscaler and the tools.
+// Package sampling reads how much work a Queue has, and the facts of its health, for the operator and the tools.
 package sampling
 
 import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/capacity"
+	"github.com/drover-queue/drover/internal/core/health"
 )
 
 // Sample is a Queue's work at one moment.
 type Sample struct {
+	// At is Redis's time.
+	At time.Time
 	// Backlog is the number of jobs waiting in all of the Queue's lists.
 	Backlog int
 	// OldestAge is zero when nothing waits, or payloads carry no enqueue time.
@@ -28,6 +31,22 @@ type Sample struct {
 	Due []Due
 	// BreakerOpen holds until a trial job succeeds.
 	BreakerOpen bool
+	// Present has each worker that has shown itself, with those that boot and those whose lease has lapsed.
+	Present []health.Worker
+	// History is shared among Samples.
+	History health.History
+
+	// recorded identifies the newest point of History.
+	recorded string
+	learned  Learned
+}
+
+// Work returns the Sample as the judgement of health takes it.
+func (s Sample) Work() health.Work {
+	return health.Work{
+		Now: s.At, Backlog: s.Backlog, OldestAge: s.OldestAge, Finished: s.Finished, Failed: s.Failed, BreakerOpen: s.BreakerOpen,
+		Workers: s.Present, JobTime: s.learned.JobTime, StartTime: s.learned.StartTime, History: s.History,
+	}
 }
 
 // Due is a number of jobs that fall due at about the same time.

@@ -15,6 +15,8 @@ var scripts embed.FS
 var (
 	sampleScript   = script.Load(scripts, "excerpt", "sample")
 	upcomingScript = script.Load(scripts, "excerpt", "upcoming")
+	recordScript   = script.Load(scripts, "record")
+	signScript     = script.Load(scripts, "sign")
 )
 
 // sentScripts has the scripts that a Redis should know by now. In a pipeline, go-redis cannot find that out.

@@ -11,6 +11,8 @@ import (
 
 // Keyspace is one format's keys under one prefix, which any number of Queues share.
 type Keyspace struct {
+	// Scope is what the Keyspace was opened with.
+	Scope  config.Keyspace
 	Format format.Format
 	Keys   *format.Keys
 	Conn   *Conn
@@ -21,7 +23,7 @@ type Keyspace struct {
 // Keyspace returns a view of the Conn. It does no I/O.
 func (c *Conn) Keyspace(cfg config.Keyspace) *Keyspace {
 	f := format.For(cfg)
-	return &Keyspace{Format: f, Conn: c, Client: c.Client, Keys: f.Keys()}
+	return &Keyspace{Scope: cfg, Format: f, Conn: c, Client: c.Client, Keys: f.Keys()}
 }
 
 // Queue is one Queue's lists and its own keys.
@@ -43,6 +45,7 @@ const (
 	SuccessesPart = "successes"
 	FailingPart   = "failing"
 	CapacityPart  = "capacity"
+	BootingPart   = "booting"
 	WatcherPart   = "watcher"
 	DoorbellPart  = "doorbell"
 )

@@ -3,6 +3,10 @@ package store
 import (
 	"context"
 	"strconv"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/drover-queue/drover/internal/core/health"
 )
 
 // overfullRatio leaves failures some room past maxmemory, and stays well under the double that a container is given.
@@ -16,11 +20,18 @@ type Memory struct {
 
 // Memory returns the zero value for a Redis that withholds INFO or does not answer.
 func (k *Keyspace) Memory(ctx context.Context) Memory {
-	info := k.Client.InfoMap(ctx, "memory")
-	bytes := func(name string) float64 {
-		value, _ := strconv.ParseFloat(info.Item("Memory", name), 64) // What is missing is zero.
+	use := MemoryUse(k.Client.InfoMap(ctx, "memory"))
+	return Memory{Limited: use.Limit > 0, Overfull: use.Limit > 0 && float64(use.Used) > overfullRatio*float64(use.Limit)}
+}
+
+// MemoryUse reads the reply to INFO memory. What is missing from it is zero.
+func MemoryUse(info *redis.InfoCmd) health.Memory {
+	bytes := func(name string) int64 {
+		value, _ := strconv.ParseInt(info.Item("Memory", name), 10, 64)
 		return value
 	}
-	limit, used := bytes("maxmemory"), bytes("used_memory")-bytes("mem_not_counted_for_evict")
-	return Memory{Limited: limit > 0, Overfull: limit > 0 && used > overfullRatio*limit}
+	policy := info.Item("Memory", "maxmemory_policy")
+	return health.Memory{
+		Used: bytes("used_memory") - bytes("mem_not_counted_for_evict"), Limit: bytes("maxmemory"), Evicts: policy != "" && policy != "noeviction",
+	}
 }

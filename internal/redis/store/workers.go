@@ -42,6 +42,8 @@ type Worker struct {
 	Busy []RunningJob `json:"busy"`
 	// LastSeen is the time of its last exchange, by Redis's clock.
 	LastSeen time.Time `json:"lastSeen"`
+	// Lapsed means that its lease has. It is dead or cut off, and its jobs wait for upkeep to return them.
+	Lapsed bool `json:"lapsed,omitempty"`
 }
 
 // BusySlots counts the slots in use. The jobs that a worker has taken ahead use none.
@@ -64,13 +66,14 @@ func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
 		workers, ids, members = append(workers, worker), append(ids, id), append(members, q.Config.Name+" "+id)
 	}
 	records := make([]*redis.SliceCmd, len(workers))
+	var now *redis.TimeCmd
 	var leases *redis.FloatSliceCmd
 	var reports, published *redis.SliceCmd
 	if _, err := q.Client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 		for i, worker := range workers {
 			records[i] = pipe.HMGet(ctx, q.RecordKey(worker.ID), "process", "busy")
 		}
-		leases = pipe.ZMScore(ctx, q.LeasesKey(), members...)
+		now, leases = pipe.Time(ctx), pipe.ZMScore(ctx, q.LeasesKey(), members...)
 		reports = pipe.HMGet(ctx, q.Key(CapacityPart), ids...)
 		published = pipe.HMGet(ctx, q.Key(SettingsPart), "json")
 		return nil
@@ -86,6 +89,7 @@ func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
 		workers[i].readCapacity(script.Text(reports.Val()[i]), needsLaterLevel)
 		if expiry := leases.Val()[i]; expiry > 0 {
 			workers[i].LastSeen = time.UnixMilli(int64(expiry)).Add(-Lease)
+			workers[i].Lapsed = int64(expiry) < now.Val().UnixMilli()
 		}
 	}
 	slices.SortFunc(workers, func(a, b Worker) int { return cmp.Compare(a.ID, b.ID) })

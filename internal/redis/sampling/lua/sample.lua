@@ -1,20 +1,23 @@
 -- Reads one Queue's figures. It stops reading heads, and reports, at MAX_BYTES.
 --
--- KEYS   running, oldest, capacity, counters, learned, gate, then the Queue's lists
--- ARGV   1 to read the heads, the index of a list's head, 1 to read the reports
+-- KEYS   running, oldest, capacity, counters, learned, gate, leases, booting, history, then the Queue's lists
+-- ARGV   1 to read the heads, the index of a list's head, 1 to read the reports,
+--        the Queue's name, the time of the newest point of history that the caller has
 -- Reply  {backlog,
---         {finished, failed, worked_us}, {job_us, start_us}, 1 if the breaker is open,
+--         {finished, failed, worked_us, time of the newest point}, {job_us, start_us}, 1 if the breaker is open,
 --         {bytes read, {excerpt of a head, ...}},
---         {bytes read, {{worker id, its jobs, start of its oldest job, its report}, ...}}}
+--         {bytes read, {{worker id, its jobs, start of its oldest job, its report, end of its lease}, ...}},
+--         {notice of a booting worker, ...}, {point, ...} if the caller lacks the newest}
 --        What is missing, unread or too large is nil or empty.
 
-local MAX_REPORT_BYTES = 8192
+local MAX_REPORT_BYTES, MAX_POINTS = 8192, 200
 
-local running, oldest, capacity, counters, learned, gate = unpack(KEYS, 1, 6)
+local running, oldest, capacity, counters, learned, gate, leases, booting, history = unpack(KEYS, 1, 9)
 local with_heads, head_index, with_reports = read_number() == 1, read_text(), read_number() == 1
+local queue, known_point = read_text(), read_text()
 
 local backlog, heads, head_bytes = 0, {}, 0
-for i = 7, #KEYS do
+for i = 10, #KEYS do
   local length = redis.call('LLEN', KEYS[i])
   backlog = backlog + length
   if with_heads and length > 0 and head_bytes <= MAX_BYTES then
@@ -29,14 +32,17 @@ for i = 1, #registered, 2 do
   local started = jobs ~= '0' and redis.call('HGET', oldest, id)
   local report = with_reports and report_bytes <= MAX_BYTES and try('HGET', capacity, id) or ''
   report_bytes = report_bytes + #report
-  workers[#workers + 1] = {id, jobs, started, #report <= MAX_REPORT_BYTES and report}
+  workers[#workers + 1] = {id, jobs, started, #report <= MAX_REPORT_BYTES and report, try('ZSCORE', leases, queue .. ' ' .. id) or false}
 end
 
+local totals = redis.call('HMGET', counters, 'finished', 'failed', 'worked_us', 'recorded')
 return {
   backlog,
-  redis.call('HMGET', counters, 'finished', 'failed', 'worked_us'),
+  totals,
   redis.call('HMGET', learned, 'job_us', 'start_us'),
   redis.call('HEXISTS', gate, 'open_until'),
   {head_bytes, heads},
   {report_bytes, workers},
+  with_reports and try('HVALS', booting) or {},
+  (totals[4] or '') ~= known_point and try('LRANGE', history, 0, MAX_POINTS - 1) or {},
 }

@@ -1,0 +1,127 @@
+package health
+
+import (
+	"slices"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/capacity"
+	"github.com/drover-queue/drover/internal/core/config"
+)
+
+const (
+	// PointEvery is the least time between two points, and HistorySpan how far back they are looked at.
+	PointEvery  = 5 * time.Second
+	HistorySpan = 15 * time.Minute
+)
+
+// Point is a Queue at one moment. It is stored as JSON, so a later release can add to it.
+type Point struct {
+	// At is Redis's time, in epoch milliseconds.
+	At int64 `json:"at"`
+	Figures
+	// Stock has the stock workers' own totals, for a Queue whose attempts are counted from them.
+	Stock *Attempts `json:"stock,omitempty"`
+}
+
+// Figures are what a Point records. The counts of attempts are totals, so any two points give a rate.
+type Figures struct {
+	Backlog  int   `json:"backlog,omitempty"`
+	Running  int   `json:"running,omitempty"`
+	Finished int64 `json:"finished,omitempty"`
+	Failed   int64 `json:"failed,omitempty"`
+	// Free means that a worker had a slot in which a job was allowed to start.
+	Free bool `json:"free,omitempty"`
+	// Stopped means that a pause or the breaker held every job back.
+	Stopped bool `json:"stopped,omitempty"`
+}
+
+// Attempts counts attempts that have ended, and those of them that failed.
+type Attempts struct {
+	Finished int64 `json:"finished"`
+	Failed   int64 `json:"failed"`
+}
+
+// Share is the part of the attempts that failed, or zero if there were none.
+func (a Attempts) Share() float64 { return float64(a.Failed) / float64(max(a.Finished, 1)) }
+
+// History is a Queue's points, newest first. Each holds until the next, for none is added while nothing changes.
+type History []Point
+
+// Point returns the present moment. A worker that has published no slots has concurrency of them.
+func (w Work) Point(settings config.Settings, concurrency int) Point {
+	slots := 0
+	for _, worker := range w.Workers {
+		if worker.live() {
+			slots += worker.slots(settings, concurrency).Usable
+		}
+	}
+	if limit := settings.Limits.Concurrency; limit > 0 {
+		slots = min(slots, limit)
+	}
+	running := w.Running()
+	return Point{At: w.Now.UnixMilli(), Figures: Figures{
+		Backlog: w.Backlog, Running: running, Finished: w.Finished, Failed: w.Failed,
+		Free: running < slots, Stopped: settings.Paused || w.pausedByStock() || w.BreakerOpen,
+	}}
+}
+
+func (w Work) pausedByStock() bool {
+	return slices.ContainsFunc(w.Workers, func(w Worker) bool { return w.live() && w.Report != nil && w.Report.Cause == capacity.StockPause })
+}
+
+func (w Worker) live() bool { return !w.Booting && w.Lapsed == 0 }
+
+func (w Worker) slots(settings config.Settings, concurrency int) capacity.Slots {
+	switch {
+	case w.Report != nil:
+		return w.Report.Slots
+	case settings.Level() > 1:
+		return capacity.Slots{Cause: capacity.Unsupported}
+	default:
+		return capacity.Slots{Usable: concurrency}
+	}
+}
+
+// PointDue reports whether it is time for another point.
+func (w Work) PointDue() bool { return len(w.History) == 0 || w.age(w.History[0]).Abs() >= PointEvery }
+
+func (w Work) age(p Point) time.Duration { return w.Now.Sub(time.UnixMilli(p.At)) }
+
+func (w Work) attemptsSince(p Point) Attempts {
+	// Totals that have gone down were lost, and say nothing.
+	return Attempts{Finished: max(w.Finished-p.Finished, 0), Failed: max(w.Failed-p.Failed, 0)}
+}
+
+// Recent returns the attempts of the last minute.
+func (w Work) Recent() (recent Attempts) {
+	for _, p := range w.History {
+		recent = w.attemptsSince(p)
+		if w.age(p) >= time.Minute {
+			break
+		}
+	}
+	return recent
+}
+
+// lasted returns for how long every point has passed a test.
+func (w Work) lasted(holds func(Point) bool) (span time.Duration) {
+	for _, p := range w.History {
+		if !holds(p) {
+			break
+		}
+		span = w.age(p)
+	}
+	return span
+}
+
+// Wait is the age of the oldest waiting job. Where payloads carry no time it is not exact, but the
+// least that the history proves: fewer jobs have started since then than were already waiting.
+func (w Work) Wait() (wait time.Duration, exact bool) {
+	if w.Backlog == 0 || w.OldestAge > 0 {
+		return w.OldestAge, true
+	}
+	running := w.Running()
+	return w.lasted(func(p Point) bool {
+		return int64(p.Backlog) > max(w.attemptsSince(p).Finished+int64(running-p.Running), 0)
+	}), false
+}
