@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tidwall/gjson"
 )
@@ -78,11 +77,6 @@ func Abridge(payload string, bytes int) string {
 		return true
 	})
 	return "{" + strings.Join(append(parts, `"args":["(too large to show)"]`), ",") + "}"
-}
-
-// Stamp implements Format.
-func (f *fields) Stamp(payload string, now time.Time) string {
-	return edit(payload, field{f.enqueuedAt, Score(now)})
 }
 
 // identity returns the payload's id field as it stands, or else set to id or a new one.

@@ -138,13 +138,16 @@ func tooDeep(text string) bool {
 	return depth > MaxNesting
 }
 
+// leastMillis tells the units of epoch time apart: it is 1973 in milliseconds, and the year 5138 in seconds.
+const leastMillis = 1e11
+
 // readTime accepts epoch seconds or milliseconds, as a number or as text. Anything else is zero.
 func readTime(value gjson.Result) time.Time {
 	seconds := value.Float()
 	if !(seconds > 1) {
 		return time.Time{}
 	}
-	if seconds > 1e11 {
+	if seconds > leastMillis {
 		seconds /= 1000
 	}
 	return ScoreTime(seconds)

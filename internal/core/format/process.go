@@ -22,9 +22,28 @@ type Process struct {
 	StartedAt   time.Time    `json:"startedAt"`
 	Version     string       `json:"version"`
 
+	// Listing, if set, is the process that the stock tools see in place of the worker.
+	Listing *Listing `json:"listing,omitempty"`
+
 	Quiet     bool          `json:"quiet,omitempty"`
 	RSSBytes  int           `json:"rssBytes,omitempty"`
 	RoundTrip time.Duration `json:"roundTrip,omitempty"`
+}
+
+// Listing is how the app's own process describes itself to the stock tools.
+type Listing struct {
+	ID string `json:"id"`
+	// PID and Info, which is JSON, are not needed to unregister it.
+	PID  int    `json:"-"`
+	Info string `json:"-"`
+}
+
+// ListedID is the id by which the stock tools know the worker.
+func (p Process) ListedID() string {
+	if p.Listing != nil {
+		return p.Listing.ID
+	}
+	return p.ID
 }
 
 // NewWorkerID returns a fresh Process.ID.
@@ -50,6 +69,8 @@ func (p Process) listNames() []string {
 type Busy struct {
 	Job     Job
 	Started time.Time
+	// Thread is the app's id for the thread that runs it, if it has one.
+	Thread string
 }
 
 // These keep a heartbeat small: it shows this many slots, and this many bytes of their payloads.

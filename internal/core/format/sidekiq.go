@@ -58,6 +58,23 @@ func (s sidekiq) New(spec Spec, now time.Time) Job {
 	return job
 }
 
+func (s sidekiq) Stamp(payload string, now time.Time) string {
+	return edit(payload, field{s.enqueuedAt, timeFor(payload, now)})
+}
+
+// timeFor writes a time in the payload's own unit: whole milliseconds from Sidekiq 8, and seconds before it.
+// Monitoring gems choose the unit by Sidekiq's version, and not by the number.
+func timeFor(payload string, t time.Time) string {
+	own := gjson.Get(payload, "created_at")
+	if !own.Exists() {
+		own = gjson.Get(payload, "enqueued_at")
+	}
+	if own.Float() > leastMillis {
+		return strconv.FormatInt(t.UnixMilli(), 10)
+	}
+	return Score(t)
+}
+
 func (sidekiq) RetryFacts(job *Job) retry.Job {
 	facts := retry.Job{Class: job.Class, Failures: job.Failures}
 	gjson.Parse(job.Payload).ForEach(func(key, value gjson.Result) bool {
@@ -100,11 +117,11 @@ func (s sidekiq) Fail(job *Job, r Report) (string, []Write) {
 		{"error_class", quote(text.Cut(r.Failure.Class, maxClass))},
 		{"error_message", quote(text.Cut(r.Failure.Message, maxMessage))},
 		{s.failures, strconv.Itoa(job.Failures)},
-		{"failed_at", Score(cmp.Or(firstFailure, r.Failed))},
+		{"failed_at", timeFor(job.Payload, cmp.Or(firstFailure, r.Failed))},
 		job.record(r),
 	}
 	if count.Type != gjson.Null {
-		changes = append(changes, field{"retried_at", Score(r.Failed)})
+		changes = append(changes, field{"retried_at", timeFor(job.Payload, r.Failed)})
 	}
 	if limit := backtraceLimit(wantedLines); limit > 0 {
 		changes = append(changes, field{"error_backtrace", quote(compressBacktrace(r.backtrace(limit)))})
@@ -152,7 +169,7 @@ func (s sidekiq) Open(_ Collection, member, classPath string) (Entry, error) {
 
 // Requeue gives the failed attempt back, as Sidekiq's Retry button does.
 func (s sidekiq) Requeue(job *Job, now time.Time) string {
-	changes := []field{job.freshTrail(), {s.enqueuedAt, Score(now)}}
+	changes := []field{job.freshTrail(), {s.enqueuedAt, timeFor(job.Payload, now)}}
 	if job.Failures > 0 {
 		changes = append(changes, field{s.failures, strconv.Itoa(job.Failures - s.failuresOffset - 1)})
 	}

@@ -1,12 +1,15 @@
 package format
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"html"
 	"slices"
 	"strconv"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -18,11 +21,15 @@ const (
 
 // workKeys names the hash of running jobs as Sidekiq reads it from 6.4.2, and before.
 func (s sidekiq) workKeys(p Process) []string {
-	return []string{s.Prefix + p.ID + ":work", s.Prefix + p.ID + ":workers"}
+	return []string{s.Prefix + p.ListedID() + ":work", s.Prefix + p.ListedID() + ":workers"}
 }
 
 func (s sidekiq) Register(p Process, busy []Busy, now time.Time) []Write {
-	key := s.Prefix + p.ID
+	// Stock servers poll less often the more processes are listed, so one that never polls would delay every due job.
+	if p.Queue.StockPromotion && p.Listing == nil {
+		return nil
+	}
+	key := s.Prefix + p.ListedID()
 	writes := []Write{
 		{
 			"HSET", key, "info", sidekiqInfo(p), "busy", strconv.Itoa(len(busy)), "beat", Score(now),
@@ -30,7 +37,7 @@ func (s sidekiq) Register(p Process, busy []Busy, now time.Time) []Write {
 			"rss", strconv.Itoa(p.RSSBytes >> 10), "rtt_us", strconv.FormatInt(p.RoundTrip.Microseconds(), 10),
 		},
 		expire(key, sidekiqProcessTTL),
-		{"SADD", s.Prefix + "processes", p.ID},
+		{"SADD", s.Prefix + "processes", p.ListedID()},
 		append(Write{"DEL"}, s.workKeys(p)...),
 	}
 	if len(busy) == 0 {
@@ -38,7 +45,7 @@ func (s sidekiq) Register(p Process, busy []Busy, now time.Time) []Write {
 	}
 	var work []string
 	for slot, b := range busy[:min(len(busy), maxShownSlots)] {
-		work = append(work, strconv.Itoa(slot+1), object(
+		work = append(work, cmp.Or(b.Thread, strconv.Itoa(slot+1)), object(
 			field{"queue", quote(b.Job.List)},
 			field{"payload", quote(b.shownPayload(len(busy)))},
 			field{"run_at", strconv.FormatInt(b.Started.Unix(), 10)},
@@ -50,7 +57,18 @@ func (s sidekiq) Register(p Process, busy []Busy, now time.Time) []Write {
 	return writes
 }
 
+// sidekiqLabel tells Drover's processes from stock ones on the Busy page.
+const sidekiqLabel = "drover"
+
 func sidekiqInfo(p Process) string {
+	// Sidekiq Web prints the host name, tag and labels as HTML.
+	tag := html.EscapeString(p.Queue.Name)
+	if p.Listing != nil {
+		own := gjson.GetMany(p.Listing.Info, "tag", "labels")
+		labels, _ := own[1].Value().([]any)
+		return edit(p.Listing.Info, field{"tag", quote(cmp.Or(own[0].String(), tag))}, field{"labels", encode(append(labels, sidekiqLabel))})
+	}
+
 	mode, weights := "strict", map[string]int{}
 	for _, list := range p.Queue.Lists {
 		weights[list.Name] = 0
@@ -59,8 +77,7 @@ func sidekiqInfo(p Process) string {
 		}
 	}
 	return encode(map[string]any{
-		// Sidekiq Web prints the host name, tag and labels as HTML.
-		"hostname": html.EscapeString(p.Name), "tag": html.EscapeString(p.Queue.Name), "labels": []string{"drover"},
+		"hostname": html.EscapeString(p.Name), "tag": tag, "labels": []string{sidekiqLabel},
 		"identity": p.ID, "pid": p.PID, "started_at": json.RawMessage(Score(p.StartedAt)), "version": p.Version,
 		"concurrency": p.Concurrency, "queues": p.listNames(), "weights": []any{weights}, "embedded": false,
 		"capsules": map[string]any{"default": map[string]any{"concurrency": p.Concurrency, "mode": mode, "weights": weights}},
@@ -69,8 +86,8 @@ func sidekiqInfo(p Process) string {
 
 func (s sidekiq) Unregister(p Process) []Write {
 	return []Write{
-		{"SREM", s.Prefix + "processes", p.ID},
-		append(Write{"DEL", s.Prefix + p.ID, s.Signals(p.ID)}, s.workKeys(p)...),
+		{"SREM", s.Prefix + "processes", p.ListedID()},
+		append(Write{"DEL", s.Prefix + p.ListedID(), s.Signals(p.ListedID())}, s.workKeys(p)...),
 	}
 }
 

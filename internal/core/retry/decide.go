@@ -54,7 +54,10 @@ func Decide(c Case) Decision {
 }
 
 func (c Case) decide(rule config.Rule, ruleName string) Decision {
-	ownLimit := cmp.Or(c.Job.MaxRetries, c.Failure.MaxRetries)
+	ownLimit, policyLimit := cmp.Or(c.Job.MaxRetries, c.Failure.MaxRetries), c.Policy.MaxRetries
+	if c.ownWindowIs(WindowAlone) {
+		ownLimit, policyLimit = nil, nil
+	}
 	action, actor := c.action(rule, ruleName)
 	switch {
 	case c.Failure.Unrun:
@@ -72,8 +75,8 @@ func (c Case) decide(rule config.Rule, ruleName string) Decision {
 	}
 
 	window := cmp.Or(rule.RetryFor, c.Job.RetryFor, c.Policy.RetryFor)
-	limit := cmp.Or(rule.MaxRetries, ownLimit, c.Policy.MaxRetries)
-	if limit == nil && window == 0 {
+	limit := cmp.Or(rule.MaxRetries, ownLimit, policyLimit)
+	if limit == nil && (window == 0 || rule.RetryFor == 0 && c.ownWindowIs(WindowAndCount)) {
 		limit = &c.StockRetries
 	}
 	if limit != nil && c.Job.Failures >= *limit {
@@ -90,6 +93,10 @@ func (c Case) decide(rule config.Rule, ruleName string) Decision {
 		return c.exhausted(fmt.Sprintf("the retry window of %s is over", window))
 	}
 	return decision
+}
+
+func (c Case) ownWindowIs(meaning WindowRule) bool {
+	return c.Job.RetryFor != 0 && c.Failure.RetryFor == meaning
 }
 
 // action returns what has been asked for, and by whom.

@@ -39,7 +39,20 @@ type Failure struct {
 	MaxRetries *int
 	// SkipDead keeps an exhausted job out of the dead set, as its exhaustion hook may ask.
 	SkipDead bool
+	// RetryFor says how the job's own window and the count of retries combine.
+	RetryFor WindowRule
 }
+
+// WindowRule is a meaning of a job's retry_for, which Sidekiq has changed.
+type WindowRule string
+
+// With no rule, a count applies only if somebody has stated one.
+const (
+	// WindowAndCount ends the retries at whichever comes first, even the default count.
+	WindowAndCount WindowRule = "andCount"
+	// WindowAlone sets aside every count but a matching rule's.
+	WindowAlone WindowRule = "alone"
+)
 
 func (f *Failure) Error() string { return f.Class + ": " + f.Message }
 

@@ -95,6 +95,8 @@ type Beat struct {
 	Tally     format.Tally
 	// Hidden keeps the worker out of the stock registry.
 	Hidden bool
+	// Listing is the process to show there in place of the worker, and Replaced the one that it follows.
+	Listing, Replaced *format.Listing
 }
 
 // Reply is Redis's side of one exchange.

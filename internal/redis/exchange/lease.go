@@ -25,7 +25,7 @@ func (s *Session) keys() []string {
 	q, id := s.queue, s.process.Load().ID
 	return []string{
 		q.SpareKey(), q.LeasesKey(), q.RecoveredKey(), q.ReachKey(),
-		q.RecordKey(id), q.Held(id).Key, cmp.Or(q.Keys.Signals(id), q.SpareKey()),
+		q.RecordKey(id), q.Held(id).Key, cmp.Or(q.Keys.Signals(s.process.Load().ListedID()), q.SpareKey()),
 		q.Key(store.SettingsPart), q.Key(store.RunningPart), q.Key(store.CapacityPart), q.Key(store.WatcherPart), q.Key(store.DoorbellPart),
 		q.Key(store.GatePart), q.Key(store.SuccessesPart), q.Key(store.FailingPart),
 	}

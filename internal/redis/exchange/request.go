@@ -80,6 +80,8 @@ func (s *Session) beatWrites(beat *Beat) []format.Write {
 		return nil
 	}
 	process, skew := s.Process(), s.Skew()
+	process.Listing = beat.Listing
+	s.process.Store(new(process))
 	process.Quiet, process.RSSBytes, process.RoundTrip = beat.Quiet, beat.RSSBytes, beat.RoundTrip
 	running := make([]store.RunningJob, len(beat.Busy))
 	for i, b := range beat.Busy {
@@ -97,5 +99,8 @@ func (s *Session) beatWrites(beat *Beat) []format.Write {
 		return record
 	}
 	f, now := s.queue.Format, time.Now().Add(skew)
+	if beat.Replaced != nil {
+		record = append(record, f.Unregister(format.Process{Listing: beat.Replaced})...)
+	}
 	return slices.Concat(record, f.Register(process, beat.Busy, now), f.Count(process, &beat.Tally, now))
 }

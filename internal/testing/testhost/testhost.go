@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/core/capacity"
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
@@ -58,6 +59,9 @@ func (h *Host) Boot() error {
 	_, err := h.Pool.Start(h.t.Context(), h)
 	return err
 }
+
+// Policy implements handler.Host.
+func (h *Host) Policy() *config.Policy { return &config.Policy{} }
 
 // SetSlots implements handler.Host.
 func (h *Host) SetSlots(slots capacity.Slots) {

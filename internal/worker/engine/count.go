@@ -70,7 +70,7 @@ func (l *loop) logEnd(job *handler.Job) {
 		l.log.Error("payload set aside in the dead set", "list", job.List, "bytes", len(job.Payload), "error", job.Report.Failure.Message)
 	case kind == outcome.Crashed:
 		l.log.Warn("job returned after a crash", append(describe(job), "crashes", job.Marks().Crashes+1)...)
-	case (kind == outcome.Failed || kind == outcome.Rescued) && enabled(slog.LevelWarn):
+	case (kind == outcome.Failed || kind == outcome.Rescued) && enabled(slog.LevelWarn) && (!job.Logged || enabled(slog.LevelDebug)):
 		report := job.Report
 		attrs := append(describe(job),
 			"error_class", forLog(report.Failure.Class), "error", forLog(report.Failure.Message), "outcome", labelOf(job).String())

@@ -41,6 +41,9 @@ func (l *loop) beQuiet() {
 }
 
 func (l *loop) beginDrain(cause error) {
+	if l.appServer != nil && l.drain.deadline.IsZero() {
+		l.appServer.Stopping()
+	}
 	l.beQuiet()
 	l.drain.cause = cmp.Or(l.drain.cause, cause)
 	l.drain.deadline = cmp.Or(l.drain.deadline, time.Now().Add(l.cfg.DrainTimeout))

@@ -27,6 +27,8 @@ import (
 func Run(ctx context.Context, cfg config.Worker, executor handler.Executor, log *slog.Logger) (err error) {
 	log, logQueue := logging.Queued(log)
 	defer logQueue.Flush()
+	signals, stopCatching := catchStockSignals()
+	defer stopCatching()
 	conn, err := store.Dial(cfg.Redis, store.Options{})
 	if err != nil {
 		return err
@@ -66,11 +68,12 @@ func Run(ctx context.Context, cfg config.Worker, executor handler.Executor, log 
 
 	defer startUpkeep(ctx, queue, cfg, app, h, meters)()
 	l := &loop{
-		cfg: cfg, revision: os.Getenv(config.EnvRevision), host: h, executor: executor,
+		cfg: cfg, revision: os.Getenv(config.EnvRevision), host: h, executor: executor, signals: signals,
 		sender: &sender{results: make(chan result, 1), queue: queue, session: session, unpublished: cfg.Settings, meters: meters, log: log},
 		waiter: exchange.NewWaiter(queue), meters: meters, log: log, logQueue: logQueue, role: exchange.Work,
 	}
 	l.selfFetching, _ = executor.(handler.SelfFetching)
+	l.appServer, _ = executor.(handler.AppServer)
 	err = l.run(ctx)
 	log.Info("worker stopped")
 	return err

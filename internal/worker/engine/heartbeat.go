@@ -20,22 +20,39 @@ type heartbeat struct {
 	// last is when the latest beat was sent, and busy whether it showed any job.
 	last time.Time
 	busy bool
+	// listing is the one that it showed.
+	listing *format.Listing
 }
 
 // beat returns the worker's description of itself, if one is due.
 func (l *loop) beat(now time.Time) *exchange.Beat {
 	h := &l.heartbeat
 	idle := l.held == 0 && !h.busy && h.tally.Attempts == 0 && l.selfFetching == nil
-	if since := now.Sub(h.last); since < busyBeatEvery || idle && since < idleBeatEvery {
+	listing, pid := l.listing()
+	if since := now.Sub(h.last); listing == h.listing && (since < busyBeatEvery || idle && since < idleBeatEvery) {
 		return nil
 	}
 	beat := &exchange.Beat{
-		Quiet: l.drain.quiet, RSSBytes: residentBytes(), RoundTrip: l.lookAhead.roundTrip,
-		Busy: l.executor.Running(), Tally: h.tally, Hidden: l.selfFetching != nil,
+		Quiet: l.drain.quiet, RSSBytes: residentBytes(pid), RoundTrip: l.lookAhead.roundTrip,
+		Busy: l.executor.Running(), Tally: h.tally, Hidden: l.selfFetching != nil, Listing: listing,
 	}
-	*h = heartbeat{last: now, busy: len(beat.Busy) > 0}
+	if listing != h.listing {
+		beat.Replaced = h.listing
+	}
+	*h = heartbeat{last: now, busy: len(beat.Busy) > 0, listing: listing}
 	l.meters.Running.Set(float64(len(beat.Busy)))
 	return beat
+}
+
+// listing returns the app's own process, if the stock tools are to see that, and the id of the process that they see.
+func (l *loop) listing() (listing *format.Listing, pid int) {
+	if l.appServer != nil {
+		listing = l.appServer.Listing()
+	}
+	if listing == nil {
+		return nil, l.host.session.Process().PID
+	}
+	return listing, listing.PID
 }
 
 // beatSoon has the next exchange, which it makes due, show a change in the worker.
@@ -45,11 +62,11 @@ func (l *loop) beatSoon() {
 }
 
 // residentBytes is zero where there is no /proc.
-func residentBytes() int {
-	self, err := procfs.Self()
+func residentBytes(pid int) int {
+	process, err := procfs.NewProc(pid)
 	if err != nil {
 		return 0
 	}
-	stat, _ := self.Stat()
+	stat, _ := process.Stat()
 	return stat.ResidentMemory()
 }

@@ -52,6 +52,9 @@ func newHost(f format.Format, session *exchange.Session, concurrency int, log *s
 
 var noPolicy config.Policy
 
+// Policy implements handler.Host.
+func (h *host) Policy() *config.Policy { return h.policy() }
+
 func (h *host) policy() *config.Policy {
 	if settings := h.settings.Load(); settings != nil {
 		return &settings.Policy

@@ -5,12 +5,10 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"runtime/pprof"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
-	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/worker/handler"
@@ -30,11 +28,14 @@ type loop struct {
 	executor handler.Executor
 	// selfFetching is nil for most executors.
 	selfFetching handler.SelfFetching
-	sender       *sender
-	waiter       *exchange.Waiter
-	meters       *metrics.Worker
-	log          *slog.Logger
-	logQueue     *logging.Queue
+	// appServer is nil too, unless the app has a server of the format's own.
+	appServer handler.AppServer
+	signals   <-chan os.Signal
+	sender    *sender
+	waiter    *exchange.Waiter
+	meters    *metrics.Worker
+	log       *slog.Logger
+	logQueue  *logging.Queue
 
 	// held counts the jobs that have been taken and have not ended. Each is
 	// in arrived, among the waiting suspects, or with the executor.
@@ -100,6 +101,8 @@ func (l *loop) run(ctx context.Context) error {
 		case <-timer.C:
 		case err := <-l.host.aborted:
 			l.beginDrain(err)
+		case signal := <-l.signals:
+			l.obey(stockSignals[signal])
 		case <-stop:
 			stop = nil
 			l.beginDrain(nil)
@@ -234,16 +237,4 @@ func (l *loop) fenced() {
 	l.beatSoon()
 	l.recallAll()
 	l.executor.Interrupt()
-}
-
-func (l *loop) obey(signal format.Signal) {
-	switch signal {
-	case format.Quiet:
-		l.beQuiet()
-	case format.Stop:
-		l.beginDrain(nil)
-	case format.DumpStacks:
-		go pprof.Lookup("goroutine").WriteTo(os.Stderr, 1) //nolint:errcheck // There is nowhere to report a broken stderr.
-	case format.NoSignal:
-	}
 }

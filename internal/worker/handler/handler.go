@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/capacity"
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
@@ -46,6 +47,20 @@ type SelfFetching interface {
 	Done() <-chan struct{}
 }
 
+// AppServer is an Executor whose process is the format's own server to the app.
+type AppServer interface {
+	// Listing returns the process for the stock tools to see in place of the worker, or nil.
+	// It returns the same pointer until another process takes over.
+	Listing() *format.Listing
+	// Stopping says that the worker has been told to exit, and not only to be quiet.
+	Stopping()
+}
+
+// StackDumper is an Executor that can have its processes log what their threads are doing.
+type StackDumper interface {
+	DumpStacks()
+}
+
 // Host is the engine as an executor sees it. Any goroutine may call it.
 type Host interface {
 	// SetSlots says how many jobs the handler can run now, counting those that it is
@@ -55,6 +70,8 @@ type Host interface {
 	SetSlots(slots capacity.Slots)
 	// Abort makes the worker drain and exit with the error.
 	Abort(err error)
+	// Policy returns the policy in force, which is not to be changed.
+	Policy() *config.Policy
 
 	// Decide and Finish are behind the Job methods of the same names.
 	Decide(job *Job, failure retry.Failure) *format.Report
@@ -88,7 +105,9 @@ type Job struct {
 	Writes []format.Write
 
 	Outcome outcome.Kind
-	Report  *format.Report
+	// Logged means that the app has logged the failure in its own format, so the worker need not.
+	Logged bool
+	Report *format.Report
 	// Change is for the engine, which may build it as the job is finished.
 	Change *outcome.Change
 }

@@ -50,7 +50,9 @@ type pod struct {
 }
 
 func (p *pod) SetSlots(capacity.Slots) {}
-func (p *pod) Abort(err error)         { p.aborted <- err }
+
+func (p *pod) Policy() *config.Policy { return &config.Policy{} }
+func (p *pod) Abort(err error)        { p.aborted <- err }
 
 func prepare(t *testing.T, redis *testredis.Server, wire config.Format, drain time.Duration, command ...string) *pod {
 	t.Helper()

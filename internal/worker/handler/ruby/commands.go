@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/retry"
 )
 
 const (
@@ -20,7 +21,9 @@ const (
 // commands is the queue of what a runner has yet to be sent.
 type commands struct {
 	// list is the one to which the runner attributes the jobs that follow.
-	list    string
+	list string
+	// outlook is what it believes the policy to say about them.
+	outlook retry.Outlook
 	flushes chan struct{}
 
 	mu sync.Mutex
@@ -39,7 +42,12 @@ func newCommands(greeting []byte) *commands {
 	return &commands{buffer: greeting, flushes: make(chan struct{}, 1)}
 }
 
-func (c *commands) addTask(t *task) {
+func (c *commands) addTask(t *task, outlook retry.Outlook) {
+	if outlook != c.outlook {
+		c.outlook = outlook
+		text, _ := json.Marshal(outlook) //nolint:errchkjson // Numbers cannot fail to encode.
+		c.add("outlook", 0, string(text))
+	}
 	if t.job.List != c.list {
 		c.list = t.job.List
 		c.add("list", 0, strings.ReplaceAll(c.list, "\x00", "\uFFFD"))

@@ -4,10 +4,12 @@ import (
 	"log/slog"
 	"slices"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
@@ -53,11 +55,20 @@ type dispatcher struct {
 	// failedBoots counts those since the last good one.
 	failedBoots                int
 	everBooted, quiet, closing bool
+	// workerStopping means that the worker has been told to exit.
+	workerStopping bool
+
+	// listing is the latest runner to serve, as the stock tools see it. Any goroutine may read it.
+	listing atomic.Pointer[format.Listing]
 }
 
 // runnerState is what the dispatcher knows about the current runner.
 type runnerState struct {
 	phase phase
+	// retryFor is what its Sidekiq means by a job's retry_for.
+	retryFor retry.WindowRule
+	// threads has one copy of each of its threads' ids.
+	threads map[string]string
 	// stopAt is when a runner that is being replaced has drained for long enough.
 	// killAt is when a stopping runner's time is up.
 	stopAt, killAt time.Time
@@ -153,10 +164,11 @@ func (d *dispatcher) sendPending() {
 	}
 	deadline := sharedClock() + startWithin<<d.misses
 	d.runner.commands.add("deadline", 0, strconv.FormatInt(deadline.Microseconds(), 10))
+	policy := d.host.Policy()
 	for _, t := range d.pending {
 		t.deadline = deadline
 		d.sent.add(t)
-		d.runner.commands.addTask(t)
+		d.runner.commands.addTask(t, retry.OutlookFor(policy, t.job.Class))
 	}
 	clear(d.pending)
 	d.pending = d.pending[:0]
@@ -215,13 +227,34 @@ func (d *dispatcher) recall(takenBefore time.Time) {
 
 func (d *dispatcher) drain() {
 	d.phase = draining
-	d.runner.commands.add("quiet", 0)
+	if d.workerStopping {
+		d.runner.commands.add("quiet", 0, "shutdown")
+	} else {
+		d.runner.commands.add("quiet", 0)
+	}
+}
+
+// onWorkerStopping tells a runner that is already quiet. Any other hears of it as it drains.
+func (d *dispatcher) onWorkerStopping() {
+	d.workerStopping = true
+	if d.phase == draining {
+		d.drain()
+	}
+}
+
+// dumpStacks leaves a booting runner alone, since it reads no commands yet.
+func (d *dispatcher) dumpStacks() {
+	if d.phase != booting {
+		d.runner.commands.add("dump", 0)
+	}
 }
 
 // replace has a serving runner finish its jobs, for up to the drain timeout, and make way for another.
-func (d *dispatcher) replace(detail string) {
+func (d *dispatcher) replace(detail string) { d.replaceWithin(d.cfg.DrainTimeout, detail) }
+
+func (d *dispatcher) replaceWithin(grace time.Duration, detail string) {
 	if d.phase == serving {
-		d.restartDetail, d.stopAt = detail, time.Now().Add(d.cfg.DrainTimeout)
+		d.restartDetail, d.stopAt = detail, time.Now().Add(grace)
 		d.drain()
 	}
 }

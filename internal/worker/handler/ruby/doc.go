@@ -10,25 +10,28 @@
 //
 //	list      0   name      the list of the jobs that follow
 //	deadline  0   micros    the jobs that follow must start before this, on CLOCK_MONOTONIC
+//	outlook   0   JSON      what the policy says of their retries: see retry.Outlook
 //	run       id  payload   run the job when a thread is free
 //	error     0   JSON      the class and message for the next "hooks"
 //	hooks     id  payload   the job has failed already: run only its hooks, when a thread is free
 //	verdict   id  action,exhausted,payload   the answer to a failure that asked
 //	recall    0             give back every job that has not started
 //	timeout   id  message   recall, and raise Drover::Timeout in the job
-//	quiet     0             recall, and start no more jobs
+//	quiet     0   why       recall, and start no more jobs; why is "shutdown" if the worker is to exit
+//	dump      0             log what each thread is doing
 //	stop      0             recall, interrupt the running jobs, and exit
 //
 // Descriptor 4 is the journal, with a line for each event.
 //
-//	ready 0 JSON             jobs can run; the JSON has the app's own settings
-//	started id               written before any of the job's code runs
+//	ready 0 JSON             jobs can run; the JSON has the app's own settings, and its process
+//	started id thread        written before any of the job's code runs
 //	failure id JSON          see failureReport; a later one replaces it
 //	overdue id               the runner has heard "timeout"
 //	succeeded, failed, yielded, interrupted or returned id micros
 //	                         the job has ended; a returned one never reached the app
 //	rescued id micros JSON   the job has ended, and the app dealt with this failure itself
 //	quiet 0                  the runner starts no more jobs
+//	recycle 0 seconds        it asks to be replaced, and for its jobs to have this long
 //	terminating 0            it has had TERM or INT, and will exit after its running jobs
 //	exiting 0                its main thread has ended, and Ruby is about to kill the others
 //

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
@@ -72,6 +74,12 @@ func (d *dispatcher) onRunnerEvent(verb, detail []byte) error {
 		return d.onReady(detail)
 	case "quiet":
 		d.replace("the Ruby runner was told to go quiet, and is being replaced")
+	case "recycle":
+		var grace float64
+		if err := json.Unmarshal(detail, &grace); err != nil {
+			return err
+		}
+		d.replaceWithin(seconds(grace), "the Ruby runner has asked to be replaced")
 	case "terminating":
 		d.signalled = true
 		d.replace("the Ruby runner was told to exit, and is being replaced")
@@ -88,13 +96,20 @@ func (d *dispatcher) onRunnerEvent(verb, detail []byte) error {
 
 func (d *dispatcher) onReady(detail []byte) error {
 	var app struct {
-		MaxRetries  *int    `json:"maxRetries"`
-		DeadJobs    int     `json:"deadJobs"`
-		DeadSeconds float64 `json:"deadSeconds"`
+		MaxRetries  *int             `json:"maxRetries"`
+		DeadJobs    int              `json:"deadJobs"`
+		DeadSeconds float64          `json:"deadSeconds"`
+		RetryFor    retry.WindowRule `json:"retryFor"`
+		// Process is Sidekiq's description of itself.
+		Process json.RawMessage `json:"process"`
 	}
 	if err := json.Unmarshal(detail, &app); err != nil {
 		return err
 	}
+	if process := gjson.ParseBytes(app.Process); process.IsObject() {
+		d.listing.Store(&format.Listing{ID: process.Get("identity").Str, PID: int(process.Get("pid").Int()), Info: process.Raw})
+	}
+	d.retryFor = app.RetryFor
 	d.phase, d.failedBoots = max(d.phase, serving), 0
 	if !d.everBooted {
 		d.everBooted = true
@@ -109,7 +124,7 @@ func (d *dispatcher) onTaskEvent(verb []byte, t *task, detail []byte, now time.T
 	case t == nil: // The job has been taken back, or ended just as it timed out.
 	case string(verb) == "started":
 		d.worked = true
-		d.sent.start(t, now)
+		d.sent.start(t, d.threadID(detail), now)
 		if d.misses > 0 && d.sent.firstWaiting() == nil {
 			d.misses = 0
 		}
@@ -121,6 +136,19 @@ func (d *dispatcher) onTaskEvent(verb []byte, t *task, detail []byte, now time.T
 		return d.onEnd(verb, t, detail, now)
 	}
 	return nil
+}
+
+// threadID saves an allocation for each job. Threads that have been replaced are forgotten in time.
+func (d *dispatcher) threadID(text []byte) string {
+	id, known := d.threads[string(text)]
+	if !known {
+		if d.threads == nil || len(d.threads) > 2*d.cfg.Concurrency {
+			d.threads = map[string]string{}
+		}
+		id = string(text)
+		d.threads[id] = id
+	}
+	return id
 }
 
 func (d *dispatcher) onFailure(t *task, detail []byte) error {
@@ -140,6 +168,7 @@ func (d *dispatcher) onFailure(t *task, detail []byte) error {
 		failure.Backtrace = report.Backtrace
 	}
 	failure.Action, failure.MaxRetries, failure.SkipDead = report.Action, report.MaxRetries, report.SkipDead
+	failure.RetryFor = d.retryFor
 	if report.Delay > 0 {
 		failure.Delay = new(seconds(report.Delay))
 	}
@@ -173,6 +202,8 @@ func (d *dispatcher) onEnd(verb []byte, t *task, detail []byte, now time.Time) e
 		}
 	}
 
+	// The app hears of every failure that it sees through, except that of a job that has expired.
+	t.job.Logged = t.job.Report != nil && t.job.Report.Failure.Class != retry.ClassExpired && (kind == outcome.Failed || kind == outcome.Rescued)
 	end := d.ending()
 	d.sent.remove(t)
 	if d.phase != serving {

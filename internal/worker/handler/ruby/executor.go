@@ -65,6 +65,12 @@ func (e *executor) Running() []format.Busy { return e.sent.busy() }
 
 func (e *executor) Quiet() { e.call(func() { e.quiet = true }) }
 
+func (e *executor) Stopping() { e.call(e.onWorkerStopping) }
+
+func (e *executor) Listing() *format.Listing { return e.listing.Load() }
+
+func (e *executor) DumpStacks() { e.call(e.dumpStacks) }
+
 func (e *executor) Interrupt() { e.call(e.interrupt) }
 
 func (e *executor) Close() error {

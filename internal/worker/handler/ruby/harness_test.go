@@ -134,6 +134,7 @@ func (h *harness) awaitSlots(want capacity.Slots) {
 	}
 }
 
+func (h *harness) Policy() *config.Policy  { return &h.policy }
 func (h *harness) Abort(err error)         { h.t.Errorf("the executor aborted: %v", err) }
 func (h *harness) Finish(job *handler.Job) { h.finished <- job }
 

@@ -37,16 +37,18 @@ func commandLine(ruby *config.Ruby) []string {
 
 // settings is Drover::SETTINGS in the runner. It travels by pipe, so it may hold secrets.
 type settings struct {
-	Sources      map[string]string `json:"sources"`
-	Format       config.Format     `json:"format"`
-	Prefix       string            `json:"prefix"`
-	Lists        []string          `json:"lists"`
-	Concurrency  int               `json:"concurrency"`
-	DrainSeconds int               `json:"drainSeconds"`
-	Require      string            `json:"require,omitempty"`
-	ConfigFile   string            `json:"configFile,omitempty"`
-	Redis        map[string]any    `json:"redis"`
-	CA           string            `json:"ca,omitempty"`
+	Sources        map[string]string `json:"sources"`
+	Format         config.Format     `json:"format"`
+	Prefix         string            `json:"prefix"`
+	Lists          []string          `json:"lists"`
+	Weights        map[string]int    `json:"weights"`
+	StockPromotion bool              `json:"stockPromotion"`
+	Concurrency    int               `json:"concurrency"`
+	DrainSeconds   int               `json:"drainSeconds"`
+	Require        string            `json:"require,omitempty"`
+	ConfigFile     string            `json:"configFile,omitempty"`
+	Redis          map[string]any    `json:"redis"`
+	CA             string            `json:"ca,omitempty"`
 }
 
 // greeting returns what a runner reads before any command: boot.rb and the settings.
@@ -61,9 +63,13 @@ func greeting(cfg config.Worker) ([]byte, error) {
 		Concurrency: cfg.Concurrency, DrainSeconds: max(1, int(cfg.DrainTimeout.Seconds())),
 		Require: cfg.Handler.Ruby.Require, ConfigFile: cfg.Handler.Ruby.ConfigFile,
 		Redis: redis, CA: cfg.Redis.CA,
+		Weights: map[string]int{}, StockPromotion: cfg.Queue.StockPromotion,
 	}
 	for _, list := range cfg.Queue.Lists {
 		s.Lists = append(s.Lists, list.Name)
+		if cfg.Queue.Weighted() {
+			s.Weights[list.Name] = max(list.Weight, 1)
+		}
 	}
 	files, _ := sources.ReadDir("runner") // The compiler has checked these files.
 	for _, file := range files {

@@ -25,6 +25,8 @@ type task struct {
 	deadline time.Duration
 	// started is when the dispatcher read of the start.
 	started time.Time
+	// thread is Sidekiq's id for the thread that runs it.
+	thread string
 	// timedOut is when the runner was told to stop the job, and overdue means that it heard.
 	timedOut time.Time
 	overdue  bool
@@ -60,11 +62,11 @@ func (s *sentTasks) add(t *task) {
 	t.id, s.byID[s.lastID] = s.lastID, t
 }
 
-func (s *sentTasks) start(t *task, now time.Time) {
+func (s *sentTasks) start(t *task, thread string, now time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if t.started.IsZero() {
-		t.started = now
+		t.started, t.thread = now, thread
 		s.running++
 	}
 }
@@ -113,7 +115,7 @@ func (s *sentTasks) busy() []format.Busy {
 	var busy []format.Busy
 	for _, t := range s.byID {
 		if !t.started.IsZero() {
-			busy = append(busy, format.Busy{Job: t.job.Job, Started: t.started})
+			busy = append(busy, format.Busy{Job: t.job.Job, Started: t.started, Thread: t.thread})
 		}
 	}
 	slices.SortFunc(busy, func(a, b format.Busy) int { return a.Started.Compare(b.Started) })

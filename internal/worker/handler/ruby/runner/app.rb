@@ -45,8 +45,8 @@ module Drover
       def check_namespace(namespace)
         return if namespace.to_s == SETTINGS["prefix"]
 
-        raise Refusal, "the app keeps its jobs under the Redis namespace #{namespace.to_s.inspect}, " \
-          "but the Queue's redis.prefix is #{SETTINGS["prefix"].inspect}"
+        Findings.refuse("the app keeps its jobs under the Redis namespace #{namespace.to_s.inspect}, " \
+          "but the Queue's redis.prefix is #{SETTINGS["prefix"].inspect}", "Set redis.prefix to the app's namespace")
       end
 
       private

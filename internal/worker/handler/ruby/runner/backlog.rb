@@ -22,7 +22,7 @@ module Drover
       while (job = next_job)
         @by_thread[Thread.current] = job
         wake_one
-        @journal.write("started #{job.id}\n", @jobs.size)
+        @journal.write("started #{job.id} #{Thread.current[:sidekiq_tid]}\n", @jobs.size)
         # The clock is read after the write, or the worker could return a job that then runs.
         job.started = Process.clock_gettime(Process::CLOCK_MONOTONIC, :microsecond)
         break if job.started < job.deadline

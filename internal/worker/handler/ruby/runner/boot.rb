@@ -9,9 +9,17 @@ module Drover
   CONCURRENCY = SETTINGS["concurrency"]
 
   # Not a StandardError, so that a job's `rescue => e` does not swallow it.
-  class Timeout < Exception; end
+  class Timeout < Exception
+    # `rescue Drover::Timeout` works in middleware too.
+    def self.===(error)
+      super || (equal?(Timeout) && error.is_a?(TimedOut))
+    end
+  end
 
   class Error < StandardError; end
+
+  # What middleware sees of a Timeout, since it expects to rescue a failure.
+  class TimedOut < Error; end
 
   class Crashed < Error; end
 
@@ -29,8 +37,7 @@ module Drover
   def self.boot
     $stdout.sync = true
     %w[RAILS_MAX_THREADS SIDEKIQ_CONCURRENCY].each { |name| ENV[name] ||= CONCURRENCY.to_s }
-    ENV["REDIS_URL"] ||= SETTINGS["redis"]["url"] unless SETTINGS["redis"]["sentinels"]
-    %w[app forks journal job backlog active_job runner].each { |name| import(name) }
+    %w[findings app other_redis forks journal job backlog active_job runner].each { |name| import(name) }
     import(SETTINGS["format"].downcase)
     RUNNER.serve
   rescue Refusal => e

@@ -9,26 +9,33 @@ module Drover
     MAX_BACKTRACE_LINE = 1_000
 
     Verdict = Struct.new(:action, :exhausted, :payload)
+    # What the Queue's policy says of the job's retries. The Go type of the same name describes it.
+    Outlook = Struct.new(:limited, :retries, :binding, :varies, keyword_init: true)
 
     # A job with an earlier_error has failed already, and only its hooks are to run.
-    attr_reader :id, :queue_name, :payload, :deadline, :earlier_error, :verdicts
-    attr_accessor :outcome, :started
+    attr_reader :id, :queue_name, :payload, :deadline, :outlook, :earlier_error, :verdicts
+    attr_accessor :outcome, :started, :in_middleware
     attr_writer :interrupted
     alias_method :job, :payload
 
-    def initialize(id, queue_name, payload, deadline, earlier_error)
+    def initialize(id, queue_name, payload, deadline, outlook, earlier_error)
       @id = id
       @queue_name = queue_name
       @payload = payload
       @deadline = deadline
+      @outlook = outlook
       @earlier_error = earlier_error
       @started = 0
-      @outcome = @interrupted = @verdicts = @rescued = nil
+      @outcome = @interrupted = @verdicts = @rescued = @in_middleware = nil
     end
 
     # Whatever error ends such a job is not its own.
     def interrupted?
       @interrupted || RUNNER.exiting?
+    end
+
+    def queue
+      "queue:#{@queue_name}"
     end
 
     def acknowledge

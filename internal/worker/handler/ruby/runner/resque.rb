@@ -45,6 +45,14 @@ module Drover
         Process.kill("TERM", Process.pid)
       end
 
+      def dump_threads
+        Thread.list.each { |thread| warn "#{thread.inspect}\n#{thread.backtrace&.join("\n")}" }
+      end
+
+      def logger
+        Resque.logger
+      end
+
       def run_hooks(job, error)
         settle(job, build(job), error)
       end

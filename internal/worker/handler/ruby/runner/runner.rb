@@ -15,8 +15,8 @@ module Drover
       @backlog = Backlog.new(@journal)
       @arrived = []
       @asking = {}
-      @reader = @earlier_error = nil
-      @exiting = false
+      @reader = @earlier_error = @outlook = nil
+      @exiting = @shutting_down = false
     end
 
     # Runs the server on the main thread. However that ends, Ruby goes on to kill the jobs' threads.
@@ -34,8 +34,14 @@ module Drover
       @exiting
     end
 
+    # Whether the worker has been told to exit, and not only to be quiet.
+    def shutting_down?
+      @shutting_down
+    end
+
     # Tells the worker that jobs can run, and what the app configures for itself.
     def start(app = {})
+      Findings.enforce
       ActiveJobErrors.subscribe
       Forks.keep_traps_from_children
       @journal.announce("ready 0 #{JSON.generate(app)}\n")
@@ -52,6 +58,11 @@ module Drover
     # The server calls this when it will exit after its running jobs, whoever asked it to.
     def terminating
       @journal.announce("terminating 0\n")
+    end
+
+    # Asks the worker for another runner. The running jobs have so many seconds to finish.
+    def recycle(grace)
+      @journal.announce("recycle 0 #{grace.to_f.clamp(0, 1e12).ceil}\n")
     end
 
     def await_verdict(job)
@@ -109,13 +120,14 @@ module Drover
     end
 
     def obey(verb, id, text)
-      return @arrived << Job.new(id, @list, text, @deadline, nil) if verb == "run"
+      return @arrived << Job.new(id, @list, text, @deadline, @outlook, nil) if verb == "run"
 
       case verb
       when "list" then @list = text.freeze
       when "deadline" then @deadline = text.to_i
+      when "outlook" then @outlook = build_outlook(JSON.parse(text, symbolize_names: true))
       when "error" then @earlier_error = build_error(JSON.parse(text))
-      when "hooks" then @arrived << Job.new(id, @list, text, @deadline, @earlier_error)
+      when "hooks" then @arrived << Job.new(id, @list, text, @deadline, @outlook, @earlier_error)
       else control(verb, id, text)
       end
     end
@@ -126,7 +138,8 @@ module Drover
       when "verdict" then @asking.delete(id)&.verdicts&.push(text)
       when "recall" then @backlog.recall
       when "timeout" then time_out(id, text)
-      when "quiet" then Server.quiet
+      when "quiet" then quiet(text)
+      when "dump" then Server.dump_threads
       when "stop" then stop
       end
     end
@@ -134,6 +147,15 @@ module Drover
     def deliver
       @backlog.add(@arrived) unless @arrived.empty?
       @arrived.clear
+    end
+
+    def quiet(why)
+      @shutting_down = why == "shutdown"
+      Server.quiet
+    end
+
+    def build_outlook(fields)
+      Job::Outlook.new(**fields) if fields[:limited] || fields[:varies]
     end
 
     def build_error(failure)
@@ -145,7 +167,7 @@ module Drover
     def time_out(id, message)
       @backlog.recall
       @journal.announce("overdue #{id}\n")
-      @backlog.running.each { |thread, job| thread.raise(Timeout, message) if job.id == id }
+      @backlog.running.each { |thread, job| thread.raise(job.in_middleware ? TimedOut : Timeout, message) if job.id == id }
     end
 
     # A job that is in its failure hooks is left to finish them.

@@ -5,7 +5,7 @@ Drover::App.require_gem("sidekiq/cli", "the Queue's format needs the sidekiq gem
 
 module Drover
   # Server boots the app's own Sidekiq, as its command does, and swaps out the parts
-  # that the worker provides: fetching, retrying, promoting and the heartbeat.
+  # that the worker provides: fetching, retrying, promoting and writing the heartbeat.
   module Server
     INTERRUPTION = Sidekiq::Shutdown
     VERSION = Gem::Version.new(Sidekiq::VERSION)
@@ -19,6 +19,7 @@ module Drover
         cli = Sidekiq::CLI.instance
         Retention.hide_defaults
         parse_options(cli)
+        Lists.adopt
         settings.redis = {}
         drop_replaced_middleware
         Processing.install
@@ -32,6 +33,14 @@ module Drover
 
       def stop
         Process.kill("TERM", Process.pid)
+      end
+
+      def dump_threads
+        Process.kill("TTIN", Process.pid)
+      end
+
+      def logger
+        Sidekiq.logger
       end
 
       def run_hooks(job, error)
@@ -67,122 +76,44 @@ module Drover
       end
     end
 
-    # Jobs that enqueue jobs must reach the Redis that the worker reads.
-    module QueueRedis
-      def redis=(own)
-        options = App.redis_options(own.is_a?(ConnectionPool) ? {} : own)
-        App.check_namespace(options[:namespace]) if options[:namespace]
-        options[:namespace] = SETTINGS["prefix"] unless SETTINGS["prefix"].empty?
-        super(options)
-      end
-
-      # Sidekiq gives up its boot if this fails. A runner that restarts during an outage must not.
-      def redis_info
-        super
-      rescue => e
-        unreachable = e.class.ancestors.any? { |kind| kind.name&.end_with?("ConnectionError") } || e.message.start_with?("LOADING")
-        raise unless unreachable && Accounting::STARTED.empty?
-
-        Sidekiq.logger.warn("Waiting for Redis: #{e.message}")
-        sleep 1
-        retry
-      end
-    end
-
-    # By launch the app has loaded, so its gems' patches run inside ours.
     module CLI
+      # Gems decide what to do at :startup, so by then the settings must be the Queue's again, whatever the app made of them.
+      def fire_event(event, *)
+        if event == :startup
+          Checks.app
+          Findings.enforce
+          Lists.adopt_for_startup
+        end
+        super
+      end
+
+      # By launch the app has loaded, so its gems' patches run inside ours.
       def launch(*)
-        Checks.app
+        Checks.started_app
+        Findings.enforce
         Sidekiq::Launcher.prepend(Launcher)
         Sidekiq::Processor.prepend(Accounting)
         Sidekiq::WorkerKiller.prepend(WorkerKiller) if defined?(Sidekiq::WorkerKiller)
         super
       end
+
+      # Sidekiq fires :shutdown while jobs still run, and apps end long ones by it. It fires only once.
+      def handle_signal(signal)
+        super
+        fire_event(:shutdown, reverse: true) if signal == "TSTP" && RUNNER.shutting_down?
+      end
     end
 
-    # sidekiq-worker-killer would look for this process in a list that shows only the worker.
+    # sidekiq-worker-killer would stop the whole worker, where only the runner has to go.
     module WorkerKiller
       private
 
+      # The gem waits for its grace time, sends TERM, and kills the process if Sidekiq's timeout is too long in coming.
       def shutdown
-        Server.quiet
-      end
-    end
-
-    class Fetch
-      def initialize(_capsule = nil)
-        @backlog = RUNNER.backlog
-      end
-
-      # Sidekiq would ask again for ever, and keep Ruby from exiting.
-      def retrieve_work
-        @backlog.take || (throw :drover_exiting if RUNNER.exiting?)
-      end
-
-      def bulk_requeue(*)
-      end
-    end
-
-    class IdlePoller
-      def start
-      end
-
-      def terminate
-      end
-    end
-
-    module Launcher
-      def initialize(*)
-        @retention = Retention.chosen
-        adopt_queue
-        super
-        Checks.fetch(Fetch)
-        @poller = IdlePoller.new
-        Server.settings.on(:quiet) { RUNNER.quieted }
-      end
-      ruby2_keywords :initialize if respond_to?(:ruby2_keywords, true)
-
-      def run(*)
-        super
-        Checks.launched(Accounting::STARTED.size)
-        RUNNER.start(maxRetries: Server.options[:max_retries]&.to_i, **@retention)
-      end
-      ruby2_keywords :run if respond_to?(:ruby2_keywords, true)
-
-      def stop
-        RUNNER.terminating
-        super
-      end
-
-      private
-
-      def adopt_queue
-        options = Server.options
-        options[:concurrency] = CONCURRENCY
-        if CAPSULES
-          options.capsules.select! { |name, _| name == "default" }
-          options.concurrency = CONCURRENCY
-          options.queues = SETTINGS["lists"].map { |name| [name] }
-          options[:fetch_class] = Fetch
-        else
-          options[:queues] = SETTINGS["lists"].dup
-          options[:fetch] = Fetch.new
-        end
-      end
-
-      # The worker is the process that Sidekiq's tools see. Only the events remain.
-      def ❤
-        fire_event(:heartbeat)
-        fire_event(:beat, oneshot: false) if Server.options[:lifecycle_events].key?(:beat)
-      end
-
-      def clear_heartbeat
+        RUNNER.recycle(@grace_time + [@shutdown_wait, SETTINGS["drainSeconds"]].min)
       end
     end
   end
 end
 
-Drover.import("sidekiq_checks")
-Drover.import("sidekiq_retention")
-Drover.import("sidekiq_retrier")
-Drover.import("sidekiq_processor")
+%w[redis lists own_lists launcher checks retention payload retrier processor].each { |part| Drover.import("sidekiq_#{part}") }

@@ -2,27 +2,39 @@
 
 module Drover
   module Server
-    # Checks stop the boot of an app that relies on something the runner would bypass.
+    # Checks record Findings about an app that relies on something the runner would bypass.
     module Checks
       GEM_DIRECTORY = File.dirname(Sidekiq::CLI.instance_method(:run).source_location.first)
+      NATIVE = "Use the native handler, which runs Sidekiq's own server"
 
       class << self
         def version
-          refuse("Sidekiq #{VERSION} is not in the supported range, 6.4 to 8") unless
-            Gem::Requirement.new(">= 6.4", "< 9.a").satisfied_by?(VERSION)
+          unless Gem::Requirement.new(">= 6.4", "< 9.a").satisfied_by?(VERSION)
+            raise Refusal, "Sidekiq #{VERSION} is not in the supported range, 6.4 to 8. #{NATIVE}"
+          end
           return if SETTINGS["prefix"].empty?
           raise Refusal, "the Queue has a redis.prefix, and Sidekiq #{VERSION} has no namespaces" if CAPSULES
 
           App.require_gem("redis/namespace", "the Queue's redis.prefix needs the redis-namespace gem")
         end
 
+        # For an app that has loaded.
         def app
+          QueueRedis.check
+          started_app
+          concurrency
+          unserved_lists
+        end
+
+        # What the app's :startup hooks may have changed.
+        def started_app
           fetch(Sidekiq::BasicFetch)
-          promoter = Server.options[:scheduled_enq]
-          refuse("the app promotes scheduled jobs with #{promoter}") if promoter && promoter != Sidekiq::Scheduled::Enq
-          [Sidekiq::BasicFetch, Sidekiq::BasicFetch::UnitOfWork, Sidekiq::JobRetry].each { |bypassed| unpatched(bypassed) }
+          promotion unless SETTINGS["stockPromotion"]
+          [Sidekiq::BasicFetch, Sidekiq::BasicFetch::UnitOfWork].each do |bypassed|
+            patches(bypassed, %i[retrieve_work queues_cmd acknowledge queue_name]).each { |patch| refuse(patch) }
+          end
+          patches(Sidekiq::JobRetry).each { |patch| refuse(patch) }
           capsules if CAPSULES
-          warn_of_unserved_lists
         end
 
         def fetch(expected)
@@ -37,29 +49,35 @@ module Drover
 
         private
 
-        def refuse(reason)
-          raise Refusal, "#{reason}, so the ruby handler cannot run it. Use the native handler, which runs Sidekiq's own server"
+        def refuse(reason, remedy = NATIVE)
+          Findings.refuse("#{reason}, so the ruby handler cannot run it", remedy)
         end
 
         # A patch counts if it replaces or wraps a method that Sidekiq defines.
-        def unpatched(bypassed)
-          (bypassed.instance_methods(false) + bypassed.private_instance_methods(false)).each do |name|
-            next unless %i[retrieve_work queues_cmd acknowledge queue_name].include?(name) || bypassed == Sidekiq::JobRetry
-
+        def patches(bypassed, names = nil)
+          defined = bypassed.instance_methods(false) + bypassed.private_instance_methods(false)
+          (names ? defined & names : defined).map do |name|
             file, = bypassed.instance_method(name).source_location
-            refuse("#{file} changes #{bypassed}##{name}") if file && !file.start_with?(GEM_DIRECTORY)
-          end
+            "#{file} changes #{bypassed}##{name}" if file && !file.start_with?(GEM_DIRECTORY)
+          end.compact
+        end
+
+        def promotion
+          promoter = Server.options[:scheduled_enq]
+          causes = patches(Sidekiq::Scheduled::Enq, %i[enqueue_jobs])
+          causes << "the app promotes scheduled jobs with #{promoter}" if promoter && promoter != Sidekiq::Scheduled::Enq
+          causes.each { |cause| refuse(cause, "Set redis.promotion to None on every Queue of this Redis, so that the app's own poller runs") }
         end
 
         # A capsule is a limit on its lists, which holds as long as the Queue stays within it.
         def capsules
           default = Server.options.default_capsule
           Server.options.capsules.each_value do |capsule|
-            next if capsule == default || capsule.queues.none? { |list| served?(list) }
+            next if capsule == default || capsule.queues.none? { |list| Lists.served?(list) && !OwnLists.named_after_host?(list) }
 
             if capsule.concurrency < CONCURRENCY
-              raise Refusal, "the capsule #{capsule.name} limits its lists to #{capsule.concurrency} at a time, and the " \
-                "Queue's concurrency is #{CONCURRENCY}. Give those lists a Queue of their own, or use the native handler"
+              Findings.refuse("the capsule #{capsule.name} limits its lists to #{capsule.concurrency} at a time, and the " \
+                "Queue's concurrency is #{CONCURRENCY}", "Give those lists a Queue of their own, or use the native handler")
             end
             refuse("the capsule #{capsule.name} has middleware of its own") if middleware(capsule) != middleware(default)
           end
@@ -69,16 +87,21 @@ module Drover
           [capsule.server_middleware, capsule.client_middleware].map { |chain| chain.map(&:klass) }
         end
 
-        def warn_of_unserved_lists
-          lists = CAPSULES ? Server.options.capsules.values.flat_map(&:queues) : Server.options[:queues]
-          unserved = lists.uniq.reject { |list| served?(list) }
-          return if unserved.empty? || lists == ["default"]
+        # Unlike sidekiq.yml, the app's code would have outranked -c.
+        def concurrency
+          own = CAPSULES ? Server.options.concurrency : Server.options[:concurrency]
+          return if own == CONCURRENCY
 
-          Sidekiq.logger.warn("The app's Sidekiq settings name lists that this Queue does not serve: #{unserved.join(", ")}")
+          Findings.warn("the app's code sets Sidekiq's concurrency to #{own}, and the Queue's #{CONCURRENCY} outranks it",
+            "Set worker.concurrency to what the app can take")
         end
 
-        def served?(list)
-          (SETTINGS["lists"] & [list, "*"]).any?
+        def unserved_lists
+          unserved = Lists.asked.reject { |list| Lists.served?(list) || OwnLists.named_after_host?(list) }
+          return if unserved.empty? || Lists.asked == ["default"]
+
+          Findings.warn("the app's Sidekiq settings name lists that this Queue does not serve: #{unserved.join(", ")}",
+            "Add them to the queues of this Queue or another")
         end
       end
     end

@@ -6,7 +6,6 @@ module Drover
     # so that a gem which wraps them still works. Sidekiq's own dispatch does the rest.
     module Processing
       KEPT_LOCALS = %i[sidekiq_capsule sidekiq_tid].freeze
-      REPORTS_PAYLOAD = VERSION < Gem::Version.new("6.5")
 
       # Sidekiq's default reloader makes a Proc for each job, which moves every frame around it to the heap.
       module NoReloader
@@ -15,35 +14,63 @@ module Drover
         end
       end
 
+      # Sidekiq's record of the running jobs, worked out when it is read so that a job pays nothing for it.
+      module WorkState
+        def dup
+          started_at = Time.now.to_f - Process.clock_gettime(Process::CLOCK_MONOTONIC)
+          RUNNER.backlog.running.each_with_object(super) do |(thread, job), state|
+            run_at = job.started.zero? ? Time.now : started_at + job.started / 1e6
+            state[thread[:sidekiq_tid]] = {queue: job.queue_name, payload: job.payload, run_at: run_at.to_i}
+          end
+        end
+
+        def size
+          super + RUNNER.backlog.running.size
+        end
+      end
+
       def self.install
+        Sidekiq::Processor.send(:alias_method, :process_stock_work, :process)
         %i[process stats].each { |name| Sidekiq::Processor.send(:remove_method, name) }
         Sidekiq::Processor.include(self)
         Server.options[:reloader] = NoReloader
+        Sidekiq::Processor.const_get(Sidekiq::Processor.const_defined?(:WORK_STATE) ? :WORK_STATE : :WORKER_STATE).extend(WorkState)
       end
 
       private
 
       def process(job)
-        message = Sidekiq.load_json(job.payload)
-        dispatch(message, job.queue_name, job.payload) do |instance|
-          (CAPSULES ? config : Sidekiq).server_middleware.invoke(instance, message, job.queue_name) do
-            execute_job(instance, message["args"])
-          ensure
-            Forks.exit_child # Before the middleware takes the child's end for the job's.
-          end
-        end
-        job.acknowledge
-      rescue Sidekiq::JobRetry::Skip
+        return process_stock_work(job) unless @for_worker
+
+        message = Payload.load(job.payload)
+        Payload.show_limit(message, job.outlook) if job.outlook
+        dispatch(message, job.queue_name, job.payload) { |instance| invoke_middleware(job, instance, message) }
         job.acknowledge
       rescue Sidekiq::JobRetry::Handled => e
         job.acknowledge
-        context = {context: "Job raised exception", job: message}
-        context[:jobstr] = job.payload if REPORTS_PAYLOAD
-        handle_exception(e.cause || e, context)
+        return if e.is_a?(Sidekiq::JobRetry::Skip) && job.outcome != "failed"
+
+        @retrier.tell_error_handlers(e.cause || e, message)
         forget_thread_locals
       rescue JSON::ParserError => e
         job.report(e, {action: "Dead"}) # Ruby allows less nesting than the worker does.
         handle_exception(e, {context: "Invalid JSON for job", jobstr: job.payload})
+      end
+
+      def invoke_middleware(job, instance, message)
+        Payload.show_limit(message, job.outlook, Retrier.retry_option(instance.class, message)) if job.outlook && message["retry"].nil?
+        job.in_middleware = true
+        (CAPSULES ? config : Sidekiq).server_middleware.invoke(instance, message, job.queue_name) do
+          job.in_middleware = false
+          execute_job(instance, message["args"])
+        rescue Timeout => e
+          raise TimedOut, e.message, e.backtrace
+        ensure
+          job.in_middleware = true
+          Forks.exit_child # Before the middleware takes the child's end for the job's.
+        end
+      ensure
+        job.in_middleware = false
       end
 
       def stats(_payload, _queue)
@@ -63,7 +90,11 @@ module Drover
     module Accounting
       STARTED = []
 
+      # The processors of OwnLists are left as Sidekiq made them.
       def start
+        @for_worker = (CAPSULES ? capsule.fetcher : @strategy).is_a?(Fetch)
+        return super unless @for_worker
+
         STARTED << true if STARTED.size < CONCURRENCY
         @retrier = Retrier.new
         super
@@ -71,15 +102,17 @@ module Drover
 
       # The worker interrupts the jobs, and Sidekiq must not do so again while they unwind.
       def kill(*)
+        super unless @for_worker
       end
 
       private
 
       # Sidekiq replaces a thread that raises, but not one that is killed.
       def run
+        tid # The worker shows it beside each job.
         catch(:drover_exiting) { super }
       ensure
-        RUNNER.backlog.release_thread
+        RUNNER.backlog.release_thread if @for_worker
         if Thread.current.status == "aborting" && !RUNNER.exiting?
           @thread = nil
           start
@@ -87,12 +120,16 @@ module Drover
       end
 
       def process(job)
+        @for_worker ? account_for(job) { super } : super
+      end
+
+      def account_for(job)
         @retrier.job = job
         if job.earlier_error
           RUNNER.run_hooks(job, job.earlier_error)
           forget_thread_locals
         else
-          super
+          yield
         end
       rescue Exception => e
         unless job.outcome || job.interrupted?

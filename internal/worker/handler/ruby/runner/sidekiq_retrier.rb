@@ -6,14 +6,24 @@ module Drover
     # of a failed job, and this runs the app's hooks around the decision.
     class Retrier
       Handled = Sidekiq::JobRetry::Handled
+      # What Sidekiq raises past the reloader and the job logger once it has dealt with a job's failure.
+      HANDLED_LOCALLY = (VERSION < Gem::Version.new("7.3")) ? Sidekiq::JobRetry::Skip : Handled
+      REPORTS_PAYLOAD = VERSION < Gem::Version.new("6.5")
       ACTIONS = {kill: "Dead", discard: "Discard"}.freeze
       FINAL_ACTIONS = ACTIONS.values.freeze
       ALL_ACTIONS = ["Retry", *FINAL_ACTIONS].freeze
 
       attr_writer :job
 
+      def self.retry_option(job_class, message)
+        return message["retry"] unless message["retry"].nil?
+
+        job_class.get_sidekiq_options["retry"] if job_class.respond_to?(:get_sidekiq_options)
+      end
+
       def initialize(job = nil)
         @job = job
+        @verdict = nil
       end
 
       # Surrounds everything, including the search for the job's class.
@@ -24,8 +34,9 @@ module Drover
       rescue Exception => e
         raise Sidekiq::Shutdown if @job.interrupted?
 
-        settle(@class, e, Sidekiq.load_json(@job.payload))
-        raise_handled(e)
+        error = unwrap(e)
+        settle(@class, error, Sidekiq.load_json(@job.payload))
+        raise_handled(Handled, error)
       ensure
         @class = nil
       end
@@ -42,47 +53,69 @@ module Drover
         @class = instance.class
         message = Sidekiq.load_json(@job.payload)
         # As in Sidekiq, the reloader sees the error of a job that is never retried.
-        raise if retry_option(@class, message) == false
+        raise if Retrier.retry_option(@class, message) == false
 
-        settle(@class, e, message)
-        raise_handled(e)
+        error = unwrap(e)
+        settle(@class, error, message)
+        raise_handled(HANDLED_LOCALLY, error)
       end
 
       # For a failure that did not pass through Sidekiq's dispatch.
       def run_hooks(error)
-        message = Sidekiq.load_json(@job.payload)
+        message = visible(@job.payload)
         settle(find_class(message["class"]), error, message)
-        Server.handle_exception(error, {context: "Job raised exception", job: message}) unless error.is_a?(Expired)
+        tell_error_handlers(error, message) unless error.is_a?(Expired)
+      end
+
+      def tell_error_handlers(error, message)
+        Payload.show_verdict(message, @verdict.action != "Retry") if @verdict && @job.outlook&.varies
+        context = {context: "Job raised exception", job: message}
+        context[:jobstr] = @job.payload if REPORTS_PAYLOAD
+        Server.handle_exception(error, context)
       end
 
       private
 
+      def visible(json)
+        Payload.show_limit(Payload.load(json), @job.outlook)
+      end
+
+      # Hooks see one class of error for a timeout, wherever it struck.
+      def unwrap(error)
+        error.is_a?(TimedOut) ? Timeout.new(error.message).tap { |timeout| timeout.set_backtrace(error.backtrace) } : error
+      end
+
+      def ask(error, wishes, payload_for)
+        @verdict = @job.ask(error, wishes, payload_for)
+      end
+
       # Sidekiq looks only at the cause, so a second backtrace would be wasted.
-      def raise_handled(error)
-        raise Handled, "the worker has the failure", [], cause: error
+      def raise_handled(kind, error)
+        raise kind, kind.name, [], cause: error
       end
 
       def settle(job_class, error, message)
         Forks.exit_child(error)
+        @verdict = nil
         wishes = class_wishes(job_class, message)
         wishes[:backtrace] = backtrace(error) if message["backtrace"]
         owners = [message["wrapped"] && find_class(message["wrapped"]), job_class]
         retry_in = hook(owners, :sidekiq_retry_in_block)
         exhausted = hook(owners, :sidekiq_retries_exhausted_block)
-        return @job.report(error, wishes) unless retry_in || exhausted || Server.options[:death_handlers].any?
+        return @job.report(error, wishes) unless retry_in || exhausted || @job.outlook&.varies || Server.options[:death_handlers].any?
 
-        verdict = @job.ask(error, wishes, retry_in ? ALL_ACTIONS : FINAL_ACTIONS)
+        verdict = ask(error, wishes, retry_in ? ALL_ACTIONS : FINAL_ACTIONS)
         if retry_in && verdict.action == "Retry"
-          wishes.merge!(retry_wishes(retry_in, error, Sidekiq.load_json(verdict.payload)))
+          wishes.merge!(retry_wishes(retry_in, error, visible(verdict.payload)))
           return @job.report(error, wishes) unless wishes[:action]
 
-          verdict = @job.ask(error, wishes, FINAL_ACTIONS)
+          verdict = ask(error, wishes, FINAL_ACTIONS)
         end
         run_death_hooks(verdict, error, wishes, exhausted) unless verdict.action == "Retry"
       end
 
       def run_death_hooks(verdict, error, wishes, exhausted)
-        message = Sidekiq.load_json(verdict.payload)
+        message = visible(verdict.payload)
         answer = guard("Error calling retries_exhausted", message) { exhausted&.call(message, error) } if verdict.exhausted
         @job.report(error, wishes.merge(skipDead: true)) if answer == :discard
         if answer == :discard || verdict.action == "Discard"
@@ -104,17 +137,11 @@ module Drover
       def class_wishes(job_class, message)
         return {} unless message["retry"].nil?
 
-        case (option = retry_option(job_class, message))
+        case (option = Retrier.retry_option(job_class, message))
         when false then {action: "Discard"}
         when Integer then {maxRetries: option}
         else {}
         end
-      end
-
-      def retry_option(job_class, message)
-        return message["retry"] unless message["retry"].nil?
-
-        job_class.get_sidekiq_options["retry"] if job_class.respond_to?(:get_sidekiq_options)
       end
 
       def hook(owners, name)

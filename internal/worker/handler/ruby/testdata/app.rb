@@ -101,13 +101,15 @@ class Quits < Base
   def perform = Process.kill("TSTP", Process.pid)
 end
 
-# The two methods of sidekiq-worker-killer that matter.
+# The parts of sidekiq-worker-killer that matter.
 class Sidekiq::WorkerKiller
+  def initialize(grace_time, shutdown_wait) = (@grace_time, @shutdown_wait = grace_time, shutdown_wait)
+
   def request_shutdown = Thread.new { shutdown }
 
   private def shutdown = raise("No sidekiq worker with that identity")
 end
 
 class Bloats < Base
-  def perform = Sidekiq::WorkerKiller.new.request_shutdown
+  def perform(grace_time = 900, shutdown_wait = 30) = Sidekiq::WorkerKiller.new(grace_time, shutdown_wait).request_shutdown
 end
