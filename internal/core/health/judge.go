@@ -33,7 +33,7 @@ func Judge(f Facts) Verdict {
 
 	v := Verdict{Blocker: cmp.Or(blocker, f.fleetProblem(Unknown), f.fleetProblem(Notice))}
 	v.Finding = *cmp.Or(alarm, f.fleetProblem(Unknown), paused, f.fleetProblem(Notice), f.starting(), f.behind(), &Finding{Ready, "Jobs are being served."})
-	v.Serving = v.State == Ready || v.State == Behind || v.State == WorkersStarting && f.canRunJobs()
+	v.Serving = alarm == nil && paused == nil && v.State.Severity() != Unknown && f.starting() == nil
 	for _, found := range []*Finding{operatorDown, stopped, someStopped, shared, f.unserved()} {
 		if found != nil && *found != v.Finding {
 			v.Warnings = append(v.Warnings, *found)

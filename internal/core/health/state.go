@@ -13,6 +13,8 @@ const (
 	Behind          State = "Behind"
 	Paused          State = "Paused"
 	WorkersStarting State = "WorkersStarting"
+	// RolloutInProgress comes with Fleet.Problem, while a new revision boots or is on trial.
+	RolloutInProgress State = "RolloutInProgress"
 	// Pending and Connecting mean that the operator has yet to see the Queue, and to hear from its Redis.
 	Pending    State = "Pending"
 	Connecting State = "Connecting"
@@ -56,7 +58,7 @@ func (s State) Severity() Severity {
 	switch s {
 	case Ready:
 		return OK
-	case Behind, Paused, WorkersStarting:
+	case Behind, Paused, WorkersStarting, RolloutInProgress:
 		return Notice
 	case Pending, Connecting:
 		return Unknown

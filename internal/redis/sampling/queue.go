@@ -104,8 +104,8 @@ func (q *sampledQueue) take(r queueReply, now time.Time) Reading {
 	}
 	q.addWorkers(sample, script.List(workers[1]), now)
 	q.addBooting(sample, now)
-	sample.learned = Learned{JobTime: asMicroseconds(learned[0]), StartTime: asMicroseconds(learned[1])}
-	return Reading{Sample: sample, Learned: sample.learned}
+	sample.Learned = Learned{JobTime: asMicroseconds(learned[0]), StartTime: asMicroseconds(learned[1])}
+	return Reading{Sample: sample, Learned: sample.Learned}
 }
 
 // addWorkers goes by names. One has several ids while the lease of a process that crashed runs out.

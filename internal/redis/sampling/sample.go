@@ -35,17 +35,18 @@ type Sample struct {
 	Present []health.Worker
 	// History is shared among Samples.
 	History health.History
+	// Learned is what was saved last.
+	Learned Learned
 
 	// recorded identifies the newest point of History.
 	recorded string
-	learned  Learned
 }
 
 // Work returns the Sample as the judgement of health takes it.
 func (s Sample) Work() health.Work {
 	return health.Work{
 		Now: s.At, Backlog: s.Backlog, OldestAge: s.OldestAge, Finished: s.Finished, Failed: s.Failed, BreakerOpen: s.BreakerOpen,
-		Workers: s.Present, JobTime: s.learned.JobTime, StartTime: s.learned.StartTime, History: s.History,
+		Workers: s.Present, JobTime: s.Learned.JobTime, StartTime: s.Learned.StartTime, History: s.History,
 	}
 }
 

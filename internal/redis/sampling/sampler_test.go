@@ -93,7 +93,7 @@ func TestSampleAddsUpAQueue(t *testing.T) {
 	assert.Empty(t, sample.Capacity)
 	sample.OldestAge, sample.Longest, sample.Capacity, sample.Unreported = 0, nil, nil, nil
 	assert.Len(t, sample.Present, 4)
-	sample.At, sample.Present, sample.learned = time.Time{}, nil, Learned{}
+	sample.At, sample.Present, sample.Learned = time.Time{}, nil, sampling.Learned{}
 	assert.Equal(t, &sampling.Sample{
 		Backlog: 4, Held: map[string]int{"pod-1": 5}, Finished: 10, Failed: 4, Worked: 2500 * time.Microsecond, BreakerOpen: true,
 	}, sample)
