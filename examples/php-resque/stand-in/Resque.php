@@ -8,7 +8,7 @@ declare(strict_types=1);
 
 final class Resque_Redis
 {
-    private static string $prefix = 'resque:';
+    private static string $defaultNamespace = 'resque:';
     /** @var resource */
     private $socket;
 
@@ -24,13 +24,13 @@ final class Resque_Redis
 
     public static function prefix(string $prefix): void
     {
-        self::$prefix = rtrim($prefix, ':') . ':';
+        self::$defaultNamespace = rtrim($prefix, ':') . ':';
     }
 
     /** @param string[] $arguments The first is a key. */
     public function __call(string $name, array $arguments): ?string
     {
-        return $this->command($name, self::$prefix . array_shift($arguments), ...$arguments);
+        return $this->command($name, self::$defaultNamespace . array_shift($arguments), ...$arguments);
     }
 
     private function command(string ...$words): ?string
@@ -51,7 +51,7 @@ final class Resque_Redis
 
 final class Resque
 {
-    public static ?Resque_Redis $redis = null;
+    public static ?object $redis = null;
     protected static ?string $redisServer = null;
     protected static int $redisDatabase = 0;
 
@@ -60,7 +60,7 @@ final class Resque
         [self::$redisServer, self::$redisDatabase, self::$redis] = [$server, $database, null];
     }
 
-    public static function redis(): Resque_Redis
+    public static function redis(): object
     {
         return self::$redis ??= new Resque_Redis(self::$redisServer ?? 'localhost', self::$redisDatabase);
     }
@@ -85,7 +85,7 @@ final class Resque_Event
         self::$listeners[$event][] = $listener;
     }
 
-    /** @param object[] $arguments */
+    /** @param mixed[] $arguments */
     public static function trigger(string $event, array $arguments): void
     {
         foreach (self::$listeners[$event] ?? [] as $listener) {
@@ -94,12 +94,33 @@ final class Resque_Event
     }
 }
 
+class Resque_Job_DontCreate extends Exception
+{
+}
+
 class Resque_Job_DontPerform extends Exception
 {
 }
 
 class Resque_Job_DirtyExitException extends RuntimeException
 {
+}
+
+class Resque_Failure_Redis
+{
+    /** @param array<string, mixed> $payload */
+    public function __construct(array $payload, Throwable $error, object $worker, string $queue)
+    {
+        Resque::redis()->rpush('failed', json_encode([
+            'failed_at' => date('c'),
+            'payload' => $payload,
+            'exception' => get_class($error),
+            'error' => $error->getMessage(),
+            'backtrace' => explode("\n", $error->getTraceAsString()),
+            'worker' => "$worker",
+            'queue' => $queue,
+        ]));
+    }
 }
 
 final class Resque_Failure
@@ -151,9 +172,10 @@ final class Resque_Job
 /** Like the real one it polls, never retries, and finishes its job on SIGQUIT. Unlike it, it does not fork. */
 final class Resque_Worker
 {
+    public ?object $logger = null;
     /** @var string[] */
     private array $queues;
-    private bool $stopping = false;
+    private bool $shutdown = false;
 
     /** @param string[] $queues */
     public function __construct(array $queues)
@@ -166,13 +188,17 @@ final class Resque_Worker
         return gethostname() . ':' . getmypid() . ':' . implode(',', $this->queues);
     }
 
+    public function shutdown(): void
+    {
+        $this->shutdown = true;
+    }
+
     public function work(float $interval): void
     {
-        pcntl_signal(SIGQUIT, function (): void {
-            $this->stopping = true;
-        });
+        pcntl_signal(SIGQUIT, [$this, 'shutdown']);
+        Resque_Event::trigger('beforeFirstFork', [$this]);
         Resque::redis()->sadd('workers', "$this");
-        while (pcntl_signal_dispatch() && !$this->stopping) {
+        while (pcntl_signal_dispatch() && !$this->shutdown) {
             if (!$this->workOne()) {
                 usleep((int) ($interval * 1e6));
             }
@@ -206,13 +232,7 @@ final class Resque_Worker
             // That is success.
         } catch (Throwable $error) {
             Resque_Event::trigger('onFailure', [$error, $job]);
-            Resque::redis()->rpush('failed', json_encode($facts + [
-                'failed_at' => date('c'),
-                'exception' => get_class($error),
-                'error' => $error->getMessage(),
-                'backtrace' => explode("\n", $error->getTraceAsString()),
-                'worker' => "$this",
-            ]));
+            new Resque_Failure_Redis($job->payload, $error, $this, $job->queue);
         }
         Resque::redis()->incr('stat:processed');
         Resque::redis()->del("worker:$this");

@@ -22,17 +22,28 @@ const (
 // endStatusTTL is php-resque's.
 const endStatusTTL = 24 * time.Hour
 
+// IsEnd reports whether the job is over.
+func (s Status) IsEnd() bool { return s == StatusFailed || s == StatusComplete }
+
+// ReadStatus reads the value of a StatusKey. It is zero for a job that is not tracked.
+func ReadStatus(stored string) Status { return Status(gjson.Get(stored, "status").Int()) }
+
+// StatusKey is where php-resque tracks a job.
+func (k *Keys) StatusKey(job *Job) string {
+	name := job.ID
+	// To PHP, "0" is empty too.
+	if prefix := gjson.Get(job.Payload, "prefix").String(); prefix != "" && prefix != "0" {
+		name = prefix + "_" + name
+	}
+	return k.Prefix + "job:" + name + ":status"
+}
+
 // SetStatus returns the writes that update a job's php-resque status. A payload
 // does not say whether it is tracked, so they change only a key that exists.
 // The result is JSON, or empty.
 func (k *Keys) SetStatus(job *Job, status Status, result string, now time.Time) []Write {
 	if job.ID == "" {
 		return nil
-	}
-	name := job.ID
-	// To PHP, "0" is empty too.
-	if prefix := gjson.Get(job.Payload, "prefix").String(); prefix != "" && prefix != "0" {
-		name = prefix + "_" + name
 	}
 	// Despite its name, `started` is when the job was first enqueued.
 	started := job.EnqueuedAt
@@ -42,13 +53,13 @@ func (k *Keys) SetStatus(job *Job, status Status, result string, now time.Time) 
 	if started.IsZero() {
 		started = now
 	}
-	write := Write{"SET", k.Prefix + "job:" + name + ":status", object(
+	write := Write{"SET", k.StatusKey(job), object(
 		field{"status", strconv.Itoa(int(status))},
 		field{"updated", strconv.FormatInt(now.Unix(), 10)},
 		field{"started", strconv.FormatInt(started.Unix(), 10)},
 		field{"result", cmp.Or(result, "null")},
 	), "XX"}
-	if status == StatusFailed || status == StatusComplete {
+	if status.IsEnd() {
 		write = append(write, "EX", strconv.Itoa(int(endStatusTTL.Seconds())))
 	}
 	return []Write{write}

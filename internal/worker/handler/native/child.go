@@ -50,13 +50,7 @@ func (c *child) alive() bool {
 }
 
 // owns reports whether pid is the child, or a live process that it started.
-func (c *child) owns(pid int) bool {
-	if pid <= 0 {
-		return false
-	}
-	group, err := syscall.Getpgid(pid)
-	return err == nil && group == c.pid
-}
+func (c *child) owns(pid int) bool { return process.InGroup(pid, c.pid) }
 
 // lineTo lists the live processes from the child down to pid, which it owns. Where there is no /proc, that is pid alone.
 func (c *child) lineTo(pid int) []int {

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/core/config"
@@ -99,6 +100,27 @@ func (h *harness) Apply(ctx context.Context, writes []format.Write) error {
 		}
 	}
 	return nil
+}
+
+func (h *harness) StockValue(ctx context.Context, key string) (string, error) {
+	if h.redis == nil {
+		return "", nil
+	}
+	return h.redis.Client.Get(ctx, key).Val(), nil
+}
+
+// StockWorkers reads the database that the app is given.
+func (h *harness) StockWorkers(ctx context.Context, set, _ string) ([]string, error) {
+	if h.redis == nil {
+		return nil, nil
+	}
+	return h.appRedis().SMembers(ctx, set).Result()
+}
+
+func (h *harness) appRedis() *redis.Client {
+	client := redis.NewClient(&redis.Options{Addr: h.redis.Addr, DB: 3})
+	h.t.Cleanup(func() { _ = client.Close() })
+	return client
 }
 
 func (h *harness) job(payload string) format.Job {

@@ -25,21 +25,21 @@ import (
 	"github.com/drover-queue/drover/internal/worker/stock"
 )
 
-const (
-	// hooksTimeout bounds the onFailure listeners of a job that died.
-	hooksTimeout = time.Minute
-	// statusTimeout is how long a job waits to be marked as running.
-	statusTimeout = 250 * time.Millisecond
-)
+// hooksTimeout bounds the onFailure listeners of a job that died.
+const hooksTimeout = time.Minute
 
-// Store is where a job is marked as running. Every other status is written with the job's outcome.
+// Store is the Queue's Redis.
 type Store interface {
+	// Apply marks a job as running. Every other status is written with the job's outcome.
 	Apply(ctx context.Context, writes []format.Write) error
+	StockValue(ctx context.Context, key string) (string, error)
+	StockWorkers(ctx context.Context, set, host string) ([]string, error)
 }
 
 // Runner is the handler.Runner of the php handler.
 type Runner struct {
 	command, env []string
+	queue        config.Queue
 	keys         *format.Keys
 	store        Store
 	log          *slog.Logger
@@ -59,6 +59,7 @@ func New(w config.Worker, redisURL string, store Store, log *slog.Logger) *Runne
 	r := &Runner{
 		command:    w.Handler.PHP.Command,
 		env:        stock.Environ(w.Queue, redisURL, os.Environ()),
+		queue:      w.Queue,
 		keys:       format.For(w.Queue.Keyspace).Keys(),
 		store:      store,
 		log:        log,
@@ -77,7 +78,7 @@ func New(w config.Worker, redisURL string, store Store, log *slog.Logger) *Runne
 
 // Boot implements handler.Preparer. One process goes first, so that a broken app is reported once and a cache is warmed once.
 func (r *Runner) Boot(ctx context.Context) error {
-	first, err := r.bootSlot(ctx, 0)
+	first, err := r.bootFirst(ctx)
 	if err != nil {
 		return err
 	}
@@ -116,9 +117,12 @@ func (r *Runner) Recover(ctx context.Context, slot int) error {
 }
 
 func (r *Runner) bootSlot(ctx context.Context, slot int) (*resident, error) {
-	php, err := boot(ctx, r.life, r.command, r.env)
+	php, err := start(ctx, r.life, r.command, r.env)
+	if err != nil {
+		return nil, err
+	}
 	r.residents[slot].Store(php)
-	return php, err
+	return php, php.serve(ctx)
 }
 
 func (r *Runner) cannotBoot(err error) error {
@@ -174,7 +178,9 @@ func (r *Runner) Run(ctx context.Context, job *handler.Job) error {
 	}
 	// As under the stock worker, exit(0) is success. So is a job that was stopped only after it returned.
 	if err == nil && (end.clean() && !end.orphaned || end.result != "" && ctx.Err() != nil) {
-		r.setStatus(job, format.StatusComplete, end.result)
+		if end.result != "" || !r.hasEndStatus(ctx, job) {
+			r.setStatus(job, format.StatusComplete, end.result)
+		}
 		return nil
 	}
 	// This stands if the job goes back to its list. If it fails, RunFailureHooks follows.
@@ -222,26 +228,4 @@ func (r *Runner) Close() error {
 	}
 	stopping.Wait()
 	return nil
-}
-
-func (r *Runner) markRunning(ctx context.Context, job *handler.Job) {
-	if writes := r.keys.SetStatus(&job.Job, format.StatusRunning, "", job.Started); writes != nil {
-		ctx, cancel := context.WithTimeout(ctx, statusTimeout)
-		defer cancel()
-		_ = r.store.Apply(ctx, writes) // The job runs without it, and its outcome brings the next status.
-	}
-}
-
-// setFailureStatus follows the decision on a failure, and reports whether it is the job's last.
-func (r *Runner) setFailureStatus(job *handler.Job) (final bool) {
-	final, status := job.Report.Action != config.Retry, format.StatusWaiting
-	if final {
-		status = format.StatusFailed
-	}
-	r.setStatus(job, status, "")
-	return final
-}
-
-func (r *Runner) setStatus(job *handler.Job, status format.Status, result string) {
-	job.Writes = r.keys.SetStatus(&job.Job, status, result, time.Now())
 }

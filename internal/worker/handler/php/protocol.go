@@ -23,16 +23,18 @@ const loader = `$droverRequests=fopen('php://fd/3','rb');` +
 // program is the line that the loader reads.
 var program = sync.OnceValue(func() []byte {
 	var sources []string
-	for _, name := range []string{"channel", "plain", "library", "runner", "main"} {
+	for _, name := range []string{"channel", "reply", "plain", "library", "checks", "runner", "main"} {
 		source, _ := scripts.ReadFile("runner/" + name + ".php") // It is embedded.
 		sources = append(sources, strings.TrimPrefix(string(source), "<?php"))
 	}
 	return line(sources)
 })
 
-// What a request can ask. The last two answer eventThrew.
+// What a request can ask. The first two follow the loading of the app, and the last two answer eventThrew.
 const (
-	doRun = "run"
+	doExamine = "examine"
+	doServe   = "serve"
+	doRun     = "run"
 	// doFailureHooks is for a job that left no exception behind.
 	doFailureHooks = "failureHooks"
 	doRetry        = "retry"
@@ -49,6 +51,7 @@ type request struct {
 
 // What a reply can report.
 const (
+	eventFindings = "findings"
 	eventReady    = "ready"
 	eventAccepted = "accepted"
 	eventForked   = "forked"
@@ -62,7 +65,7 @@ const (
 	eventGone = "gone"
 )
 
-// maxReplyBytes is above the longest reply that runner.php lets through.
+// maxReplyBytes is above the longest reply that reply.php lets through.
 const maxReplyBytes = 4 << 20
 
 // reply is a line of JSON. Each event sets only some fields.
@@ -75,6 +78,9 @@ type reply struct {
 	Ancestors []string `json:"ancestors"`
 	Message   string   `json:"message"`
 	Backtrace []string `json:"backtrace"`
+	// StartsWorker comes in place of Findings, when the app has been kept from starting the stock worker.
+	StartsWorker bool      `json:"startsWorker"`
+	Findings     []Finding `json:"findings"`
 	exit
 }
 

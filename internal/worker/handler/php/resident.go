@@ -46,31 +46,34 @@ type loadError struct {
 func (e *loadError) summary() string { return "PHP " + e.exit.String() + " while loading the app" }
 func (e *loadError) Error() string   { return withCause(e.summary(), e.cause) }
 
-// boot starts PHP and waits for the app to load. The process lives until life ends, and ctx bounds the wait.
-func boot(ctx, life context.Context, command, env []string) (*resident, error) {
-	r, err := start(life, command, env)
-	if err != nil {
-		return nil, fmt.Errorf("starting PHP (handler.php.command): %w", err)
-	}
+// await makes a request of a process that is loading the app, and waits for its answer. It kills the process if ctx ends first.
+func (r *resident) await(ctx context.Context, do, event string) (reply, error) {
 	defer context.AfterFunc(ctx, r.kill)()
-	_, _ = r.requests.Write(program()) // If PHP has gone, its last reply says why.
+	r.send(request{Do: do}, "")
 	failed := &loadError{exit: exit{Signal: syscall.SIGKILL}}
-	for reply := range r.replies {
-		switch reply.Event {
-		case eventReady:
-			r.forks, r.dirtyExit = reply.Forks, reply.Class
-			r.stderr.Take()
-			return r, nil
+	for next := range r.replies {
+		switch next.Event {
+		case event:
+			return next, nil
 		case eventFatal:
-			failed.cause = reply.Message
+			failed.cause = next.Message
 		case eventGone:
-			failed.exit, failed.cause = reply.exit, cmp.Or(failed.cause, r.stderr.Take())
+			failed.exit, failed.cause = next.exit, cmp.Or(failed.cause, r.stderr.Take())
 		}
 	}
-	return nil, cmp.Or[error](context.Cause(ctx), failed)
+	return reply{}, cmp.Or[error](context.Cause(ctx), failed)
 }
 
-func start(life context.Context, command, env []string) (*resident, error) {
+// serve returns once the process can run jobs.
+func (r *resident) serve(ctx context.Context) error {
+	ready, err := r.await(ctx, doServe, eventReady)
+	r.forks, r.dirtyExit = ready.Forks, ready.Class
+	r.stderr.Take()
+	return err
+}
+
+// start has PHP load the app, and does not wait for that. The process lives until life ends, and ctx bounds the start.
+func start(ctx, life context.Context, command, env []string) (*resident, error) {
 	requestsOut, requestsIn, err1 := os.Pipe()
 	repliesOut, repliesIn, err2 := os.Pipe()
 	stderr, stderrIn, err3 := process.NewStderr()
@@ -87,7 +90,7 @@ func start(life context.Context, command, env []string) (*resident, error) {
 	if err != nil {
 		kill()
 		closeAll(requestsIn, repliesOut, repliesIn)
-		return nil, err
+		return nil, fmt.Errorf("starting PHP (handler.php.command): %w", err)
 	}
 
 	r := &resident{
@@ -104,6 +107,9 @@ func start(life context.Context, command, env []string) (*resident, error) {
 		_, _ = repliesIn.Write(append([]byte{'\n'}, line(reply{Event: eventGone, exit: exitOf(cmd.ProcessState)})...))
 		closeAll(repliesIn)
 	}()
+	closeAll(requestsOut) // A write then fails once PHP has gone, and its last reply says why.
+	defer context.AfterFunc(ctx, kill)()
+	_, _ = requestsIn.Write(program())
 	return r, nil
 }
 

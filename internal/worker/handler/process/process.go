@@ -28,6 +28,15 @@ func Command(ctx context.Context, argv []string) *exec.Cmd {
 // SignalGroup signals every process in the group that pid leads.
 func SignalGroup(pid int, signal syscall.Signal) error { return syscall.Kill(-pid, signal) }
 
+// InGroup reports whether pid is a live process in the group that leader leads.
+func InGroup(pid, leader int) bool {
+	if pid <= 0 {
+		return false
+	}
+	group, err := syscall.Getpgid(pid)
+	return err == nil && group == leader
+}
+
 // StopGroup sends TERM to the group that pid leads, and KILL to what is left of it after the grace.
 func StopGroup(pid int, grace time.Duration) {
 	deadline := time.Now().Add(grace)

@@ -15,6 +15,7 @@ final class Library
         'worker' => 'Resque\Worker\ResqueWorker',
         'failure' => 'Resque\FailureHandler',
         'redisFailure' => 'Resque\Failure\RedisFailure',
+        'log' => 'Resque\Logger',
         'dirtyExit' => 'Resque\Exceptions\DirtyExitException',
     ];
     private const CLASSIC = [
@@ -25,13 +26,13 @@ final class Library
         'worker' => 'Resque_Worker',
         'failure' => 'Resque_Failure',
         'redisFailure' => 'Resque_Failure_Redis',
+        'log' => 'Resque_Log',
         'dirtyExit' => 'Resque_Job_DirtyExitException',
     ];
 
     /** @var array<string, string> */
     private array $classes;
     private object $worker;
-    private bool $hasOwnBackend = false;
 
     /** @param array<string, string> $classes */
     private function __construct(array $classes)
@@ -54,7 +55,7 @@ final class Library
     private static function loadWithoutAutoloader(): void
     {
         $directory = dirname((string) (new \ReflectionClass('Resque'))->getFileName());
-        foreach (['redis', 'job', 'worker', 'failure'] as $role) {
+        foreach (['redis', 'event', 'job', 'worker', 'failure'] as $role) {
             $file = $directory . '/' . strtr(self::CLASSIC[$role], '_', '/') . '.php';
             if (!class_exists(self::CLASSIC[$role]) && is_file($file)) {
                 require_once $file;
@@ -62,15 +63,55 @@ final class Library
         }
     }
 
-    /** Points the library at the Queue's Redis. As under the stock worker, an app that names a server keeps it. */
+    /** Points the library at the Queue's Redis and prefix, unless the app has named its own. Checks compares those. */
     public function connect(): void
     {
-        $main = $this->classes['main'];
-        $server = \Closure::bind(static fn () => static::$redisServer ?? null, null, $main);
-        if ($server() === null && getenv('REDIS_BACKEND')) {
-            $main::setBackend(getenv('REDIS_BACKEND'), (int) getenv('REDIS_BACKEND_DB'));
+        if (!isset($this->statics('main')['redisServer']) && getenv('REDIS_BACKEND')) {
+            $this->useQueuesRedis();
         }
-        $this->classes['redis']::prefix(getenv('PREFIX') . ':');
+        if (($this->prefix() ?? 'resque:') === 'resque:') {
+            $this->classes['redis']::prefix(getenv('PREFIX') . ':');
+        }
+    }
+
+    public function namesOwnServer(): bool
+    {
+        $own = $this->statics('main');
+        return getenv('REDIS_BACKEND')
+            && [$own['redisServer'], $own['redisDatabase']] !== [getenv('REDIS_BACKEND'), (int) getenv('REDIS_BACKEND_DB')];
+    }
+
+    public function prefix(): ?string
+    {
+        return $this->statics('redis')['defaultNamespace'] ?? null;
+    }
+
+    public function redis(): object
+    {
+        return $this->classes['main']::redis();
+    }
+
+    /** Connects to the Queue's Redis, and leaves the library on the app's. */
+    public function queuesRedis(): object
+    {
+        $own = $this->statics('main');
+        try {
+            $this->useQueuesRedis();
+            return $this->redis();
+        } finally {
+            $this->classes['main']::setBackend($own['redisServer'], $own['redisDatabase'], $own['auth'] ?? null);
+        }
+    }
+
+    private function useQueuesRedis(): void
+    {
+        $this->classes['main']::setBackend(getenv('REDIS_BACKEND'), (int) getenv('REDIS_BACKEND_DB'));
+    }
+
+    /** @return array<string, mixed> */
+    private function statics(string $role): array
+    {
+        return (new \ReflectionClass($this->classes[$role]))->getStaticProperties();
     }
 
     /** @param string[] $queues */
@@ -79,12 +120,6 @@ final class Library
         $this->worker = new $this->classes['worker']($queues);
         if ($logger !== null) {
             @$this->worker->logger = $logger;
-        }
-        $backend = ltrim($this->classes['failure']::getBackend(), '\\');
-        $stock = $this->classes['redisFailure'];
-        $this->hasOwnBackend = $backend !== $stock && !is_subclass_of($backend, $stock);
-        if ($backend !== $stock && !$this->hasOwnBackend) {
-            fwrite(STDERR, "drover: the failure backend $backend is not called, because it would write a second record to Redis; use an onFailure listener\n");
         }
         $this->trigger('beforeFirstFork', $this->worker);
     }
@@ -97,7 +132,50 @@ final class Library
         return $job;
     }
 
-    public function trigger(string $event, object ...$arguments): void
+    /** Whether a listener has called the worker's shutdown(), as one does that guards against leaks. */
+    public function wasShutDown(): bool
+    {
+        return \Closure::bind(fn (): bool => $this->shutdown ?? false, $this->worker, $this->classes['worker'])();
+    }
+
+    /**
+     * Writes one of the stock worker's lines to a logger that the app has supplied.
+     *
+     * @param array<string, mixed> $context
+     */
+    public function log(string $level, string $message, array $context): void
+    {
+        $logger = $this->worker->logger ?? null;
+        if ($logger !== null && get_class($logger) !== $this->classes['log']) {
+            $logger->log($level, $message, $context);
+        }
+    }
+
+    /** Fires the events with which the stock scheduler enqueues a delayed job, and reports whether they let it run. */
+    public function admitDelayed(object $job): bool
+    {
+        $payload = $job->payload;
+        if (empty($payload['was_delayed']) || isset($payload['attempts'])) {
+            return true;
+        }
+        $this->trigger('beforeDelayedEnqueue', $job->queue, $payload['class'], $payload['args'] ?? []);
+        $facts = [$payload['class'], $payload['args'][0] ?? null, $job->queue, $payload['id'] ?? null];
+        try {
+            $this->trigger('beforeEnqueue', ...$facts);
+        } catch (\Resque_Job_DontCreate | \Resque\Exceptions\DoNotCreateException $vetoed) {
+            return false;
+        }
+        $this->trigger('afterEnqueue', ...$facts);
+        return true;
+    }
+
+    public function listen(string $event, callable $listener): void
+    {
+        $this->classes['event']::listen($event, $listener);
+    }
+
+    /** @param mixed ...$arguments */
+    public function trigger(string $event, ...$arguments): void
     {
         $this->classes['event']::trigger($event, $arguments);
     }
@@ -117,9 +195,33 @@ final class Library
     public function reportFailure(\Throwable $error, object $job): void
     {
         $this->trigger('onFailure', $error, $job);
-        if ($this->hasOwnBackend) {
-            $backend = $this->classes['failure']::getBackend();
-            new $backend($job->payload, $error, $this->worker, $job->queue);
+        $backend = ltrim($this->classes['failure']::getBackend(), '\\');
+        if ($backend === $this->classes['redisFailure']) {
+            return;
         }
+        if (is_subclass_of($backend, $this->classes['redisFailure'])) {
+            $this->classes['main']::$redis = new WithoutFailureRecord($this->redis());
+        }
+        new $backend($job->payload, $error, $this->worker, $job->queue);
+    }
+}
+
+/** The connection for a backend that extends the stock one, which would write a second record. */
+final class WithoutFailureRecord
+{
+    private object $redis;
+
+    public function __construct(object $redis)
+    {
+        $this->redis = $redis;
+    }
+
+    /**
+     * @param mixed[] $arguments
+     * @return mixed
+     */
+    public function __call(string $command, array $arguments)
+    {
+        return strtolower($command) === 'rpush' && $arguments[0] === 'failed' ? 1 : $this->redis->$command(...$arguments);
     }
 }

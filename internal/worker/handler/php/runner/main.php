@@ -13,9 +13,10 @@ $droverAutoloader = Drover\Runner::autoloader($droverApp);
 if ($droverAutoloader !== null) {
     require_once $droverAutoloader;
     $droverRunner->connect();
+    $droverRunner->forbidStockWorker();
 }
 if ($droverApp !== '') {
     require_once realpath($droverApp);
     $droverRunner->connect();
 }
-$droverRunner->serve(isset($logger) && is_object($logger) ? $logger : null);
+$droverRunner->loaded(isset($logger) && is_object($logger) ? $logger : null);

@@ -8,10 +8,6 @@ namespace Drover;
 final class Runner
 {
     private const FATAL = E_ERROR | E_PARSE | E_CORE_ERROR | E_COMPILE_ERROR | E_USER_ERROR | E_RECOVERABLE_ERROR;
-    private const MAX_MESSAGE_BYTES = 40000;
-    private const MAX_FRAMES = 200;
-    private const MAX_FRAME_BYTES = 1000;
-    private const MAX_RESULT_BYTES = 1 << 20;
 
     private Channel $channel;
     private ?Library $library = null;
@@ -21,6 +17,7 @@ final class Runner
     private int $speaker;
     /** Room in which to report that memory has run out. */
     private string $reserve;
+    private bool $loading = true;
 
     public function __construct(Channel $channel)
     {
@@ -54,7 +51,44 @@ final class Runner
         }
     }
 
-    public function serve(?object $logger): void
+    /** Ends the boot if the app starts the stock worker, before that takes a job. */
+    public function forbidStockWorker(): void
+    {
+        if ($this->library !== null) {
+            $this->library->listen('beforeFirstFork', function (): void {
+                if ($this->loading) {
+                    $this->channel->send('findings', ['startsWorker' => true]);
+                    exit(1);
+                }
+            });
+        }
+    }
+
+    /** Does what the worker asks of an app that has loaded. */
+    public function loaded(?object $logger): void
+    {
+        $this->loading = false;
+        while (($do = $this->channel->receive()['do'] ?? null) === 'examine') {
+            $this->channel->send('findings', ['findings' => $this->library === null ? [] : Checks::of($this->library)]);
+        }
+        if ($do === 'serve') {
+            $this->serve($logger);
+        }
+    }
+
+    public function reportFatalError(): void
+    {
+        $this->reserve = '';
+        $error = error_get_last();
+        if ($error !== null && $error['type'] & self::FATAL) {
+            // The app's own shutdown functions come next, and they need memory too.
+            ini_set('memory_limit', (string) (memory_get_usage(true) + (16 << 20)));
+            $message = substr($error['message'], 0, Reply::MAX_MESSAGE_BYTES);
+            $this->say('fatal', ['message' => "$message in {$error['file']} on line {$error['line']}"]);
+        }
+    }
+
+    private function serve(?object $logger): void
     {
         $forks = function_exists('pcntl_fork') && function_exists('pcntl_waitpid');
         if ($this->library !== null) {
@@ -73,18 +107,9 @@ final class Runner
             if ($request['do'] === 'run' || $request['do'] === 'failureHooks') {
                 $this->handle($request, $forks);
             }
-        }
-    }
-
-    public function reportFatalError(): void
-    {
-        $this->reserve = '';
-        $error = error_get_last();
-        if ($error !== null && $error['type'] & self::FATAL) {
-            // The app's own shutdown functions come next, and they need memory too.
-            ini_set('memory_limit', (string) (memory_get_usage(true) + (16 << 20)));
-            $message = substr($error['message'], 0, self::MAX_MESSAGE_BYTES);
-            $this->say('fatal', ['message' => "$message in {$error['file']} on line {$error['line']}"]);
+            if ($this->library !== null && $this->library->wasShutDown()) {
+                return;
+            }
         }
     }
 
@@ -95,6 +120,9 @@ final class Runner
         $job = $error = null;
         try {
             $job = $this->newJob($request['queue'], $this->channel->receivePayload($request['bytes']));
+            if ($request['do'] === 'run') {
+                $this->log('notice', 'Starting work on {job}', ['job' => $job]);
+            }
             $this->trigger('beforeFork', $job);
         } catch (\Throwable $error) {
             // The fork reports it as the job's failure.
@@ -149,21 +177,23 @@ final class Runner
                 throw $earlier;
             }
             $this->trigger('afterFork', $job);
-            $result = $job->perform();
+            $result = $this->library === null || $this->library->admitDelayed($job) ? $job->perform() : false;
         } catch (\Resque_Job_DontPerform | \Resque\Exceptions\DoNotPerformException $skipped) {
             $result = false;
         } catch (\Throwable $error) {
-            if (!$this->say('threw', self::describe($error))) {
+            if (!$this->say('threw', Reply::describe($error))) {
                 // The job may be waiting for this process, and must not take it for a success.
                 fwrite(STDERR, "drover: uncaught in a process that the job forked: $error\n");
                 exit(255);
             }
+            $this->log('critical', '{job} has failed {exception}', ['job' => $job, 'exception' => $error]);
             if (($this->channel->receive()['do'] ?? '') === 'fail') {
                 $this->reportFailure($job, $error);
             }
             return;
         }
-        $this->say('returned', ['result' => self::encode($result)]);
+        $this->say('returned', ['result' => Reply::encode($result)]);
+        $this->log('notice', '{job} has finished', ['job' => $job]);
     }
 
     /** Tells the app of a job that left no exception behind. */
@@ -208,6 +238,18 @@ final class Runner
         }
     }
 
+    /** @param array<string, mixed> $context */
+    private function log(string $level, string $message, array $context): void
+    {
+        try {
+            if ($this->library !== null) {
+                $this->library->log($level, $message, $context);
+            }
+        } catch (\Throwable $inLogger) {
+            fwrite(STDERR, "drover: the app's logger failed: $inLogger\n");
+        }
+    }
+
     /** @param array<string, mixed> $fields */
     private function say(string $event, array $fields): bool
     {
@@ -216,37 +258,5 @@ final class Runner
         }
         $this->channel->send($event, $fields);
         return true;
-    }
-
-    /** @param mixed $result A result that is too large, or that JSON cannot hold, is no reason to fail the job. */
-    private static function encode($result): string
-    {
-        try {
-            // Encoding would only copy such a string, and might pass the memory limit.
-            if (is_string($result) && strlen($result) > self::MAX_RESULT_BYTES) {
-                return 'null';
-            }
-            $json = json_encode($result, JSON_INVALID_UTF8_SUBSTITUTE | JSON_THROW_ON_ERROR);
-            return strlen($json) > self::MAX_RESULT_BYTES ? 'null' : $json;
-        } catch (\Throwable $unencodable) {
-            return 'null';
-        }
-    }
-
-    /** @return array<string, mixed> */
-    private static function describe(\Throwable $error): array
-    {
-        $frames = explode("\n", "{$error->getFile()}({$error->getLine()})\n{$error->getTraceAsString()}");
-        $appFrames = array_filter($frames, static fn (string $frame): bool => strpos($frame, 'Command line code') === false);
-        return [
-            // An anonymous class has a NUL and a path in its name.
-            'class' => explode("\0", get_class($error))[0],
-            'ancestors' => array_values(class_parents($error) + class_implements($error)),
-            'message' => substr((string) $error->getMessage(), 0, self::MAX_MESSAGE_BYTES),
-            'backtrace' => array_map(
-                static fn (string $frame): string => substr($frame, 0, self::MAX_FRAME_BYTES),
-                array_slice($appFrames, 0, self::MAX_FRAMES)
-            ),
-        ];
     }
 }
