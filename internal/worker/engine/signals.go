@@ -19,6 +19,12 @@ func UntilStopped(parent context.Context) (ctx context.Context, stop context.Can
 	if !signal.Ignored(syscall.SIGHUP) { // As it is under nohup.
 		signals = append(signals, syscall.SIGHUP)
 	}
+	// WINCH is the stop signal of the php:apache images. On a terminal it says only that the window has changed.
+	if terminal, err := os.Open("/dev/tty"); err == nil {
+		_ = terminal.Close() // Nothing was written.
+	} else {
+		signals = append(signals, syscall.SIGWINCH)
+	}
 	return signal.NotifyContext(parent, signals...)
 }
 

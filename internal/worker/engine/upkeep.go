@@ -21,7 +21,7 @@ func startBootUpkeep(ctx context.Context, queue *store.Queue, cfg config.Worker,
 	}
 	return inBackground(ctx, func(ctx context.Context) {
 		upkeep.RunQueue(ctx, queue, cfg.Handler, func() bool { return false }, upkeep.Options{Log: log})
-	})
+	}, func(ctx context.Context) { remindOfBoot(ctx, log) })
 }
 
 // startUpkeep goes on through a drain, when this may be the last worker left.

@@ -2,6 +2,7 @@ package launch_test
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -18,6 +19,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/worker/engine"
 	"github.com/drover-queue/drover/internal/worker/handler/process"
 	"github.com/drover-queue/drover/internal/worker/launch"
 )
@@ -37,11 +39,16 @@ func TestMain(m *testing.M) {
 	case "worker":
 		// It leaves an orphan, says who that is, and exits with the number of the signal that it gets.
 		signals := make(chan os.Signal, 1)
-		signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT)
+		signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGWINCH)
 		orphan, err := exec.Command("sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!").Output()
 		check(err)
 		fmt.Println(os.Getpid(), strings.TrimSpace(string(orphan)))
 		os.Exit(int((<-signals).(syscall.Signal)))
+	case "stopping":
+		stopped, _ := engine.UntilStopped(context.Background())
+		check(syscall.Kill(os.Getpid(), syscall.SIGWINCH))
+		<-stopped.Done()
+		os.Exit(0)
 	case "go":
 		check(launch.Become([]string{"sh", "-c", `echo $$ "$` + config.EnvConfig + `"`}, config.Worker{Concurrency: 7}))
 	}
@@ -72,11 +79,17 @@ func startInit(t *testing.T) (cmd *exec.Cmd, worker, orphan int) {
 }
 
 func TestInitPassesSignalsOnAndTheExitCodeBack(t *testing.T) {
-	for _, sent := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT} {
+	for _, sent := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGWINCH} {
 		cmd, _, _ := startInit(t)
 		require.NoError(t, cmd.Process.Signal(sent))
 		require.EqualError(t, cmd.Wait(), "exit status "+strconv.Itoa(int(sent)))
 	}
+}
+
+func TestWithNoTerminalWINCHStopsAWorker(t *testing.T) {
+	cmd := play(t, os.Args[0], "stopping")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	require.NoError(t, cmd.Run())
 }
 
 func TestInitReapsOrphansAndOutlivesThem(t *testing.T) {
