@@ -37,24 +37,23 @@ redis:
   # A full reference. It needs redis-server and redis-cli, 6.2 or newer.
   image: docker.io/library/redis:7
   imagePullPolicy: IfNotPresent
-  # Turn off to supply the Secret yourself, with the keys password and url. Argo CD and
-  # `helm template` cannot see an earlier password, and would make a new one each time.
+  # Turn off to supply the Secret yourself, with the keys password and url.
   createSecret: true
   # Other namespaces that get a copy of the Secret. They share one keyspace.
   shareWith: []
-  # At this size Redis refuses new jobs and evicts none. Keep the memory limit at twice this,
-  # since rewriting the append-only file forks the server.
+  # At this size Redis refuses new jobs and evicts none.
   maxMemory: 1gb
   # More arguments for redis-server, such as [--appendfsync, always].
   extraArgs: []
   storage:
+    # Four times maxMemory or more. It can be raised if the storage class allows expansion.
     size: 8Gi
     # Empty selects the cluster's default class.
     className: ""
+  # The memory limit is twice maxMemory, since rewriting the append-only file forks the server. A lower one is refused.
   resources:
     requests: {cpu: 100m, memory: 128Mi}
-    limits: {memory: 2Gi}
-  # Set each to null where the platform assigns users, as OpenShift does.
+  # On OpenShift, which assigns the ids itself, those that are 999 are left out.
   podSecurityContext: {runAsUser: 999, runAsGroup: 999, fsGroup: 999}
   podAnnotations: {}
   priorityClassName: ""

@@ -29,6 +29,9 @@ func main() {
 }
 
 func run() error {
+	if len(os.Args) > 1 && os.Args[1] == "setup-redis" {
+		return setUpRedis(signals.SetupSignalHandler(), os.Args[2:])
+	}
 	var opts manager.Options
 	var level slog.Level
 	flag.StringVar(&opts.WorkerImage, "worker-image", "", "image that supplies drover-worker to pods (required)")
@@ -38,6 +41,7 @@ func run() error {
 	flag.StringVar(&opts.MetricsAddress, "metrics-bind-address", ":8080", "address of /metrics, or 0 for none")
 	flag.StringVar(&opts.ProbeAddress, "health-probe-bind-address", ":8081", "address of /healthz and /readyz, or 0 for none")
 	flag.BoolVar(&opts.LeaderElect, "leader-elect", true, "act only while holding the lease")
+	flag.StringVar(&opts.LeaseName, "leader-elect-resource-name", "", "name of the lease (default drover-operator)")
 	flag.StringVar(&opts.LeaseNamespace, "leader-elect-resource-namespace", "", "namespace of the lease (default the pod's own)")
 	flag.DurationVar(&opts.LeaseDuration, "leader-elect-lease-duration", 15*time.Second, "how long a standby waits for a leader that has died")
 	flag.TextVar(&level, "log-level", slog.LevelInfo, "debug, info, warn or error")

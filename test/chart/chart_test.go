@@ -39,32 +39,57 @@ func TestRedisKeepsJobs(t *testing.T) {
 	assert.Contains(t, args, "--proto-max-bulk-len 1000000000")
 	assert.Len(t, redis.Spec.VolumeClaimTemplates, 1)
 	assert.NotContains(t, redis.Spec.Template.Labels, "app.kubernetes.io/version", "an upgrade must not restart Redis")
-
-	secret := get[corev1.Secret](t, all, "Secret", "jobs/drover-redis")
-	password := string(secret.Data["password"])
-	assert.Len(t, password, 32)
-	assert.NotContains(t, args, password)
-	assert.Equal(t, "redis://:"+password+"@drover-redis.jobs.svc:6379/0", string(secret.Data["url"]))
 }
 
 func TestRedisSecret(t *testing.T) {
 	all := render(t, helmTemplate("redis.shareWith={shop,jobs}"))
 	assert.ElementsMatch(t, []string{"jobs/drover-redis", "shop/drover-redis"}, all.names("Secret"))
-	assert.Equal(t,
-		get[corev1.Secret](t, all, "Secret", "jobs/drover-redis").Data,
-		get[corev1.Secret](t, all, "Secret", "shop/drover-redis").Data)
+	assert.Equal(t, all, render(t, helmTemplate("redis.shareWith={shop,jobs}")), "rendering again changes nothing")
+	assert.Equal(t, []rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, ResourceNames: []string{"drover-redis"}, Verbs: []string{"get", "update"}}},
+		get[rbacv1.Role](t, all, "Role", "shop/drover-redis-setup").Rules)
 
 	assert.Empty(t, render(t, helmTemplate("redis.createSecret=false")).names("Secret"))
 
 	external := render(t, helmTemplate("redis.enabled=false"))
-	assert.Empty(t, slices.Concat(external.names("Secret"), external.names("StatefulSet"), external.names("Service")))
+	assert.Empty(t, slices.Concat(external.names("Secret"), external.names("StatefulSet"), external.names("Service"), external.names("Job")))
+}
+
+func TestRedisHasRoomForTwiceItsData(t *testing.T) {
+	for settings, want := range map[string]string{
+		"redis.maxMemory=1gb":  "2Gi",
+		"redis.maxMemory=4gb":  "8Gi",
+		"redis.maxMemory=10mb": "128Mi",
+		"redis.maxMemory=700mb,redis.resources.limits.memory=1.5Gi": "1536Mi",
+	} {
+		redis := get[appsv1.StatefulSet](t, render(t, helmTemplate(settings)), "StatefulSet", "jobs/drover-redis")
+		assert.Equal(t, want, redis.Spec.Template.Spec.Containers[0].Resources.Limits.Memory().String(), settings)
+	}
+	out, err := helmTemplate("redis.maxMemory=4gb,redis.resources.limits.memory=2Gi").CombinedOutput()
+	require.Error(t, err)
+	assert.Contains(t, string(out), "at least twice redis.maxMemory (4gb)")
+}
+
+func TestOpenShiftAssignsTheUser(t *testing.T) {
+	userOf := func(args ...string) *int64 {
+		cmd := helmTemplate()
+		cmd.Args = append(cmd.Args, args...)
+		return get[appsv1.StatefulSet](t, render(t, cmd), "StatefulSet", "jobs/drover-redis").Spec.Template.Spec.SecurityContext.RunAsUser
+	}
+	assert.Equal(t, new(int64(999)), userOf())
+	assert.Nil(t, userOf("--api-versions=security.openshift.io/v1"))
+}
+
+func TestEachReleaseHasItsOwnLease(t *testing.T) {
+	second := render(t, exec.Command("helm", "template", "shop", chartDir, "--namespace", "jobs"))
+	assert.Contains(t, get[appsv1.Deployment](t, second, "Deployment", "jobs/shop-drover-operator").Spec.Template.Spec.Containers[0].Args,
+		"--leader-elect-resource-name=shop-drover-operator")
 }
 
 func TestConfinedOperatorHasNoClusterWideRights(t *testing.T) {
 	all := render(t, helmTemplate("operator.watchNamespaces={shop,blog}", "operator.allowedRedisHosts={*.cache.example,10.1.0.0/16}"))
 
 	assert.Empty(t, all.names("ClusterRoleBinding"))
-	assert.ElementsMatch(t, []string{"shop/drover-operator", "blog/drover-operator", "jobs/drover-leader-election"}, all.names("RoleBinding"))
+	assert.ElementsMatch(t, []string{"shop/drover-operator", "blog/drover-operator", "jobs/drover-leader-election", "jobs/drover-redis-setup"}, all.names("RoleBinding"))
 	binding := get[rbacv1.RoleBinding](t, all, "RoleBinding", "shop/drover-operator")
 	assert.Equal(t, "Role", binding.RoleRef.Kind)
 	assert.Equal(t, []rbacv1.Subject{{Kind: "ServiceAccount", Name: "drover-operator", Namespace: "jobs"}}, binding.Subjects)

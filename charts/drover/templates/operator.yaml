@@ -35,6 +35,7 @@ spec:
           imagePullPolicy: {{ .imagePullPolicy }}
           args:
             - --leader-elect
+            - --leader-elect-resource-name={{ $name }}
             - --worker-image={{ $.Values.worker.image }}
             - --metrics-bind-address=:8080
             - --health-probe-bind-address=:8081

@@ -37,7 +37,11 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: {type: RuntimeDefault}
-        {{- with .podSecurityContext }}{{ toYaml . | nindent 8 }}{{ end }}
+        {{- range $field, $value := .podSecurityContext }}
+        {{- if not (and ($.Capabilities.APIVersions.Has "security.openshift.io/v1") (eq (toString $value) "999")) }}
+        {{- dict $field $value | toYaml | nindent 8 }}
+        {{- end }}
+        {{- end }}
       containers:
         - name: redis
           image: {{ .image | quote }}
@@ -71,7 +75,7 @@ spec:
               command: [redis-cli, -e, ping]
             periodSeconds: 5
             timeoutSeconds: 5
-          resources: {{- toYaml .resources | nindent 12 }}
+          resources: {{- include "drover.redisResources" . | nindent 12 }}
           securityContext: {{- include "drover.containerSecurity" . | nindent 12 }}
           volumeMounts:
             - {name: data, mountPath: /data}
@@ -84,6 +88,8 @@ spec:
         storageClassName: {{ . | quote }}
         {{- end }}
         resources:
-          requests: {storage: {{ .storage.size | quote }}}
+          {{- /* This cannot be changed, so it stays as it is and the Job grows the claim. */}}
+          {{- $claims := lookup "apps/v1" "StatefulSet" $.Release.Namespace $name | dig "spec" "volumeClaimTemplates" (list dict) }}
+          requests: {storage: {{ first $claims | dig "spec" "resources" "requests" "storage" .storage.size | quote }}}
 {{- end }}
 {{- end }}

@@ -2,6 +2,7 @@
 package manager
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,8 +44,8 @@ type Options struct {
 	MetricsAddress, ProbeAddress string
 
 	LeaderElect bool
-	// LeaseNamespace defaults to the namespace of the operator's pod.
-	LeaseNamespace string
+	// LeaseName defaults to drover-operator, and LeaseNamespace to that of the operator's pod.
+	LeaseName, LeaseNamespace string
 	// LeaseDuration is how long a standby waits for a leader that has died.
 	LeaseDuration time.Duration
 }
@@ -102,7 +103,7 @@ func newManager(cluster *rest.Config, opts Options) (manager.Manager, error) {
 		HealthProbeBindAddress: opts.ProbeAddress,
 
 		LeaderElection:                opts.LeaderElect,
-		LeaderElectionID:              operatorName,
+		LeaderElectionID:              cmp.Or(opts.LeaseName, operatorName),
 		LeaderElectionNamespace:       opts.LeaseNamespace,
 		LeaderElectionReleaseOnCancel: true,
 		// These keep the proportions of Kubernetes's own 15, 10 and 2 seconds.
