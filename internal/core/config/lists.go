@@ -25,6 +25,9 @@ func (q Queue) IsPattern(name string) bool {
 
 // EntryFor returns the entry of Lists by which the Queue serves a list: the one that names it, or else the first pattern that fits.
 func (q Queue) EntryFor(list string) (entry List, served bool) {
+	if slices.ContainsFunc(q.Withheld, func(name string) bool { return name == list || q.IsPattern(name) && q.fits(name, list) }) {
+		return List{}, false
+	}
 	for _, l := range q.Lists {
 		if excluded, ok := strings.CutPrefix(l.Name, "!"); ok && q.Format == Resque {
 			if q.fits(excluded, list) {
@@ -79,7 +82,7 @@ func (q Queue) HasPartialPattern() bool {
 
 // Expand returns the Queue's lists in order, with each pattern replaced by the known lists that it stands for, in name order.
 func (q Queue) Expand(known []string) []List {
-	if !q.Wildcard() {
+	if !q.Wildcard() && len(q.Withheld) == 0 {
 		return q.Lists
 	}
 	matched := map[string][]List{}

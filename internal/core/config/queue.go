@@ -26,6 +26,8 @@ type Queue struct {
 	// Name is "namespace/name". It keeps this Queue's own keys apart from other Queues'.
 	Name  string `json:"name"`
 	Lists []List `json:"lists"`
+	// Withheld names the lists and patterns that the Queue leaves to one of another namespace. It comes with the Settings.
+	Withheld []string `json:"-"`
 	// ClassPath is a dotted path to the real class inside a wrapper's payload.
 	ClassPath string `json:"classPath,omitempty"`
 	// StockPromotion leaves due jobs in the stock sets to the stock servers.

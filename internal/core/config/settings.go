@@ -12,6 +12,8 @@ type Settings struct {
 	SortedLists []List `json:"sortedLists,omitempty"`
 	// ListPatterns stops the workers that would take a pattern such as `eu_*` for a list's name.
 	ListPatterns bool `json:"listPatterns,omitempty"`
+	// Withheld is Queue.Withheld, as the operator has decided it.
+	Withheld []string `json:"withheld,omitempty"`
 }
 
 // Policy decides what becomes of a failed job. The zero value is the format's stock behaviour.

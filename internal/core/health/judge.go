@@ -118,7 +118,8 @@ var CircuitIsOpen = Finding{CircuitOpen, "Too many jobs failed. Workers try sing
 // overlaps returns the first list that the Queue is kept from, and the first that it shares.
 func (f Facts) overlaps() (taken, shared *Finding) {
 	for _, overlap := range f.Keyspace.Overlaps[f.Name] {
-		if overlap.Withholds(f.Name) {
+		// With no operator, nothing withholds a list.
+		if overlap.Withholds(f.Name) && len(f.Settings.Withheld) > 0 {
 			taken = cmp.Or(taken, overlap.Taken())
 		} else if shared == nil {
 			shared = overlap.Warning(f.Name)

@@ -41,11 +41,7 @@ type Observation struct {
 
 // Observe reads all that health.Judge needs. It changes nothing.
 func (o *Observer) Observe(ctx context.Context, q *store.Queue, declared health.Declared) Observation {
-	sample, err := Once(ctx, q)
-	if err != nil {
-		return Unobserved(declared, store.Diagnose(err))
-	}
-	seen := Observation{Facts: health.Facts{Declared: declared, Work: sample.Work()}}
+	seen := Observation{Facts: health.Facts{Declared: declared}}
 	switch settings, err := q.Settings(ctx); {
 	case errors.Is(err, config.ErrNotUnderstood):
 		seen.SettingsUnreadable, seen.Err = true, err
@@ -54,6 +50,13 @@ func (o *Observer) Observe(ctx context.Context, q *store.Queue, declared health.
 	case settings != nil:
 		seen.Settings = *settings
 	}
+	served := *q
+	served.Config.Withheld = seen.Settings.Withheld
+	sample, err := Once(ctx, &served)
+	if err != nil {
+		return Unobserved(declared, store.Diagnose(err))
+	}
+	seen.Work = sample.Work()
 	seen.Keyspace, err = o.survey(ctx, q, declared.Peers)()
 	if err != nil {
 		return Unobserved(declared, store.Diagnose(err))

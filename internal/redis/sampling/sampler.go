@@ -134,7 +134,7 @@ func (s *Sampler) track(probes []Probe) []*sampledQueue {
 		space.horizon, space.wildcard = max(space.horizon, probe.Horizon), space.wildcard || cfg.Wildcard()
 
 		q := s.queues[cfg.Name]
-		if q == nil || q.space != space || !slices.Equal(q.Config.Lists, cfg.Lists) {
+		if q == nil || q.space != space || !slices.Equal(q.Config.Lists, cfg.Lists) || !slices.Equal(q.Config.Withheld, cfg.Withheld) {
 			q = &sampledQueue{Queue: &store.Queue{Keyspace: space.Keyspace, Config: cfg}, space: space}
 			s.queues[cfg.Name] = q
 		}

@@ -54,7 +54,9 @@ func Run(ctx context.Context, cfg config.Worker, executor handler.Executor, log 
 	}
 
 	stopBootUpkeep := startBootUpkeep(ctx, queue, cfg, log)
+	stopAnnouncing := inBackground(ctx, func(ctx context.Context) { h.announceBoot(ctx, queue) })
 	app, err := executor.Start(ctx, h)
+	stopAnnouncing()
 	stopBootUpkeep()
 	defer func() { err = errors.Join(err, executor.Close()) }()
 	if err != nil {

@@ -7,9 +7,6 @@ import (
 	"github.com/drover-queue/drover/internal/core/text"
 )
 
-// maxDetail keeps a published report small.
-const maxDetail = 300
-
 // slots is the tightest bound on the jobs that the worker may hold, look-ahead apart.
 func (l *loop) slots() capacity.Slots {
 	byHandler := *l.host.slots.Load()
@@ -34,7 +31,7 @@ func (l *loop) capacity(slots capacity.Slots, now time.Time) capacity.Report {
 	if l.overfull.triesSingly() && slots.Usable > 0 {
 		report.Slots = capacity.Slots{Usable: 1, Cause: capacity.RedisFull, Detail: "Redis is far past maxmemory and failing jobs add to it, so they are tried singly"}
 	}
-	report.Detail = text.Clip(report.Detail, maxDetail)
+	report.Detail = text.Clip(report.Detail, capacity.MaxDetail)
 	return report
 }
 

@@ -31,6 +31,7 @@ func startUpkeep(ctx context.Context, queue *store.Queue, cfg config.Worker, app
 	return inBackground(context.WithoutCancel(ctx),
 		func(ctx context.Context) { upkeep.Run(ctx, queue.Keyspace, opts) },
 		func(ctx context.Context) { upkeep.RunQueue(ctx, queue, cfg.Handler, sweeps, opts) },
+		func(ctx context.Context) { upkeep.KeepHistory(ctx, queue, cfg, h.settings.Load, h.log) },
 	)
 }
 

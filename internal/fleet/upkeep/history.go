@@ -1,0 +1,37 @@
+package upkeep
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/health"
+	"github.com/drover-queue/drover/internal/redis/sampling"
+	"github.com/drover-queue/drover/internal/redis/store"
+)
+
+// KeepHistory records a Queue's history from one of its workers, until ctx ends. The operator records
+// the samples that it takes anyway, so this is for when there is none. settings returns nil until they are known.
+func KeepHistory(ctx context.Context, queue *store.Queue, worker config.Worker, settings func() *config.Settings, log *slog.Logger) {
+	const duty, pause = "history", health.PointEvery + 100*time.Millisecond
+	me, sampler := format.NewID(), sampling.NewSampler(queue.Conn)
+	repeat(ctx, duty, log, func(ctx context.Context) (time.Duration, error) {
+		held, err := queue.Claim(ctx, duty+":"+queue.Config.Name, me, pause+time.Second, false)
+		if !held {
+			return pause, err
+		}
+		var inForce config.Settings
+		if known := settings(); known != nil {
+			inForce = *known
+		}
+		probe := sampling.Probe{Queue: queue.Config}
+		probe.Queue.Withheld = inForce.Withheld
+		reading := sampler.Read(ctx, []sampling.Probe{probe})[0]
+		if reading.Err != nil {
+			return pause, reading.Err
+		}
+		return pause, sampling.Record(ctx, queue, worker, inForce, *reading.Sample)
+	})
+}
