@@ -38,19 +38,27 @@ type Source struct {
 
 // Load reads the objects of Drover's kinds and skips all others. Its error lists every mistake found.
 func Load(ctx context.Context, from Source) (*Set, error) {
-	files, err := expand(from.Paths)
-	if err != nil {
+	files, err := from.Files()
+	problems := []error{err}
+	var documents []Document
+	for _, file := range files {
+		more, err := file.Documents()
+		documents, problems = append(documents, more...), append(problems, err)
+	}
+	set, err := Admit(ctx, documents, from.Namespace)
+	if err := errors.Join(append(problems, err)...); err != nil {
 		return nil, err
 	}
+	return set, nil
+}
+
+// Admit is Load for objects that have been read, which it changes. The namespace is as in a Source.
+func Admit(ctx context.Context, documents []Document, namespace string) (*Set, error) {
 	set := &Set{origins: map[string]string{}}
 	var problems []error
-	for _, file := range files {
-		documents, err := readFile(file, from.Stdin)
-		problems = append(problems, err)
-		for _, doc := range documents {
-			if err := set.add(ctx, doc, from.Namespace); err != nil {
-				problems = append(problems, fmt.Errorf("%s: %w", doc.origin, err))
-			}
+	for _, doc := range documents {
+		if err := set.add(ctx, doc, namespace); err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", doc.Origin, err))
 		}
 	}
 	if err := errors.Join(append(problems, set.check()...)...); err != nil {
@@ -59,16 +67,8 @@ func Load(ctx context.Context, from Source) (*Set, error) {
 	return set, nil
 }
 
-func (s *Set) add(ctx context.Context, doc document, namespace string) error {
-	object := &unstructured.Unstructured{Object: doc.fields}
-	if object.IsList() {
-		var problems []error
-		_ = object.EachListItem(func(item runtime.Object) error { // It fails only at an item that is no object, so not one of ours.
-			problems = append(problems, s.add(ctx, document{doc.origin, item.(*unstructured.Unstructured).Object}, namespace))
-			return nil
-		})
-		return errors.Join(problems...)
-	}
+func (s *Set) add(ctx context.Context, doc Document, namespace string) error {
+	object := &unstructured.Unstructured{Object: doc.Fields}
 	schema, err := schemaOf(object)
 	if schema == nil {
 		return err
@@ -87,7 +87,7 @@ func (s *Set) add(ctx context.Context, doc document, namespace string) error {
 	if first, repeated := s.origins[key]; repeated {
 		return fmt.Errorf("the %s %q is already defined at %s", object.GetKind(), object.GetName(), first)
 	}
-	s.origins[key] = doc.origin
+	s.origins[key] = doc.Origin
 
 	switch object.GetKind() {
 	case "Queue":

@@ -2,12 +2,10 @@ package cli
 
 import (
 	"os"
-	"regexp"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/kube/resolve"
 )
-
-var envReference = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
 
 // workerEnv returns q's literal variables as "name=value", with $(NAME) expanded
 // as in a pod. What a pod would get from the cluster must be in this process's environment.
@@ -23,18 +21,12 @@ func (o *options) workerEnv(q *v1alpha1.Queue) []string {
 			}
 			continue
 		}
-		known[variable.Name] = envReference.ReplaceAllStringFunc(variable.Value, func(reference string) string {
-			if reference == "$$" {
-				return "$"
-			}
-			name := reference[2 : len(reference)-1]
+		known[variable.Name] = resolve.Expand(variable.Value, func(name string) (string, bool) {
 			if value, found := known[name]; found {
-				return value
+				return value, true
 			}
-			if value, set := os.LookupEnv(name); set && len(q.Spec.Worker.EnvFrom) > 0 {
-				return value
-			}
-			return reference
+			value, set := os.LookupEnv(name)
+			return value, set && len(q.Spec.Worker.EnvFrom) > 0
 		})
 		env = append(env, variable.Name+"="+known[variable.Name])
 	}
