@@ -138,30 +138,41 @@ func startWorker(t *testing.T, dir string, cfg config.Worker) *server {
 
 // server is a process that ends with the test, and whose last output a failed test shows.
 type server struct {
-	t      *testing.T
-	cmd    *exec.Cmd
+	t   *testing.T
+	cmd *exec.Cmd
+	// log is the path of a file with all its output.
+	log    string
 	exited chan struct{}
 }
 
 func launch(t *testing.T, cmd *exec.Cmd) *server {
 	var output process.Tail
-	cmd.Stderr = &output
+	log, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	require.NoError(t, err)
+	cmd.Stderr = io.MultiWriter(&output, log)
 	if cmd.Stdout == nil {
-		cmd.Stdout = &output
+		cmd.Stdout = cmd.Stderr
 	}
 	require.NoError(t, cmd.Start())
-	s := &server{t: t, cmd: cmd, exited: make(chan struct{})}
+	s := &server{t: t, cmd: cmd, log: log.Name(), exited: make(chan struct{})}
 	go func() {
 		_ = cmd.Wait()
 		close(s.exited)
 	}()
 	t.Cleanup(func() {
 		<-s.exited
+		require.NoError(t, log.Close())
 		if t.Failed() {
 			t.Logf("%s:\n%s", cmd.Args[0], output.String())
 		}
 	})
 	return s
+}
+
+func (s *server) output() string {
+	text, err := os.ReadFile(s.log)
+	assert.NoError(s.t, err)
+	return string(text)
 }
 
 func (s *server) stop() {
