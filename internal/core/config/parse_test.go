@@ -11,8 +11,8 @@ import (
 
 func TestSettingsFromALaterReleaseAreRefused(t *testing.T) {
 	for text, cause := range map[string]string{
-		`{"fairness":{"key":"args.0"}}`:            `"fairness"`,
-		`{"limits":{"rules":[]}}`:                  `"rules"`,
+		`{"affinity":{"key":"args.0"}}`:            `"affinity"`,
+		`{"limits":{"burst":[]}}`:                  `"burst"`,
 		`{"policy":{"backoff":{"fibonacci":1}}}`:   `"fibonacci"`,
 		`{"policy":{"rules":[{"action":"Park"}]}}`: `"Park"`,
 		`{"limits":{"concurrency":{"perKey":1}}}`:  "concurrency",

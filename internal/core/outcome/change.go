@@ -1,6 +1,7 @@
 package outcome
 
 import (
+	"strconv"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
@@ -24,6 +25,12 @@ func enqueue(keys *format.Keys, job format.Job, now time.Time) Effect {
 	push := keys.Push(job.List, job.Payload)[0]
 	return Effect{"enqueue", push[0], push[1], job.Payload, keys.Lists, job.List, keys.Scheduled.Key, format.Score(now)}
 }
+
+func hold(keys *format.Keys, place Place, list string) Effect {
+	return Effect{"hold", place.Lanes, place.ID, keys.List(list).Key, strconv.FormatInt(keys.HeadIndex(), 10), list}
+}
+
+func unhold(place Place) Effect { return Effect{"unhold", place.Lanes, place.ID} }
 
 // Bytes is about the size of the Change on the wire.
 func (c Change) Bytes() int { return size(c.Store) + size(c.Effects) }

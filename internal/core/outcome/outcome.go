@@ -57,8 +57,16 @@ type Outcome struct {
 	Expires bool
 	// At is for Requeued.
 	At time.Time
+	// Place is where a job from a lane goes in place of its list's head, and where a held job that is Deleted was.
+	Place Place
 	// Writes are the stock bookkeeping that goes with the outcome, such as php-resque's status.
 	Writes []format.Write
+}
+
+// Place is a job's place in its Queue's lanes. It has no ID for a job that has never been in them.
+type Place struct {
+	// Lanes is their key.
+	Lanes, ID string
 }
 
 // Plain reports whether removing the job is all there is to do.
@@ -90,6 +98,13 @@ func (o Outcome) Change(f format.Format) Change {
 		change.Store = keys.Push(job.List, f.Requeue(job, o.At))
 	case Deleted:
 		change.Effects = []Effect{write(keys.CountDeleted(format.ByHand, 1))}
+	}
+	switch {
+	case o.Place.ID == "":
+	case o.Kind.ToHead():
+		change.Effects = append(change.Effects, hold(keys, o.Place, job.List))
+	case o.Kind == Deleted:
+		change.Effects = append(change.Effects, unhold(o.Place))
 	}
 	for _, w := range o.Writes {
 		change.Effects = append(change.Effects, write(w))

@@ -13,7 +13,7 @@ import (
 func (c Case) matchingRule() (config.Rule, string) {
 	errorClasses := append([]string{c.Failure.Class}, c.Failure.Ancestors...)
 	for i, rule := range c.Policy.Rules {
-		if matchesAny(rule.Classes, c.Job.Class) && matchesAny(rule.Errors, errorClasses...) {
+		if MatchesAny(rule.Classes, c.Job.Class) && MatchesAny(rule.Errors, errorClasses...) {
 			return rule, "rule " + strconv.Itoa(i+1)
 		}
 	}
@@ -24,14 +24,15 @@ func (c Case) matchingRule() (config.Rule, string) {
 func ExpireAfter(policy *config.Policy, class string) time.Duration {
 	for i := range policy.Rules {
 		// A job that has not run has no error for a rule to match.
-		if rule := &policy.Rules[i]; rule.ExpireAfter != 0 && len(rule.Errors) == 0 && matchesAny(rule.Classes, class) {
+		if rule := &policy.Rules[i]; rule.ExpireAfter != 0 && len(rule.Errors) == 0 && MatchesAny(rule.Classes, class) {
 			return rule.ExpireAfter
 		}
 	}
 	return policy.ExpireAfter
 }
 
-func matchesAny(patterns []string, names ...string) bool {
+// MatchesAny reports whether a name fits one of the patterns. With no patterns, every name does.
+func MatchesAny(patterns []string, names ...string) bool {
 	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return Matches(pattern, name) })
 	})

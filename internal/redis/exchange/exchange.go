@@ -41,6 +41,9 @@ type Request struct {
 	Suspect string
 	Unrun   []string
 
+	// SlotTime is how long jobs have run since the last exchange, by their share. It is only for fairness.
+	SlotTime map[string]time.Duration
+
 	Totals   Totals
 	Capacity capacity.Report
 	// Beat, if set, refreshes what the tools see of the worker.
@@ -61,6 +64,8 @@ type Permits struct {
 	Unused map[string]int
 	// Tokens is how many of those give a token back to the rate limit.
 	Tokens int
+	// UnusedTickets are those of such jobs from lanes, which give back the tokens of their rules.
+	UnusedTickets []string
 
 	// Succeeded, and the ids in Failed, are the runs that tell the breaker something.
 	Succeeded int
@@ -113,7 +118,9 @@ type Reply struct {
 
 	Role Role
 	// Wait, if not zero, is how long a pause, a limit or the breaker holds the fleet back.
-	Wait        time.Duration
+	Wait time.Duration
+	// Within, if not zero, is how soon the lanes need another exchange.
+	Within      time.Duration
 	BreakerOpen bool
 	// Overfull means that Redis is well past its maxmemory.
 	Overfull bool
@@ -122,7 +129,8 @@ type Reply struct {
 	SettingsErr error
 	Signal      format.Signal
 
-	lists []config.List
+	lists    []config.List
+	hasLanes bool
 }
 
 // Role is what a worker should do until its next exchange.

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// Memory is read again after this time, or this many bytes of outcomes.
+	// Memory is read again after this time, or this many bytes of outcomes and sorted jobs.
 	memoryEvery      = time.Second
 	memoryEveryBytes = 256 << 10
 )
@@ -21,7 +21,8 @@ type memory struct {
 }
 
 // check reports whether Redis is overfull.
-func (m *memory) check(ctx context.Context, queue *store.Queue, outcomes []Outcome) bool {
+func (m *memory) check(ctx context.Context, queue *store.Queue, outcomes []Outcome, sortedBytes int) bool {
+	m.unreadBytes += sortedBytes
 	for _, outcome := range outcomes {
 		m.unreadBytes += outcome.Bytes()
 	}

@@ -18,6 +18,7 @@ type answer struct {
 	now     time.Time
 	// settingsVersion is empty if Redis has no settings, and settingsJSON if that version is known.
 	settingsVersion, settingsJSON string
+	lanes                         laneAnswer
 }
 
 // decode reads a reply in the order that exchange.lua states.
@@ -48,6 +49,7 @@ func decode(raw []any) (*answer, error) {
 	a.Warning = script.Warning(next())
 	a.settingsVersion = script.Text(next())
 	a.settingsJSON = script.Text(next())
+	a.lanes = decodeLanes(script.List(next()))
 	return a, nil
 }
 
@@ -58,8 +60,12 @@ func decodeJobs(batches []any) []store.Taken {
 	}
 	jobs := make([]store.Taken, 0, total)
 	for _, batch := range batches {
-		suffix, payloads := script.Text(script.List(batch)[0]), script.List(script.List(batch)[1])
-		jobs = store.AppendTagged(jobs, suffix, payloads)
+		fields := script.List(batch)
+		var tickets []any
+		if len(fields) > 2 {
+			tickets = script.List(fields[2])
+		}
+		jobs = store.AppendTagged(jobs, script.Text(fields[0]), script.List(fields[1]), tickets)
 	}
 	return jobs
 }

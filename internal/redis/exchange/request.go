@@ -29,6 +29,9 @@ func (s *Session) arguments(r *Request) ([]string, script.Args) {
 	args.AddEach(append(s.counterWrites(r.Totals), s.beatWrites(r.Beat)...))
 	args.Add(string(r.Permits.Trial), s.queue.Keys.List(r.Permits.TrialList).Key, r.Permits.Succeeded)
 	args.AddAll(r.Permits.Failed)
+	if s.lanes.layout != nil {
+		s.laneArguments(r, &args)
+	}
 	args.Add(r.Permits.Held, r.Permits.Tokens, r.Want)
 	keys := s.addGroups(r, s.keys(), &args)
 	return keys, args

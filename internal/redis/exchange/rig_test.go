@@ -63,6 +63,7 @@ func rigOn(t *testing.T, client *redis.Client, name config.Format) *rig {
 		Keyspace: config.Keyspace{Format: name, Prefix: "app"}, Name: "shop/mail", Lists: []config.List{{Name: "high"}, {Name: "low"}},
 	})
 	require.NoError(t, exchangeScript.Load(r.ctx, r.redis).Err())
+	require.NoError(t, laneExchangeScript.Load(r.ctx, r.redis).Err())
 	r.set(config.Settings{})
 	return r
 }
@@ -99,7 +100,7 @@ func (r *rig) job(payload string) *format.Job {
 }
 
 func (r *rig) number(payload string) (n int) {
-	_, err := fmt.Sscanf(r.job(payload).Args, "[%d]", &n)
+	_, err := fmt.Sscanf(r.job(payload).Args, "[%d", &n)
 	require.NoError(r.t, err)
 	return n
 }
@@ -158,7 +159,7 @@ func (f *faults) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.Proce
 
 func (f *faults) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		if args := cmd.Args(); len(args) < 2 || args[1] != exchangeScript.Hash() {
+		if args := cmd.Args(); len(args) < 2 || args[1] != exchangeScript.Hash() && args[1] != laneExchangeScript.Hash() {
 			return next(ctx, cmd)
 		}
 		f.sent = append(f.sent, cmd.Args())

@@ -7,13 +7,24 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/lane"
+	"github.com/drover-queue/drover/internal/redis/lanes"
 	"github.com/drover-queue/drover/internal/redis/script"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
-var exchangeScript = script.Load(scripts, "keys", "breaker", "gate", "take", "role", "exchange")
+var (
+	exchangeScript     = exchangeWith(script.Read(scripts, "no_lanes"))
+	laneExchangeScript = exchangeWith(lanes.Library + script.Read(scripts, "lanes_sort", "lanes_take", "lanes"))
+)
+
+func exchangeWith(lanePart string) *redis.Script {
+	return script.New(script.Read(scripts, "keys", "breaker", "gate", "take", "role"), lanePart, script.Read(scripts, "exchange"))
+}
 
 // ErrFenced means that the worker's lease lapsed, and its jobs belong to
 // others. The next exchange registers it afresh.
@@ -32,6 +43,7 @@ type Session struct {
 	registration registration
 
 	lists      lists
+	lanes      laneWork
 	settings   settings
 	memory     memory
 	clock      clock
@@ -61,6 +73,7 @@ func (s *Session) rename(process format.Process) {
 	s.process.Store(&process)
 	s.registration = registration{}
 	clear(s.held)
+	clear(s.lanes.declared)
 }
 
 // Process describes the worker under its current id.
@@ -92,8 +105,11 @@ func (s *Session) try(ctx context.Context, request *Request) (*Reply, error) {
 		return nil, err
 	}
 	keys, args := s.arguments(request)
-	sent := time.Now()
-	raw, err := exchangeScript.Run(ctx, s.queue.Client, keys, args...).Slice()
+	call, sent := exchangeScript, time.Now()
+	if s.lanes.layout != nil {
+		call = laneExchangeScript
+	}
+	raw, err := call.Run(ctx, s.queue.Client, keys, args...).Slice()
 	if err != nil {
 		return nil, err
 	}
@@ -134,14 +150,18 @@ func (s *Session) accept(ctx context.Context, request *Request, answer *answer) 
 	}
 	s.earlyTrial = s.earlyTrial.after(request.Permits.Trial).given(reply)
 	s.lists.advance(request.Permits.Unused, len(reply.Jobs))
-	reply.lists = s.lists.all
+	reply.Within = s.lanes.receive(s.queue, answer)
 
 	if s.registration.lost {
 		reply.Warning = errors.Join(reply.Warning, errUnknown)
 	}
 	s.registration = registration{joined: true, lastSeen: answer.now, capacity: new(request.Capacity)}
 	reply.Warning = errors.Join(reply.Warning, s.lists.err, s.settings.update(ctx, s.queue, answer))
-	reply.Overfull = s.memory.check(ctx, s.queue, request.Outcomes)
+	if reply.Settings != nil {
+		s.lanes.setLayout(lane.NewLayout(*reply.Settings, s.queue.Config), s.queue, s.held)
+	}
+	reply.lists, reply.hasLanes = s.lanes.served(s.lists.all), s.lanes.layout != nil
+	reply.Overfull = s.memory.check(ctx, s.queue, request.Outcomes, s.lanes.sorted.bytes)
 	return reply
 }
 

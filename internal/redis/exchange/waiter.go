@@ -43,11 +43,12 @@ func NewWaiter(q *store.Queue) *Waiter {
 
 // Wait starts waiting as the reply's role asks, and returns at once.
 func (w *Waiter) Wait(reply *Reply) {
-	switch {
-	case reply.Role == Listen:
+	// A job in a lane can become ready while every list is empty.
+	if reply.Role == Listen || reply.Role == Watch && reply.hasLanes {
 		key := w.queue.Key(store.DoorbellPart)
 		w.block(key, func() error { return w.client.BLPop(w.ctx, blockFor, key).Err() })
-	case reply.Role == Watch && reply.Wait == 0:
+	}
+	if reply.Role == Watch && reply.Wait == 0 {
 		w.watch(reply.lists)
 	}
 }

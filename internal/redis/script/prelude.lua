@@ -50,6 +50,24 @@ local function read_writes(wanted)
   return wanted
 end
 
+local function drop_head(list, head_is_right, count)
+  redis.call('LTRIM', list, head_is_right and 0 or count, head_is_right and -count - 1 or -1)
+end
+
+-- A held job's id starts with the number of its batch.
+local BATCH_DIGITS = 13
+
+-- Changes how many jobs of a batch are in a Queue's lanes. A batch is listed while it has any.
+local function count_held(lanes, batch, by, list_name)
+  local remaining = redis.call('HINCRBY', lanes .. ':remaining', batch, by)
+  if remaining <= 0 then
+    redis.call('HDEL', lanes .. ':remaining', batch)
+    redis.call('ZREMRANGEBYSCORE', lanes .. ':batches', batch, batch)
+  elseif remaining == by then
+    redis.call('ZADD', lanes .. ':batches', batch, batch .. ' ' .. list_name)
+  end
+end
+
 -- What can go with a job's outcome. Package outcome builds the calls.
 local effects = {write = try}
 
@@ -60,6 +78,21 @@ function effects.enqueue(push, list, payload, list_names, list_name, scheduled, 
   else
     try('ZADD', scheduled, now, payload)
   end
+end
+
+-- Moves a job from the head of its list, where it has just been stored, back to its place in the lanes, if they are open.
+function effects.hold(lanes, id, list, head_index, list_name)
+  if redis.call('HEXISTS', lanes, 'layout') == 1 and redis.call('HEXISTS', lanes .. ':jobs', id) == 0 then
+    redis.call('HSET', lanes .. ':jobs', id, redis.call('LINDEX', list, head_index))
+    count_held(lanes, string.sub(id, 1, BATCH_DIGITS), 1, list_name)
+    redis.call('HSET', lanes .. ':returned', id, list_name)
+    drop_head(list, head_index == '-1', 1)
+  end
+end
+
+-- Goes with taking a job out of the lanes by hand.
+function effects.unhold(lanes, id)
+  count_held(lanes, string.sub(id, 1, BATCH_DIGITS), -1)
 end
 
 -- Reads an outcome.Change, and carries it out if wanted. Every job ends here. The

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"errors"
 	"io/fs"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -16,9 +17,9 @@ import (
 //go:embed prelude.lua
 var prelude string
 
-// Load joins the prelude and the named files of a lua directory into one script.
-func Load(sources fs.FS, names ...string) *redis.Script {
-	text := []byte(prelude)
+// Read joins the named files of a lua directory.
+func Read(sources fs.FS, names ...string) string {
+	var text []byte
 	for _, name := range names {
 		source, err := fs.ReadFile(sources, "lua/"+name+".lua")
 		if err != nil {
@@ -26,8 +27,14 @@ func Load(sources fs.FS, names ...string) *redis.Script {
 		}
 		text = append(text, source...)
 	}
-	return redis.NewScript(string(text))
+	return string(text)
 }
+
+// New joins the prelude and some Lua into one script.
+func New(parts ...string) *redis.Script { return redis.NewScript(prelude + strings.Join(parts, "")) }
+
+// Load makes a script of the named files of a lua directory.
+func Load(sources fs.FS, names ...string) *redis.Script { return New(Read(sources, names...)) }
 
 // Args are a script's arguments.
 type Args []any

@@ -7,6 +7,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/lanes"
 )
 
 // Keyspace is one format's keys under one prefix, which any number of Queues share.
@@ -56,6 +57,17 @@ func (k *Keyspace) queueKey(queue, part string) string {
 
 // Key returns one of the Queue's own keys.
 func (q *Queue) Key(part string) string { return q.queueKey(q.Config.Name, part) }
+
+// LanesKey starts the keys of a Queue's lanes.
+func (k *Keyspace) LanesKey(queue string) string { return k.queueKey(queue, "lanes") }
+
+// Lanes returns the Queue's lanes. It does no I/O.
+func (q *Queue) Lanes() lanes.Lanes {
+	return lanes.Lanes{
+		Client: q.Client, Keys: q.Keys, Key: q.LanesKey(q.Config.Name),
+		SpareKey: q.SpareKey(), SettingsKey: q.Key(SettingsPart), RunningKey: q.Key(RunningPart), RecordPrefix: q.RecordKey(""),
+	}
+}
 
 // LeasesKey is the sorted set of every worker's lease.
 func (k *Keyspace) LeasesKey() string { return k.Keys.Own + "leases" }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/lane"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/redis/script"
 )
@@ -84,6 +85,7 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 		moves := make([]Move, len(jobs))
 		for i, taken := range jobs {
 			end := outcome.Outcome{Kind: outcome.Returned, Job: &format.Job{Payload: taken.Payload, List: taken.List}}
+			end.Place = outcome.Place{Lanes: k.LanesKey(queue), ID: lane.TicketOf(taken.Tag).Job()}
 			if !leaving && k.Format.Parse(end.Job, process.Queue.ClassPath) == nil {
 				end.Kind, end.Role = outcome.Crashed, roles[taken.Tag]
 				if takenExpired(end.Job, taken.Tag) {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/lane"
 	"github.com/drover-queue/drover/internal/redis/script"
 )
 
@@ -26,6 +28,7 @@ func SettingsVersion(settings config.Settings) string {
 const RejoinTime = 2 * time.Second
 
 // Publish stores the Queue's settings. Pause and limits hold from the next exchange of any worker.
+// If they change what sorts jobs into lanes, or end it, the jobs there first go back to their lists.
 func (q *Queue) Publish(ctx context.Context, settings config.Settings) error {
 	return q.publish(ctx, settings, 0)
 }
@@ -40,16 +43,35 @@ func (q *Queue) publish(ctx context.Context, settings config.Settings, hold time
 	if err := q.prepareDeadSet(ctx, settings.Policy); err != nil {
 		return err
 	}
+	layout := lane.NewLayout(settings, q.Config)
+	for {
+		fits, err := q.storeSettings(ctx, settings, layout, hold)
+		if fits || err != nil {
+			return err
+		}
+		if err := q.Lanes().Change(ctx, layout, RejoinTime, hold > 0); err != nil {
+			return err
+		}
+	}
+}
+
+// storeSettings does nothing, and returns false, unless the Queue's lanes have the layout.
+func (q *Queue) storeSettings(ctx context.Context, settings config.Settings, layout *lane.Layout, hold time.Duration) (bool, error) {
 	interval := float64(settings.Limits.Rate.Interval()) / float64(time.Millisecond)
 	breaker := settings.Policy.Breaker
-	keys := []string{q.SpareKey(), q.Key(SettingsPart), q.Key(GatePart), q.Key(SuccessesPart), q.Key(FailingPart)}
-	return publishScript.Run(ctx, q.Client, keys, hold.Milliseconds(), interval, breaker.FailurePercent,
+	keys := []string{q.SpareKey(), q.Key(SettingsPart), q.Key(GatePart), q.Key(SuccessesPart), q.Key(FailingPart), q.Lanes().Key, q.Lanes().WeightsKey()}
+	args := script.Args{hold.Milliseconds(), interval, breaker.FailurePercent, cmp.Or(layout, &lane.Layout{}).Version, 2 * len(settings.Fairness.Weights)}
+	for key, weight := range settings.Fairness.Weights {
+		args.Add(lane.Digest(key), weight)
+	}
+	args.Add(
 		"version", SettingsVersion(settings), "json", ToJSON(settings), deadJobsField, ToJSON(settings.Policy.DeadJobs),
 		// Only workers of level 1 read this field, so it also stops them from running without a setting.
 		"paused", settings.Paused || settings.Level() > 1,
 		"concurrency", settings.Limits.Concurrency, "min_jobs", breaker.MinJobs,
 		"window_ms", max(breaker.Window.Milliseconds(), 1), "open_for_ms", breaker.OpenFor.Milliseconds(),
-	).Err()
+	)
+	return publishScript.Run(ctx, q.Client, keys, args...).Bool()
 }
 
 // prepareDeadSet does what must come before the policy is in force.

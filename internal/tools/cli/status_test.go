@@ -63,16 +63,16 @@ func TestResumeClosesTheBreaker(t *testing.T) {
 func TestSettingsFromALaterReleaseAreNamedAndLeftAlone(t *testing.T) {
 	t.Parallel()
 	u, server := withFiles(t, queueWith("mail", "true"))
-	const later = `{"fairness":{"key":"args.0"}}`
+	const later = `{"affinity":{"key":"args.0"}}`
 	key := published(t, server).Key(store.SettingsPart)
 	require.NoError(t, server.Client.HSet(t.Context(), key, "json", later).Err())
 	u.ok("enqueue", "Send")
 
 	for _, command := range []string{"pause", "resume"} {
-		assert.Regexp(t, `nothing was changed, since reading the Queue's settings .* may be too old: .*"fairness"`, u.fails(command))
+		assert.Regexp(t, `nothing was changed, since reading the Queue's settings .* may be too old: .*"affinity"`, u.fails(command))
 	}
 	assert.Equal(t, later, server.Client.HGet(t.Context(), key, "json").Val())
 	status := u.typing("", "status")
-	assert.Regexp(t, `mail +UnreadableSettings +1 .*"fairness"`, status.out)
+	assert.Regexp(t, `mail +UnreadableSettings +1 .*"affinity"`, status.out)
 	assert.Equal(t, 1, status.code)
 }

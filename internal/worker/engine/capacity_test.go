@@ -45,12 +45,12 @@ func TestAWorkerTakesOnlyWhatItsHandlerCanRunAndSaysWhy(t *testing.T) {
 
 func TestAWorkerThatDoesNotUnderstandASettingTakesNothingAndSaysSo(t *testing.T) {
 	r := newRig(t, config.Resque)
-	r.server.Client.HSet(r.ctx, r.keys.Own+"queue:shop/mail:settings", "version", "later", "json", `{"limits":{"rules":[]}}`)
+	r.server.Client.HSet(r.ctx, r.keys.Own+"queue:shop/mail:settings", "version", "later", "json", `{"limits":{"burst":[]}}`)
 	r.push("A", 1)
 	r.start(succeed)
 	r.await(func() bool { return r.capacity().Cause == capacity.Unsupported })
 	assert.Zero(t, r.capacity().Usable)
-	assert.Contains(t, r.capacity().Detail, `"rules"`)
+	assert.Contains(t, r.capacity().Detail, `"burst"`)
 	r.awaitExchanges(2)
 	assert.Len(t, r.waiting(), 1)
 

@@ -11,15 +11,17 @@
 --        count, then for each other job that ends: its tag and what read_change reads
 --        count, then that many series of writes, which keep statistics
 --        what breaker.report reads
+--        what lanes.report reads, if the Queue has lanes
 --        permits that the worker holds, rate tokens that it gives back, jobs wanted
 --        what take_jobs reads
 -- Reply  {'unknown'} if Redis lacks this worker or its latest exchanges; {'fenced'} if it is being recovered;
 --        {'late'} for a request that has been overtaken. These three change nothing. Otherwise {
 --          'ok' and the tags whose outcome was refused, or 'compare' and every tag in flight;
---          {{tag suffix, payloads}, ...}; 1 if the suspect may start; 1 if the job let through is a trial;
+--          {{tag suffix, payloads, their tickets if they have any}, ...}; 1 if the suspect may start; 1 if the job let through is a trial;
 --          role; ms until the gate may let more through; 1 if the breaker is open;
 --          Redis's time in microseconds; a signal or ''; warning;
---          the settings' version or ''; their JSON, if that is not the known version
+--          the settings' version or ''; their JSON, if that is not the known version;
+--          what lanes.reply returns, or {}
 --        }
 
 local id, lease, lease_ms, number = read_text(), read_text(), read_number(), read_text()
@@ -45,23 +47,22 @@ local now = clock()
 redis.call('ZADD', keys.leases, math.floor(now) + lease_ms, lease)
 gate.open(now)
 
--- Returns the tags of the jobs whose outcome could not be stored. They stay in flight.
+-- Returns the tags of the jobs whose outcome could not be stored, which stay in flight, and which jobs have left.
 local function end_jobs()
   local first, last = read_range()
-  if last >= first then
-    redis.call('HDEL', keys.held, unpack(ARGV, first, last))
-  end
-  local refused = {}
+  local acknowledged = last >= first and redis.call('HDEL', keys.held, unpack(ARGV, first, last)) or 0
+  local refused, ended = {}, {first_ack = first, last_ack = last, all_acknowledged = acknowledged == last - first + 1, others = {}}
   for _ = 1, read_number() do
     local tag = read_text()
     local ours = redis.call('HEXISTS', keys.held, tag) == 1
     if read_change(ours) then
       redis.call('HDEL', keys.held, tag)
+      ended.others[#ended.others + 1] = tag
     elseif ours then
       refused[#refused + 1] = tag
     end
   end
-  return refused
+  return refused, ended
 end
 
 local refused, batches, granted, trial, role, wait, signal = {}, {}, false, false, 'work', 0, false
@@ -77,11 +78,15 @@ else
   if capacity ~= '' then
     try('HSET', keys.capacity, id, capacity)
   end
-  refused = end_jobs()
+  local ended
+  refused, ended = end_jobs()
   for _ = 1, read_number() do
     read_writes(true)
   end
   breaker.report()
+  if lanes then
+    lanes.report(id, number, ended, compare)
+  end
 
   local permits, tokens, want = read_number(), read_number(), read_number()
   gate.release(id, permits, tokens)
@@ -93,7 +98,7 @@ else
     redis.call('HSET', keys.record, 'suspect', asking)
   end
   local taken, at_byte_limit
-  batches, taken, at_byte_limit = take_jobs(allowed)
+  batches, taken, at_byte_limit = take_jobs(allowed, lanes and lanes.take or take_from_list)
   trial = gate.reserve(id, permits + taken, taken + (granted and 1 or 0))
   if trial then
     redis.call('HSET', keys.record, 'trial', number)
@@ -101,7 +106,11 @@ else
   if taken < allowed then
     wait = 0
   end
-  role = next_role(id, taken < want and not at_byte_limit and (gate.known or not gate.version))
+  local has_room = taken < want and not at_byte_limit and (gate.known or not gate.version)
+  if lanes then
+    wait = lanes.close(wait, has_room)
+  end
+  role = next_role(id, has_room)
   signal = try('RPOP', keys.signals)
 end
 
@@ -112,4 +121,5 @@ return {
   role, math.ceil(wait), breaker.open_until and 1 or 0,
   math.floor(now * 1000), signal or '', warning,
   gate.version or '', gate.version and not gate.known and redis.call('HGET', keys.settings, 'json') or '',
+  lanes and lanes.reply(role) or {},
 }

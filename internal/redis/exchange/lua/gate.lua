@@ -15,7 +15,7 @@ function gate.open(now)
   local s = redis.call('HMGET', keys.settings, 'version', 'concurrency', 'interval_ms',
     'failure_percent', 'min_jobs', 'window_ms', 'open_for_ms')
   gate.now, gate.version, gate.known = now, s[1], s[1] == known_version
-  gate.paused, gate.early_trial, gate.slack = paused, early_trial, slack
+  gate.paused, gate.early_trial, gate.slack, gate.longest_hold = paused, early_trial, slack, longest_hold
   gate.concurrency, gate.interval = tonumber(s[2]) or 0, tonumber(s[3]) or 0
   breaker.now, breaker.failure_percent, breaker.min_jobs = now, tonumber(s[4]) or 0, tonumber(s[5])
   breaker.window, breaker.open_for = tonumber(s[6]), tonumber(s[7])

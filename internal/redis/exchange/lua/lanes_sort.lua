@@ -1,0 +1,153 @@
+-- The part of exchange.lua that moves jobs from the lists into lanes. No script parses a payload, so it takes
+-- two exchanges: one stages jobs and shows them to the worker, and the next links them as the worker says.
+-- Only one set of jobs is staged at a time, which keeps their order. If its worker is slow, another is shown it too.
+
+local sorting = {}
+
+local MAX_STAGED = 1000
+local SHOW_AGAIN_MS = 250
+
+-- What the worker is shown, as {list, the first of some ids in a row, their payloads}.
+local shown_staged, shown_returned = {}, {}
+
+local function issue_all(new)
+  for i = 1, #new do
+    permits.in_text(sub(new[i], FIRST_PERMIT))
+  end
+  for i = 1, #new do
+    if tickets.issue(new[i], permits.of(new[i])) then
+      tickets.make_ready(new[i])
+    end
+  end
+end
+
+local function count_unlimited(by)
+  if by ~= 0 then
+    redis.call('HINCRBY', index.state, 'unlimited', by)
+  end
+end
+
+-- Reads  the name of the staged jobs or '', how many of them no rule limits, a count of values: ids, each
+--        followed by the next in its lane; count and lanes; count and their first ids; count and their last ids
+local function link_staged()
+  local staged, unlimited = read_text(), read_number()
+  local first_link, last_link = read_range()
+  local first_lane, last_lane = read_range()
+  local first_head = read_range()
+  local first_tail = read_range()
+  if staged ~= index.staged then
+    return false
+  end
+  index.staged = false
+  redis.call('HDEL', index.state, 'staged')
+  if last_lane < first_lane then
+    return true
+  end
+
+  local old_tails = redis.call('HMGET', index.tails, unpack(ARGV, first_lane, last_lane))
+  local links, n, tails, new = {}, 0, {}, {}
+  for i = 1, #old_tails do
+    local lane, head = ARGV[first_lane + i - 1], ARGV[first_head + i - 1]
+    if old_tails[i] then
+      links[n + 1], links[n + 2], n = old_tails[i], head, n + 2
+    else
+      new[#new + 1] = ticket_for(lane, head)
+    end
+    tails[2 * i - 1], tails[2 * i] = lane, ARGV[first_tail + i - 1]
+  end
+  if last_link > first_link then
+    redis.call('HSET', index.next, unpack(ARGV, first_link, last_link))
+  end
+  call_with('HSET', index.next, links)
+  call_with('HSET', index.tails, tails)
+  count_unlimited(unlimited)
+  issue_all(new)
+  return true
+end
+
+-- Reads  a count of values: ids of jobs that have come back, each followed by its lane
+local function link_returned()
+  local first, last = read_range()
+  local new, unlimited = {}, 0
+  for i = first, last, 2 do
+    if redis.call('HDEL', index.returned, ARGV[i]) == 1 then
+      new[#new + 1] = ticket_for(ARGV[i + 1], ARGV[i])
+      unlimited = unlimited + (#new[#new] < FIRST_PERMIT and 1 or 0)
+    end
+  end
+  count_unlimited(unlimited)
+  issue_all(new)
+end
+
+-- Reports whether it has linked staged jobs.
+function sorting.link()
+  local linked = link_staged()
+  link_returned()
+  return linked
+end
+
+local function show_returned()
+  local bytes = 0
+  for i, id in ipairs(redis.call('HKEYS', index.returned)) do
+    if i > MAX_STAGED or bytes >= BATCH_BYTES then
+      break
+    end
+    local payload = redis.call('HGET', index.jobs, id) or ''
+    shown_returned[i], bytes = {redis.call('HGET', index.returned, id), id, {payload}}, bytes + #payload
+  end
+end
+
+local function show_again(first_batch)
+  for _, member in ipairs(redis.call('ZRANGEBYSCORE', index.batches, first_batch, '+inf')) do
+    local list, ids = read_batch(member)
+    for _, id in ipairs(ids) do
+      shown_staged[#shown_staged + 1] = {list, id, {redis.call('HGET', index.jobs, id)}}
+    end
+  end
+end
+
+local function stage(name, lists, head_is_right)
+  local read, batch, first_batch = new_reading(), nil, nil
+  for _, list in ipairs(lists) do
+    local jobs = read_head(list.key, head_is_right, read, MAX_STAGED)
+    if #jobs > 0 then
+      -- Numbering by the clock keeps ids apart from those that workers still have when Redis has lost its data.
+      batch = math.max((batch or tonumber(redis.call('HGET', index.state, 'last_batch')) or 0) + 1, math.floor(index.now))
+      local number, fields, tens = string.format('%013.0f', batch), {}, ''
+      for i = 1, #jobs do
+        local unit = (i - 1) % 10
+        if unit == 0 then
+          tens = number .. string.format('%02d', (i - 1) / 10)
+        end
+        fields[2 * i - 1], fields[2 * i] = tens .. DIGITS[unit], jobs[i]
+      end
+      redis.call('HSET', index.jobs, unpack(fields))
+      count_held(index.state, number, #jobs, list.name)
+      drop_head(list.key, head_is_right, #jobs)
+      first_batch = first_batch or number
+      redis.call('HSET', index.state, 'last_batch', number, 'staged', name, 'staged_from', first_batch, 'shown_at', index.now)
+      index.staged, shown_staged[#shown_staged + 1] = name, {list.name, fields[1], jobs}
+    end
+  end
+end
+
+-- Finds jobs for the worker to sort. Returns the name of the staged ones if they are among them.
+function sorting.show(name, lists, head_is_right, most_held)
+  if most_held > 0 then
+    show_returned()
+  end
+  if index.staged and most_held > 0 then
+    local staged = redis.call('HMGET', index.state, 'shown_at', 'staged_from')
+    if math.abs(index.now - staged[1]) < SHOW_AGAIN_MS then
+      return nil
+    end
+    redis.call('HSET', index.state, 'shown_at', index.now)
+    show_again(staged[2])
+    return index.staged
+  end
+  if not index.staged and redis.call('HLEN', index.jobs) < most_held then
+    stage(name, lists, head_is_right)
+    return index.staged
+  end
+end
+

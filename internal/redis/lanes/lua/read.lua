@@ -1,0 +1,27 @@
+-- Reads held jobs in the order in which they were sorted. It changes nothing.
+--
+-- KEYS   the lanes' state
+-- ARGV   the id after which to start, or ''; the most jobs to read
+-- Reply  {1 if there may be more, {id, list, payload, ...}}
+
+local after, most = read_text(), read_number()
+index.open(KEYS[1], 0)
+local found, bytes, batch = {}, 0, after == '' and '-inf' or sub(after, 1, BATCH_DIGITS)
+while steps_left > 0 or #found == 0 do
+  local member = redis.call('ZRANGEBYSCORE', index.batches, batch, '+inf', 'LIMIT', 0, 1)[1]
+  if not member then
+    return {0, found}
+  end
+  local list, ids = read_batch(member)
+  for _, id in ipairs(ids) do
+    if id > after then
+      local n, payload = #found, redis.call('HGET', index.jobs, id)
+      found[n + 1], found[n + 2], found[n + 3], bytes = id, list, payload, bytes + #payload
+      if n + 3 >= 3 * most or bytes >= BATCH_BYTES then
+        return {1, found}
+      end
+    end
+  end
+  batch = '(' .. sub(member, 1, BATCH_DIGITS)
+end
+return {1, found}

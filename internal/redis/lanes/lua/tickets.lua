@@ -1,0 +1,90 @@
+-- Where each ticket goes. A ready one holds no permit, so its job takes all of them at its start, or none.
+--
+-- A ticket waits for the first permit that it lacks. It also stays among the waiters of every permit
+-- with a concurrency of 1, from first to last, so that no later job of another lane can pass it.
+
+local tickets = {}
+
+local now_ready = {}
+
+function tickets.make_ready(ticket)
+  local n = #now_ready
+  now_ready[n + 1], now_ready[n + 2] = '0', ticket
+  if index.fair then
+    shares.change(sub(ticket, 1, SHARE_END)).ready = true
+  end
+  if not tickets.least_new or ticket < tickets.least_new then
+    tickets.least_new = ticket
+  end
+end
+
+function tickets.write_ready()
+  if tickets.least_new then
+    call_with('ZADD', index.ready, now_ready)
+    now_ready, tickets.least_new = {}, nil
+  end
+end
+
+-- Reports whether the ticket's job could start now. If not, the ticket is left to wait.
+function tickets.may_start(ticket, needs)
+  for i = 1, #needs do
+    local permit = needs[i]
+    if permit.rule.ordered then
+      if not permits.has_room(permit) or permit.waiter ~= ticket and waiters.first(permit) ~= ticket then
+        return false
+      end
+    elseif not permits.has_room(permit) then
+      waiters.add(permit, ticket)
+      return false
+    end
+  end
+  return true
+end
+
+-- Brings in the ticket of a job that has become first in its lane, and reports whether it could start now.
+function tickets.issue(ticket, needs)
+  for i = 1, #needs do
+    if needs[i].rule.ordered then
+      waiters.add(needs[i], ticket)
+    end
+  end
+  return tickets.may_start(ticket, needs)
+end
+
+-- Makes one waiter ready, if the permit has room. Whoever takes that ticket wakes the next.
+function tickets.wake(permit)
+  while permit.waiter and permits.has_room(permit) do
+    local ticket = (permit.rule.ordered and waiters.first or waiters.pop)(permit)
+    if ticket and tickets.may_start(ticket, permits.of(ticket)) then
+      return tickets.make_ready(ticket)
+    end
+    if permit.rule.ordered then
+      return
+    end
+    steps_left = steps_left - 1
+    if steps_left <= 0 then
+      permit.timer = index.now
+      return
+    end
+  end
+end
+
+function tickets.wake_due()
+  local due = redis.call('ZRANGEBYSCORE', index.timers, '-inf', index.now, 'LIMIT', 0, 1000)
+  call_with('ZREM', index.timers, due)
+  for i = 1, #due do
+    due[i] = permits.named(due[i])
+  end
+  permits.read()
+  for i = 1, #due do
+    tickets.wake(due[i])
+  end
+end
+
+-- Writes all that has changed. Returns the earliest timer that has been set, if any.
+function tickets.write()
+  tickets.write_ready()
+  shares.write()
+  return permits.write()
+end
+

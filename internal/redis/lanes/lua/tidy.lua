@@ -1,0 +1,54 @@
+-- Does for a Queue's lanes what no exchange does, and what one would if the Queue had a worker.
+--
+-- KEYS   spare, the lanes' state, running, settings
+-- ARGV   the prefix of the workers' records
+-- Reply  1 if jobs were held that nothing would ever have started, else 0
+
+-- A rate's next start matters no longer than this after it has passed.
+local KEEP_RATES_MS = 1000
+
+if not index.open(KEYS[2], clock()) then
+  return 0
+end
+allow_writes(KEYS[1])
+local function any(...)
+  return redis.call('EXISTS', ...) > 0
+end
+
+local gone = {}
+for _, id in ipairs(redis.call('HKEYS', index.workers)) do
+  if redis.call('HEXISTS', KEYS[3], id) == 0 then
+    gone[#gone + 1] = id
+  end
+end
+if #gone > 0 then
+  call_with('HDEL', index.workers, gone)
+  counts.recount(KEYS[3], ARGV[1])
+end
+-- After the clock has stepped back, a timer must not last until it catches up.
+local tidied = tonumber(redis.call('HGET', index.state, 'tidied'))
+if tidied and tidied > index.now + KEEP_RATES_MS then
+  for _, id in ipairs(redis.call('ZRANGE', index.timers, 0, -1)) do
+    redis.call('ZADD', index.timers, 0, id)
+  end
+end
+redis.call('HSET', index.state, 'tidied', index.now)
+tickets.wake_due()
+tickets.write()
+for _, id in ipairs(redis.call('ZRANGEBYSCORE', index.rates, '-inf', index.now - KEEP_RATES_MS, 'LIMIT', 0, 5000)) do
+  redis.call('ZREM', index.rates, id)
+end
+
+if not any(index.jobs) then
+  -- Jobs that were deleted by hand have left their tickets.
+  if any(index.ready, index.waiter) then
+    drop_keys(index.next, index.tails, index.ready, index.timers, index.waiter, index.waiters, index.shares, index.turns)
+    redis.call('HDEL', index.state, 'unlimited')
+  end
+elseif not index.staged and not any(index.ready, index.timers, index.counts, index.returned) then
+  -- A key of the index has been lost. Whoever restores the settings puts the jobs back in their lists.
+  index.close()
+  redis.call('HDEL', KEYS[4], 'version')
+  return 1
+end
+return 0
