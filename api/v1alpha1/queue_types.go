@@ -1,19 +1,27 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Queue runs autoscaled workers for one or more Sidekiq or Resque queues.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:shortName=dq,categories=drover
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
-// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
+// +kubebuilder:printcolumn:name="Serving",type=string,JSONPath=`.status.conditions[?(@.type=="Serving")].status`
+// +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Serving")].reason`
+// +kubebuilder:printcolumn:name="Warning",type=string,JSONPath=`.status.conditions[?(@.type=="Warning")].reason`
 // +kubebuilder:printcolumn:name="Backlog",type=integer,JSONPath=`.status.backlog`
 // +kubebuilder:printcolumn:name="Running",type=integer,JSONPath=`.status.running`
 // +kubebuilder:printcolumn:name="Wait",type=string,JSONPath=`.status.oldestWait`
 // +kubebuilder:printcolumn:name="Replicas",type=integer,JSONPath=`.status.replicas`
+// +kubebuilder:printcolumn:name="Updated",type=date,JSONPath=`.status.updatedAt`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Format",type=string,JSONPath=`.spec.format`,priority=1
+// +kubebuilder:printcolumn:name="Cause",type=string,JSONPath=`.status.conditions[?(@.type=="Serving")].message`,priority=1
 // +kubebuilder:printcolumn:name="Why",type=string,JSONPath=`.status.replicasReason`,priority=1
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 63",message="metadata.name must be at most 63 characters, because it labels the pods"
 type Queue struct {
@@ -96,6 +104,10 @@ type JobList struct {
 	// +kubebuilder:validation:Maximum=1000000
 	// +optional
 	Weight int32 `json:"weight,omitempty"`
+	// Shared says that an earlier Queue is meant to serve this list too. Without it there is
+	// a warning, and if that Queue is in another namespace, this one takes nothing from the list.
+	// +optional
+	Shared bool `json:"shared,omitempty"`
 }
 
 // ScalingSpec bounds a Queue's fleet.
@@ -125,19 +137,22 @@ type QueueStatus struct {
 	// ObservedGeneration is the generation of the spec that this status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Conditions are Ready, RedisReachable, PolicyResolved, WorkersHealthy,
+	// Conditions are Ready, Serving, Warning, RedisReachable, PolicyResolved, WorkersHealthy,
 	// EvictionSafe, Paused and CircuitOpen.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
-	// Backlog is the number of jobs waiting in the Queue's lists.
+	// UpdatedAt is when the figures were read. It stands still while none changes, and while Redis or the operator is away.
+	// +optional
+	UpdatedAt *metav1.Time `json:"updatedAt,omitempty"`
+	// Backlog is the number of jobs waiting in the Queue's lists. Like running, it is left out until Redis has been read.
 	// +optional
 	Backlog int64 `json:"backlog"`
 	// Running is the number of jobs that workers hold.
 	// +optional
 	Running int64 `json:"running"`
-	// OldestWait is the age of the oldest waiting job, where payloads carry a time.
+	// OldestWait is the age of the oldest waiting job. Where payloads carry no time, it is a lower bound such as `>45s`.
 	// +optional
 	OldestWait string `json:"oldestWait,omitempty"`
 	// Replicas is the number of pods asked for.
@@ -146,9 +161,25 @@ type QueueStatus struct {
 	// ReadyReplicas is the number of pods whose handler has booted.
 	// +optional
 	ReadyReplicas int32 `json:"readyReplicas"`
+	// StartingReplicas is the number of pods asked for that have yet to boot.
+	// +optional
+	StartingReplicas int32 `json:"startingReplicas,omitempty"`
 	// ReplicasReason says why there are that many pods.
 	// +optional
 	ReplicasReason string `json:"replicasReason,omitempty"`
+}
+
+// MarshalJSON leaves out the figures that have never been read, which would pass for zero.
+func (s QueueStatus) MarshalJSON() ([]byte, error) {
+	type plain QueueStatus
+	if s.UpdatedAt != nil || s.Backlog+s.Running > 0 {
+		return json.Marshal(plain(s))
+	}
+	return json.Marshal(struct {
+		plain   `json:",inline"`
+		Backlog int64 `json:"backlog,omitempty"`
+		Running int64 `json:"running,omitempty"`
+	}{plain: plain(s)})
 }
 
 // QueueList is a list of Queues.

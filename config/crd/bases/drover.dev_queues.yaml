@@ -22,8 +22,14 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Ready")].status
       name: Ready
       type: string
-    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - jsonPath: .status.conditions[?(@.type=="Serving")].status
+      name: Serving
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Serving")].reason
       name: Status
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Warning")].reason
+      name: Warning
       type: string
     - jsonPath: .status.backlog
       name: Backlog
@@ -37,11 +43,18 @@ spec:
     - jsonPath: .status.replicas
       name: Replicas
       type: integer
+    - jsonPath: .status.updatedAt
+      name: Updated
+      type: date
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
     - jsonPath: .spec.format
       name: Format
+      priority: 1
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Serving")].message
+      name: Cause
       priority: 1
       type: string
     - jsonPath: .status.replicasReason
@@ -237,6 +250,11 @@ spec:
                       maxLength: 255
                       minLength: 1
                       type: string
+                    shared:
+                      description: |-
+                        Shared says that an earlier Queue is meant to serve this list too. Without it there is
+                        a warning, and if that Queue is in another namespace, this one takes nothing from the list.
+                      type: boolean
                     weight:
                       description: |-
                         Weight is how often this list is tried first, relative to the others.
@@ -1069,12 +1087,12 @@ spec:
             properties:
               backlog:
                 description: Backlog is the number of jobs waiting in the Queue's
-                  lists.
+                  lists. Like running, it is left out until Redis has been read.
                 format: int64
                 type: integer
               conditions:
                 description: |-
-                  Conditions are Ready, RedisReachable, PolicyResolved, WorkersHealthy,
+                  Conditions are Ready, Serving, Warning, RedisReachable, PolicyResolved, WorkersHealthy,
                   EvictionSafe, Paused and CircuitOpen.
                 items:
                   description: Condition contains details for one aspect of the current
@@ -1140,8 +1158,8 @@ spec:
                 format: int64
                 type: integer
               oldestWait:
-                description: OldestWait is the age of the oldest waiting job, where
-                  payloads carry a time.
+                description: OldestWait is the age of the oldest waiting job. Where
+                  payloads carry no time, it is a lower bound such as `>45s`.
                 type: string
               readyReplicas:
                 description: ReadyReplicas is the number of pods whose handler has
@@ -1159,6 +1177,16 @@ spec:
                 description: Running is the number of jobs that workers hold.
                 format: int64
                 type: integer
+              startingReplicas:
+                description: StartingReplicas is the number of pods asked for that
+                  have yet to boot.
+                format: int32
+                type: integer
+              updatedAt:
+                description: UpdatedAt is when the figures were read. It stands still
+                  while none changes, and while Redis or the operator is away.
+                format: date-time
+                type: string
             type: object
         required:
         - spec

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
 	"github.com/drover-queue/drover/internal/fleet/upkeep"
 	"github.com/drover-queue/drover/internal/redis/store"
@@ -31,17 +32,11 @@ type Queue struct {
 	Worker   config.Worker
 	Scaling  config.Scaling
 	Settings config.Settings
-	Fleet    autoscaler.Fleet
+	// Claim is on the lists of Worker.Queue. The zero value shares none, and is earlier than any other.
+	Claim health.Claim
+	Fleet autoscaler.Fleet
 	// Report, if set, is called as autoscaler.Target.Report is.
 	Report func(Report)
-}
-
-// Report is a decision of the autoscaler, and what else is known of the Queue by then.
-type Report struct {
-	autoscaler.Report
-	// SettingsErr is the failure to publish the settings. Like RedisErr, it can quote the server.
-	SettingsErr error
-	Health      Health
 }
 
 // Coordinator is safe for concurrent use. Only Close waits for anything.
@@ -98,6 +93,7 @@ func (c *Coordinator) remove(name string) {
 	delete(c.queues, name)
 	delete(s.queues, name)
 	q.stopUpkeep()
+	s.spaceOf(q).claimsChanged = true
 	s.loop.Remove(name)
 	s.shareUpkeep()
 	if len(s.queues) == 0 {

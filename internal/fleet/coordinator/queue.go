@@ -1,11 +1,13 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
 	"github.com/drover-queue/drover/internal/fleet/upkeep"
 	"github.com/drover-queue/drover/internal/redis/sampling"
@@ -17,8 +19,11 @@ type queue struct {
 	Queue
 	server *server
 	store  *store.Queue
-	// version is that of Settings.
+	// wanted is Settings with the lists that are withheld, and version is its version. It is nil until the keyspace has been surveyed.
+	wanted  *config.Settings
 	version string
+	// surveyed is the latest survey of its keyspace, or nil.
+	surveyed *health.Keyspace
 
 	// synced is nil until the first try at publishing the settings. Scaling waits for that, so that no worker starts without them.
 	synced *syncResult
@@ -29,6 +34,8 @@ type queue struct {
 	// unsaved is what the autoscaler has learned and Redis lacks, if anything.
 	unsaved  sampling.Learned
 	nextSave time.Time
+	// nextRecord belongs to report.
+	nextRecord time.Time
 }
 
 func (q *queue) update(spec Queue) {
@@ -40,28 +47,47 @@ func (q *queue) update(spec Queue) {
 		q.stopUpkeep()
 		q.server.shareUpkeep()
 	}
-	if workerChanged || !reflect.DeepEqual(old.Settings, spec.Settings) {
-		q.version = store.SettingsVersion(spec.Settings)
+	if workerChanged || !reflect.DeepEqual(old.Claim, spec.Claim) {
+		q.server.spaceOf(q).claimsChanged = true
+	}
+	if q.server.spaceOf(q).claimsChanged || !reflect.DeepEqual(old.Settings, spec.Settings) {
 		select {
 		case q.server.changed <- struct{}{}:
 		default:
 		}
+	}
+	if q.wanted != nil {
+		q.withhold(q.wanted.Withheld)
 	}
 	if q.synced != nil {
 		q.run()
 	}
 }
 
+// withhold works out the settings to publish.
+func (q *queue) withhold(lists []string) {
+	wanted := q.Settings
+	wanted.Withheld = lists
+	if q.wanted == nil || !reflect.DeepEqual(*q.wanted, wanted) {
+		q.wanted, q.version = &wanted, store.SettingsVersion(wanted)
+	}
+}
+
 // run brings the Queue's scaling and upkeep in line with what is known of it.
 func (q *queue) run() {
-	s, worker, settings := q.server, q.Worker, q.settingsInForce()
-	s.loop.Set(autoscaler.Target{
+	s, worker, settings := q.server, q.Worker, *cmp.Or(q.synced.kept, q.wanted)
+	target := autoscaler.Target{
 		Spec: autoscaler.Spec{
 			Scaling: q.Scaling, Slots: worker.Concurrency, DrainTimeout: worker.DrainTimeout, Native: worker.Handler.Native != nil,
 			Paused: settings.Paused, Limits: settings.Limits, NeedsReports: settings.Level() > 1,
 		},
 		Queue: worker.Queue, Fleet: q.Fleet, Report: q.report,
-	})
+	}
+	target.Queue.Withheld = settings.Withheld
+	if target.Native && len(settings.Withheld) > 0 {
+		target.Scaling.MinReplicas, target.Scaling.MaxReplicas = 0, 0 // A stock process cannot be kept from one of its lists.
+	}
+	s.loop.Set(target)
 	sweeps := settings.Policy.SweepFailed
 	if sweeps != q.sweeping {
 		q.stopUpkeep()
@@ -76,28 +102,9 @@ func (q *queue) run() {
 	}
 }
 
-func (q *queue) settingsInForce() config.Settings {
-	if q.synced.kept != nil {
-		return *q.synced.kept
-	}
-	return q.Settings
-}
-
 func (q *queue) stopUpkeep() {
 	if q.cancelUpkeep != nil {
 		q.cancelUpkeep()
 		q.cancelUpkeep = nil
-	}
-}
-
-func (q *queue) report(decided autoscaler.Report) {
-	q.server.owner.mu.Lock()
-	if learned := decided.Decision.Stored(); learned != decided.Saved && decided.RedisErr == nil {
-		q.unsaved = learned
-	}
-	listener, report := q.Report, Report{Report: decided, SettingsErr: q.synced.err, Health: q.server.health}
-	q.server.owner.mu.Unlock()
-	if listener != nil {
-		listener(report)
 	}
 }

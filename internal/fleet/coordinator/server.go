@@ -36,6 +36,7 @@ type server struct {
 
 	queues map[string]*queue
 	upkeep map[upkeepScope]context.CancelFunc
+	spaces map[config.Keyspace]*space
 	health Health
 }
 
@@ -49,6 +50,7 @@ func (c *Coordinator) startServer(conn *store.Conn) *server {
 	s := &server{
 		owner: c, conn: conn, loop: autoscaler.NewLoop(sampling.NewSampler(conn), c.opts.Log),
 		changed: make(chan struct{}, 1), queues: map[string]*queue{}, upkeep: map[upkeepScope]context.CancelFunc{},
+		spaces: map[config.Keyspace]*space{},
 	}
 	s.stop = c.start(s.loop.Run, s.keepChecking, s.keepStoring)
 	return s

@@ -30,10 +30,12 @@ type syncResult struct {
 	published string
 	// kept are the stored settings, if they stand in place of the Queue's own.
 	kept *config.Settings
-	err  error
+	// inForce are the settings that Redis was last known to hold.
+	inForce *config.Settings
+	err     error
 }
 
-// keepStoring keeps in Redis the Queues' settings, and what has been learned of them.
+// keepStoring keeps in Redis the Queues' claims and settings, and what has been learned of them.
 func (s *server) keepStoring(ctx context.Context) {
 	ticker := time.NewTicker(syncEvery)
 	defer ticker.Stop()
@@ -44,15 +46,16 @@ func (s *server) keepStoring(ctx context.Context) {
 		case <-ticker.C:
 		case <-s.changed:
 		}
-		s.syncSettings(ctx)
+		s.syncSettings(ctx, s.surveyKeyspaces(ctx))
 		s.saveLearned(ctx)
 		time.Sleep(syncGap)
 	}
 }
 
-func (s *server) syncSettings(ctx context.Context) {
+// syncSettings publishes nothing after an outage in the survey, which may have left a list unwithheld.
+func (s *server) syncSettings(ctx context.Context, outage error) {
 	s.owner.mu.Lock()
-	queues := slices.Collect(maps.Values(s.queues))
+	queues := slices.DeleteFunc(slices.Collect(maps.Values(s.queues)), func(q *queue) bool { return q.wanted == nil })
 	// The I/O works on copies, which need no lock.
 	copies, stores := make([]queue, len(queues)), make([]*store.Queue, len(queues))
 	for i, q := range queues {
@@ -62,7 +65,6 @@ func (s *server) syncSettings(ctx context.Context) {
 
 	readCtx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	var outage error
 	for i, stored := range sampling.ReadSettings(readCtx, s.conn, stores, s.owner.opts.KeepStoredSettings) {
 		stored.Err = cmp.Or(stored.Err, outage)
 		result := copies[i].sync(ctx, stored)
@@ -87,19 +89,19 @@ func (q *queue) sync(ctx context.Context, stored sampling.StoredSettings) syncRe
 	case q.server.owner.opts.KeepStoredSettings:
 		kept, err := store.ParseSettings(stored.JSON)
 		if err != nil {
-			return syncResult{published: result.published, err: &store.Problem{Reason: store.Unsupported, Message: fmt.Sprintf(
+			return syncResult{published: result.published, inForce: result.inForce, err: &store.Problem{Reason: store.Unsupported, Message: fmt.Sprintf(
 				"Redis holds settings that this release of Drover cannot read, and they are left alone; upgrade, or delete the key %s", q.store.Key(store.SettingsPart))}}
 		}
 		if result.published == q.version {
-			return syncResult{published: q.version, kept: kept}
+			return syncResult{published: q.version, kept: kept, inForce: kept}
 		}
 	case stored.Version == q.version:
-		return syncResult{published: q.version}
+		return syncResult{published: q.version, inForce: q.wanted}
 	}
-	if err := publish(ctx, q.Settings); err != nil {
-		return syncResult{published: result.published, err: err}
+	if err := publish(ctx, *q.wanted); err != nil {
+		return syncResult{published: result.published, inForce: result.inForce, err: err}
 	}
-	return syncResult{published: q.version}
+	return syncResult{published: q.version, inForce: q.wanted}
 }
 
 func (q *queue) record(result syncResult) {

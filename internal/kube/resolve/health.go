@@ -17,6 +17,11 @@ func Claim(q *v1alpha1.Queue) health.Claim {
 	for _, list := range queue.Lists {
 		claim.Since[list.Name] = max(q.CreationTimestamp.Unix(), 0)
 	}
+	for _, list := range q.Spec.Queues {
+		if list.Shared {
+			claim.Shared = append(claim.Shared, list.Name)
+		}
+	}
 	return claim
 }
 
@@ -48,14 +53,14 @@ func reportedFleet(q *v1alpha1.Queue) *health.Fleet {
 		return nil
 	}
 	status := q.Status
-	fleet := &health.Fleet{Replicas: int(status.Replicas), Ready: int(status.ReadyReplicas), Reason: status.ReplicasReason}
+	fleet := &health.Fleet{Replicas: int(status.Replicas), Ready: int(status.ReadyReplicas), Starting: int(status.StartingReplicas), Reason: status.ReplicasReason}
 	// An operator of release 0.1.0 writes no Serving condition, and does not sign in. Nor can one that is kept from Redis.
 	fleet.Signs = meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionServing) != nil &&
 		meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionRedisReachable)
 	switch ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); {
 	case ready == nil:
 		fleet.Problem = &health.Finding{State: health.Pending, Cause: "No operator has seen this Queue yet."}
-	case ready.Status != metav1.ConditionTrue:
+	case ready.Status != metav1.ConditionTrue, ready.Reason == string(health.OperatorDown):
 		fleet.Problem = &health.Finding{State: health.State(ready.Reason), Cause: ready.Message}
 	}
 	return fleet
