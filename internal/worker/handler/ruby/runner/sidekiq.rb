@@ -116,4 +116,4 @@ module Drover
   end
 end
 
-%w[redis lists own_lists launcher checks retention payload retrier processor].each { |part| Drover.import("sidekiq_#{part}") }
+%w[redis lists own_lists launcher checks throttles retention payload retrier processor].each { |part| Drover.import("sidekiq_#{part}") }

@@ -13,7 +13,7 @@ module Drover
             raise Refusal, "Sidekiq #{VERSION} is not in the supported range, 6.4 to 8. #{NATIVE}"
           end
           return if SETTINGS["prefix"].empty?
-          raise Refusal, "the Queue has a redis.prefix, and Sidekiq #{VERSION} has no namespaces" if CAPSULES
+          raise Refusal, "the Queue has a redis.prefix, and Sidekiq #{VERSION} has no namespaces. Remove the prefix" if CAPSULES
 
           App.require_gem("redis/namespace", "the Queue's redis.prefix needs the redis-namespace gem")
         end
@@ -28,11 +28,8 @@ module Drover
 
         # What the app's :startup hooks may have changed.
         def started_app
-          fetch(Sidekiq::BasicFetch)
+          fetching unless Throttles.check
           promotion unless SETTINGS["stockPromotion"]
-          [Sidekiq::BasicFetch, Sidekiq::BasicFetch::UnitOfWork].each do |bypassed|
-            patches(bypassed, %i[retrieve_work queues_cmd acknowledge queue_name]).each { |patch| refuse(patch) }
-          end
           patches(Sidekiq::JobRetry).each { |patch| refuse(patch) }
           capsules if CAPSULES
         end
@@ -51,6 +48,13 @@ module Drover
 
         def refuse(reason, remedy = NATIVE)
           Findings.refuse("#{reason}, so the ruby handler cannot run it", remedy)
+        end
+
+        def fetching
+          fetch(Sidekiq::BasicFetch)
+          [Sidekiq::BasicFetch, Sidekiq::BasicFetch::UnitOfWork].each do |bypassed|
+            patches(bypassed, %i[retrieve_work queues_cmd acknowledge queue_name]).each { |patch| refuse(patch) }
+          end
         end
 
         # A patch counts if it replaces or wraps a method that Sidekiq defines.
