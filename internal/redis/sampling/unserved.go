@@ -17,6 +17,16 @@ const maxSurveyed = 10_000
 
 // Unserved returns the lists that hold jobs, and that neither the claims nor any running worker serves, longest first. It only reads.
 func Unserved(ctx context.Context, k *store.Keyspace, claims health.Claims) ([]health.List, error) {
+	lists, err := Unclaimed(ctx, k, claims)
+	if err != nil || len(lists) == 0 {
+		return nil, err
+	}
+	workers, err := registeredClaims(ctx, k)
+	return slices.DeleteFunc(lists, func(list health.List) bool { return len(workers.ServersOf(list.Name)) > 0 }), err
+}
+
+// Unclaimed is Unserved with the lists that only running workers serve.
+func Unclaimed(ctx context.Context, k *store.Keyspace, claims health.Claims) ([]health.List, error) {
 	names, err := someMembers(ctx, k, k.Keys.Lists)
 	names = slices.DeleteFunc(names, func(name string) bool { return len(claims.ServersOf(name)) > 0 })
 	if err != nil || len(names) == 0 {
@@ -35,13 +45,8 @@ func Unserved(ctx context.Context, k *store.Keyspace, claims health.Claims) ([]h
 			lists = append(lists, health.List{Name: names[i], Jobs: int(length.Val())})
 		}
 	}
-	if len(lists) == 0 {
-		return nil, nil
-	}
-	workers, err := registeredClaims(ctx, k)
-	lists = slices.DeleteFunc(lists, func(list health.List) bool { return len(workers.ServersOf(list.Name)) > 0 })
 	slices.SortFunc(lists, func(a, b health.List) int { return cmp.Or(cmp.Compare(b.Jobs, a.Jobs), cmp.Compare(a.Name, b.Name)) })
-	return lists, err
+	return lists, nil
 }
 
 // registeredClaims returns the lists of the workers in the stock registry, where Drover's show themselves too.

@@ -1,17 +1,20 @@
 package php
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"regexp"
 	"slices"
 	"syscall"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/worker/handler/examine"
 	"github.com/drover-queue/drover/internal/worker/handler/process"
 	"github.com/drover-queue/drover/internal/worker/stock"
 )
@@ -19,31 +22,39 @@ import (
 // registryPoll is how often a boot looks for a stock worker that the app has started.
 const registryPoll = 500 * time.Millisecond
 
-// Finding is a way in which the app would not work as it does under the stock worker.
-type Finding struct {
-	Cause  string `json:"cause"`
-	Remedy string `json:"remedy"`
-	// Fatal findings stop the boot.
-	Fatal bool `json:"fatal"`
-}
-
-var startsStockWorker = Finding{
+var startsStockWorker = examine.Finding{
 	Cause:  "loading the app starts php-resque's own worker, whose loop never returns",
 	Remedy: "set handler.php.require to a file that only loads the app",
 	Fatal:  true,
 }
 
-// Examine loads the app as a worker would, and returns the findings. It fires no event and runs no job.
-func Examine(ctx context.Context, w config.Worker, redisURL string, store Store, log *slog.Logger) ([]Finding, error) {
-	r := New(w, redisURL, store, log)
-	_, findings, err := r.examine(ctx)
-	return findings, errors.Join(err, r.Close())
+// startsWorker matches the stock loop's call, outside a comment. No check at run time can come before it in every app.
+var startsWorker = regexp.MustCompile(`(?ms)(Resque_?Worker\b.*)^[^/*#\n]*->\s*work\s*\(|^[^/*#\n]*Resque_?Worker\b[^\n]*->\s*work\s*\(`)
+
+// Examine loads the app as a worker would, and reports on it. It fires no event and runs no job.
+func Examine(ctx context.Context, w config.Worker, redisURL string, store Store, asked examine.Request) (examine.Report, error) {
+	// If the file cannot be read, PHP says so.
+	if source, _ := os.ReadFile(cmp.Or(w.Handler.PHP.Require, os.Getenv("APP_INCLUDE"))); startsWorker.Match(source) {
+		return examine.Report{Findings: []examine.Finding{startsStockWorker}}, nil
+	}
+	r := New(w, redisURL, store, slog.New(slog.DiscardHandler))
+	defer r.Close()
+	r.stdout = os.Stderr // The doctor's own is for its findings.
+	_, report, err := r.examine(ctx, asked)
+	switch _, failed := errors.AsType[*loadError](err); {
+	case failed:
+		return examine.Report{Failure: err.Error()}, nil
+	case ctx.Err() != nil:
+		return examine.Report{}, nil
+	default:
+		return report, err
+	}
 }
 
 // bootFirst boots the first slot, unless a finding is fatal.
 func (r *Runner) bootFirst(ctx context.Context) (*resident, error) {
-	php, findings, err := r.examine(ctx)
-	for _, finding := range findings {
+	php, report, err := r.examine(ctx, examine.Request{})
+	for _, finding := range report.Findings {
 		if finding.Fatal {
 			err = errors.Join(err, fmt.Errorf("%s: %s", finding.Cause, finding.Remedy))
 		} else {
@@ -56,27 +67,27 @@ func (r *Runner) bootFirst(ctx context.Context) (*resident, error) {
 	return php, php.serve(ctx)
 }
 
-func (r *Runner) examine(ctx context.Context) (*resident, []Finding, error) {
+func (r *Runner) examine(ctx context.Context, asked examine.Request) (_ *resident, report examine.Report, _ error) {
 	if err := stock.CheckEnviron(r.queue, os.Environ()); err != nil {
-		return nil, nil, err
+		return nil, report, err
 	}
 	// An earlier run of this container had the same host name and process ids.
 	leftovers := r.stockWorkers(ctx)
-	php, err := start(ctx, r.life, r.command, r.env)
+	php, err := r.start(ctx)
 	if err != nil {
-		return nil, nil, err
+		return nil, report, err
 	}
 	r.residents[0].Store(php)
 
 	loading, loaded := context.WithCancel(ctx)
 	stopped := make(chan bool, 1)
 	go func() { stopped <- r.stopStockWorkers(loading, php, leftovers) }()
-	answer, err := php.await(ctx, doExamine, eventFindings)
+	answer, err := php.await(ctx, request{Do: doExamine, Request: asked}, eventFindings)
 	loaded()
 	if <-stopped || answer.StartsWorker {
-		return php, []Finding{startsStockWorker}, nil
+		return php, examine.Report{Findings: []examine.Finding{startsStockWorker}}, nil
 	}
-	return php, answer.Findings, err
+	return php, examine.Report{Loaded: true, Findings: answer.Findings, NotJobs: answer.NotJobs}, err
 }
 
 // stopStockWorkers asks any stock worker that the app starts to finish its job and end, and reports whether there was

@@ -39,6 +39,7 @@ type Store interface {
 // Runner is the handler.Runner of the php handler.
 type Runner struct {
 	command, env []string
+	stdout       *os.File
 	queue        config.Queue
 	keys         *format.Keys
 	store        Store
@@ -59,6 +60,7 @@ func New(w config.Worker, redisURL string, store Store, log *slog.Logger) *Runne
 	r := &Runner{
 		command:    w.Handler.PHP.Command,
 		env:        stock.Environ(w.Queue, redisURL, os.Environ()),
+		stdout:     os.Stdout,
 		queue:      w.Queue,
 		keys:       format.For(w.Queue.Keyspace).Keys(),
 		store:      store,
@@ -117,7 +119,7 @@ func (r *Runner) Recover(ctx context.Context, slot int) error {
 }
 
 func (r *Runner) bootSlot(ctx context.Context, slot int) (*resident, error) {
-	php, err := start(ctx, r.life, r.command, r.env)
+	php, err := r.start(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/drover-queue/drover/internal/worker/handler/examine"
 )
 
 //go:embed runner/*.php
@@ -47,6 +49,8 @@ type request struct {
 	Queue   string `json:"queue"`
 	Message string `json:"message"`
 	Bytes   int    `json:"bytes"`
+	// Request goes with doExamine.
+	Request examine.Request `json:"examine,omitzero"`
 }
 
 // What a reply can report.
@@ -79,8 +83,9 @@ type reply struct {
 	Message   string   `json:"message"`
 	Backtrace []string `json:"backtrace"`
 	// StartsWorker comes in place of Findings, when the app has been kept from starting the stock worker.
-	StartsWorker bool      `json:"startsWorker"`
-	Findings     []Finding `json:"findings"`
+	StartsWorker bool              `json:"startsWorker"`
+	Findings     []examine.Finding `json:"findings"`
+	NotJobs      map[string]string `json:"notJobs"`
 	exit
 }
 

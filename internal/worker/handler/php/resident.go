@@ -47,9 +47,9 @@ func (e *loadError) summary() string { return "PHP " + e.exit.String() + " while
 func (e *loadError) Error() string   { return withCause(e.summary(), e.cause) }
 
 // await makes a request of a process that is loading the app, and waits for its answer. It kills the process if ctx ends first.
-func (r *resident) await(ctx context.Context, do, event string) (reply, error) {
+func (r *resident) await(ctx context.Context, header request, event string) (reply, error) {
 	defer context.AfterFunc(ctx, r.kill)()
-	r.send(request{Do: do}, "")
+	r.send(header, "")
 	failed := &loadError{exit: exit{Signal: syscall.SIGKILL}}
 	for next := range r.replies {
 		switch next.Event {
@@ -66,22 +66,22 @@ func (r *resident) await(ctx context.Context, do, event string) (reply, error) {
 
 // serve returns once the process can run jobs.
 func (r *resident) serve(ctx context.Context) error {
-	ready, err := r.await(ctx, doServe, eventReady)
+	ready, err := r.await(ctx, request{Do: doServe}, eventReady)
 	r.forks, r.dirtyExit = ready.Forks, ready.Class
 	r.stderr.Take()
 	return err
 }
 
-// start has PHP load the app, and does not wait for that. The process lives until life ends, and ctx bounds the start.
-func start(ctx, life context.Context, command, env []string) (*resident, error) {
+// start has PHP load the app, and does not wait for that. The process lives until the runner is closed, and ctx bounds the start.
+func (r *Runner) start(ctx context.Context) (*resident, error) {
 	requestsOut, requestsIn, err1 := os.Pipe()
 	repliesOut, repliesIn, err2 := os.Pipe()
 	stderr, stderrIn, err3 := process.NewStderr()
 	defer closeAll(requestsOut, stderrIn)
 
-	life, kill := context.WithCancel(life)
-	cmd := process.Command(life, slices.Concat(command, []string{"-r", loader}))
-	cmd.Env, cmd.Stdout, cmd.Stderr = env, os.Stdout, stderrIn
+	life, kill := context.WithCancel(r.life)
+	cmd := process.Command(life, slices.Concat(r.command, []string{"-r", loader}))
+	cmd.Env, cmd.Stdout, cmd.Stderr = r.env, r.stdout, stderrIn
 	cmd.ExtraFiles = []*os.File{requestsOut, repliesIn}
 	err := cmp.Or(err1, err2, err3)
 	if err == nil {
@@ -93,15 +93,15 @@ func start(ctx, life context.Context, command, env []string) (*resident, error) 
 		return nil, fmt.Errorf("starting PHP (handler.php.command): %w", err)
 	}
 
-	r := &resident{
+	php := &resident{
 		pid: cmd.Process.Pid, requests: requestsIn, replies: make(chan reply, 8), stderr: stderr,
 		kill: kill, killed: life.Done(), exited: make(chan struct{}),
 	}
-	go r.read(repliesOut)
+	go php.read(repliesOut)
 	go func() {
 		_ = cmd.Wait() // ProcessState says more.
 		kill()
-		close(r.exited)
+		close(php.exited)
 		closeAll(requestsIn)
 		// Whatever a job started has inherited the pipes, so their end is no sign of the process's.
 		_, _ = repliesIn.Write(append([]byte{'\n'}, line(reply{Event: eventGone, exit: exitOf(cmd.ProcessState)})...))
@@ -110,7 +110,7 @@ func start(ctx, life context.Context, command, env []string) (*resident, error) 
 	closeAll(requestsOut) // A write then fails once PHP has gone, and its last reply says why.
 	defer context.AfterFunc(ctx, kill)()
 	_, _ = requestsIn.Write(program())
-	return r, nil
+	return php, nil
 }
 
 // read gives up on a process that writes too long a line.

@@ -26,7 +26,7 @@ type runner struct {
 }
 
 func startRunner(cfg config.Worker) (*runner, error) {
-	greeting, err := greeting(cfg)
+	greeting, err := greeting(cfg, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/worker/handler/examine"
 )
 
 //go:embed runner/*.rb
@@ -49,10 +50,12 @@ type settings struct {
 	ConfigFile     string            `json:"configFile,omitempty"`
 	Redis          map[string]any    `json:"redis"`
 	CA             string            `json:"ca,omitempty"`
+	// Doctor, if set, has the runner examine the app and exit.
+	Doctor *examine.Request `json:"doctor,omitempty"`
 }
 
 // greeting returns what a runner reads before any command: boot.rb and the settings.
-func greeting(cfg config.Worker) ([]byte, error) {
+func greeting(cfg config.Worker, doctor *examine.Request) ([]byte, error) {
 	redis, err := redisOptions(cfg.Redis)
 	if err != nil {
 		return nil, err
@@ -62,7 +65,7 @@ func greeting(cfg config.Worker) ([]byte, error) {
 		Prefix:      strings.TrimSuffix(format.For(cfg.Queue.Keyspace).Keys().Prefix, ":"),
 		Concurrency: cfg.Concurrency, DrainSeconds: max(1, int(cfg.DrainTimeout.Seconds())),
 		Require: cfg.Handler.Ruby.Require, ConfigFile: cfg.Handler.Ruby.ConfigFile,
-		Redis: redis, CA: cfg.Redis.CA,
+		Redis: redis, CA: cfg.Redis.CA, Doctor: doctor,
 		Weights: map[string]int{}, StockPromotion: cfg.Queue.StockPromotion,
 	}
 	for _, list := range cfg.Queue.Lists {

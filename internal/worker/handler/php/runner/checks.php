@@ -7,10 +7,30 @@ namespace Drover;
 /** Finds the ways in which an app that has loaded disagrees with its Queue. */
 final class Checks
 {
-    /** @return array<array{cause: string, remedy: string, fatal: bool}> */
-    public static function of(Library $library): array
+    /**
+     * @param bool $standIn The Redis given is not the Queue's, so the app's cannot be compared with it.
+     * @return array<array{cause: string, remedy: string, fatal: bool}>
+     */
+    public static function of(Library $library, bool $standIn): array
     {
-        return array_values(array_filter([self::prefix($library), self::server($library)]));
+        return array_values(array_filter([self::prefix($library), $standIn ? null : self::server($library)]));
+    }
+
+    /**
+     * @param string[] $classes
+     * @return array<string, string> Why no job could run, for each class of which that is so.
+     */
+    public static function notJobs(array $classes): array
+    {
+        $faults = [];
+        foreach ($classes as $class) {
+            if (!class_exists($class)) {
+                $faults[$class] = 'does not exist';
+            } elseif (!method_exists($class, 'perform')) {
+                $faults[$class] = 'has no perform method';
+            }
+        }
+        return $faults;
     }
 
     /** @return array{cause: string, remedy: string, fatal: bool}|null */

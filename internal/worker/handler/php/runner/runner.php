@@ -68,10 +68,13 @@ final class Runner
     public function loaded(?object $logger): void
     {
         $this->loading = false;
-        while (($do = $this->channel->receive()['do'] ?? null) === 'examine') {
-            $this->channel->send('findings', ['findings' => $this->library === null ? [] : Checks::of($this->library)]);
+        while ((($request = $this->channel->receive())['do'] ?? null) === 'examine') {
+            $this->channel->send('findings', [
+                'findings' => $this->library === null ? [] : Checks::of($this->library, $request['examine']['standIn'] ?? false),
+                'notJobs' => (object) Checks::notJobs($request['examine']['classes'] ?? []),
+            ]);
         }
-        if ($do === 'serve') {
+        if (($request['do'] ?? null) === 'serve') {
             $this->serve($logger);
         }
     }
