@@ -41,8 +41,8 @@ const (
 	Deleted
 )
 
-// ToHead reports whether the job becomes the next in its list, so that the order of such outcomes matters.
-func (k Kind) ToHead() bool { return k == Returned || k == Interrupted || k == Crashed }
+// ToTail reports whether the job lets the others in its list go first, unless it has to keep their order.
+func (k Kind) ToTail() bool { return k == Deferred || k == Yielded }
 
 // Outcome is how one job ends. Only Failed spends an attempt.
 type Outcome struct {
@@ -55,6 +55,8 @@ type Outcome struct {
 	Role format.CrashRole
 	// Expires is for Interrupted and Yielded. It has the job remember that it started in time.
 	Expires bool
+	// KeepsOrder is for Deferred and Yielded. It sends the job to the head, since no later job of its key may pass it.
+	KeepsOrder bool
 	// At is for Requeued.
 	At time.Time
 	// Place is where a job from a lane goes in place of its list's head, and where a held job that is Deleted was.
@@ -67,6 +69,11 @@ type Outcome struct {
 type Place struct {
 	// Lanes is their key.
 	Lanes, ID string
+}
+
+// ToHead reports whether the job becomes the next in its list, so that the order of such outcomes matters.
+func (o Outcome) ToHead() bool {
+	return o.Kind == Returned || o.Kind == Interrupted || o.Kind == Crashed || o.Kind.ToTail() && o.KeepsOrder
 }
 
 // Plain reports whether removing the job is all there is to do.
@@ -84,16 +91,14 @@ func (o Outcome) Change(f format.Format) Change {
 		change = o.failed(f)
 	case Unreadable:
 		change.Store = f.SetAside(job, *o.Report)
-	case Returned:
-		change.Store = keys.PushFront(job.List, job.Payload)
-	case Deferred:
-		change.Store = keys.Push(job.List, job.Payload)
+	case Returned, Deferred:
+		change.Store = o.putBack(keys, job.Payload)
 	case Interrupted:
-		change.Store = keys.PushFront(job.List, job.Interrupted(o.Expires))
+		change.Store = o.putBack(keys, job.Interrupted(o.Expires))
 	case Yielded:
-		change.Store = keys.Push(job.List, job.Yielded(o.Expires))
+		change.Store = o.putBack(keys, job.Yielded(o.Expires))
 	case Crashed:
-		change.Store = keys.PushFront(job.List, job.Crashed(o.Role))
+		change.Store = o.putBack(keys, job.Crashed(o.Role))
 	case Requeued:
 		change.Store = keys.Push(job.List, f.Requeue(job, o.At))
 	case Deleted:
@@ -101,7 +106,7 @@ func (o Outcome) Change(f format.Format) Change {
 	}
 	switch {
 	case o.Place.ID == "":
-	case o.Kind.ToHead():
+	case o.ToHead():
 		change.Effects = append(change.Effects, hold(keys, o.Place, job.List))
 	case o.Kind == Deleted:
 		change.Effects = append(change.Effects, unhold(o.Place))
@@ -110,6 +115,13 @@ func (o Outcome) Change(f format.Format) Change {
 		change.Effects = append(change.Effects, write(w))
 	}
 	return change
+}
+
+func (o Outcome) putBack(keys *format.Keys, payload string) []format.Write {
+	if o.ToHead() {
+		return keys.PushFront(o.Job.List, payload)
+	}
+	return keys.Push(o.Job.List, payload)
 }
 
 // abridgedBytes leaves room for the longest error and backtrace.

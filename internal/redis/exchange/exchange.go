@@ -8,6 +8,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/lane"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
@@ -41,8 +42,7 @@ type Request struct {
 	Suspect string
 	Unrun   []string
 
-	// SlotTime is how long jobs have run since the last exchange, by their share. It is only for fairness.
-	SlotTime map[string]time.Duration
+	Lanes LaneNews
 
 	Totals   Totals
 	Capacity capacity.Report
@@ -64,14 +64,20 @@ type Permits struct {
 	Unused map[string]int
 	// Tokens is how many of those give a token back to the rate limit.
 	Tokens int
-	// UnusedTickets are those of such jobs from lanes, which give back the tokens of their rules.
-	UnusedTickets []string
 
 	// Succeeded, and the ids in Failed, are the runs that tell the breaker something.
 	Succeeded int
 	Failed    []string
 	Trial     TrialResult
 	TrialList string
+}
+
+// LaneNews is what has become of a worker's jobs from lanes since its last exchange.
+type LaneNews struct {
+	// SlotTime is how long jobs have run, by their share.
+	SlotTime map[string]time.Duration
+	// Unstarted has the jobs that give back their rules' tokens, and how long each has kept them.
+	Unstarted map[lane.Ticket]time.Duration
 }
 
 // TrialResult is how a trial of the breaker ended. It is empty if none did.

@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -75,11 +74,8 @@ func (s *Session) laneArguments(r *Request, args *script.Args) {
 	w, start := &s.lanes, len(*args)
 	lanes := s.queue.Lanes()
 	args.Add(0, lanes.Key, w.layout.Version, w.stillDeclared(r), lanes.RecordPrefix)
-	args.AddAll(r.Permits.UnusedTickets)
-	args.Add(2 * len(r.SlotTime))
-	for share, used := range r.SlotTime {
-		args.Add(share, strconv.FormatFloat(float64(used)/float64(time.Millisecond), 'f', 3, 64))
-	}
+	addTimes(args, r.Lanes.Unstarted)
+	addTimes(args, r.Lanes.SlotTime)
 	w.sorted.addTo(args)
 
 	lists := w.served(s.lists.all)
@@ -93,6 +89,14 @@ func (s *Session) laneArguments(r *Request, args *script.Args) {
 	}
 	args.Add(s.mostHeld(r))
 	(*args)[start] = len(*args) - start - 1
+}
+
+// addTimes adds a count of values: names, each followed by its time in ms.
+func addTimes[Name ~string](args *script.Args, times map[Name]time.Duration) {
+	args.Add(2 * len(times))
+	for name, length := range times {
+		args.Add(string(name), float64(length)/float64(time.Millisecond))
+	}
 }
 
 func (s *Session) mostHeld(r *Request) int {

@@ -24,6 +24,7 @@ func (l *loop) admitArrived() {
 			l.end(job, arrived.at)
 		} else if l.admit(job, policy, redisNow) {
 			submitted = append(submitted, job)
+			l.lanes.start(job)
 		}
 	}
 	l.executor.Submit(submitted)

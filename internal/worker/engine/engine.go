@@ -73,6 +73,7 @@ func Run(ctx context.Context, cfg config.Worker, executor handler.Executor, log 
 		cfg: cfg, revision: os.Getenv(config.EnvRevision), host: h, executor: executor, signals: signals,
 		sender: &sender{results: make(chan result, 1), queue: queue, session: session, unpublished: cfg.Settings, meters: meters, log: log},
 		waiter: exchange.NewWaiter(queue), meters: meters, log: log, logQueue: logQueue, role: exchange.Work,
+		lanes: lanes{key: queue.Lanes().Key},
 	}
 	l.selfFetching, _ = executor.(handler.SelfFetching)
 	l.appServer, _ = executor.(handler.AppServer)

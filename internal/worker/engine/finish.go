@@ -28,6 +28,7 @@ func (l *loop) collect(now time.Time) {
 func (l *loop) end(job *handler.Job, now time.Time) {
 	policy := l.host.policy()
 	end := outcomeOf(job)
+	l.lanes.end(job, &end, now)
 	switch {
 	case l.permits.isUnrun(job):
 		end.Role = format.InHooks

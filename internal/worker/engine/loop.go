@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/lane"
 	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/worker/handler"
@@ -46,6 +47,7 @@ type loop struct {
 	outbox   outbox
 
 	permits   permits
+	lanes     lanes
 	suspects  suspects
 	overfull  overfull
 	lookAhead lookAhead
@@ -166,6 +168,7 @@ func (l *loop) exchangeIfDue(ctx context.Context, now time.Time) time.Duration {
 func (l *loop) request(room int, report capacity.Report, now time.Time) *exchange.Request {
 	request := l.outbox.next(l.host.format, l.overfull.add)
 	request.Permits, request.Unrun = l.permits.report()
+	request.Lanes = l.lanes.report(now)
 	request.Suspect, request.Ask = l.suspects.tags()
 	request.Capacity, request.Beat = report, l.beat(now)
 	// Taking more while outcomes queue up would let them pile up without end, and returns lose their order.
@@ -201,6 +204,9 @@ func (l *loop) receive(result result) {
 	if waiting := reply.Role == exchange.Watch || result.request.Ask != ""; waiting && reply.Wait > 0 && reply.Wait < renewEvery {
 		l.nextExchange = now.Add(reply.Wait)
 	}
+	if reply.Within > 0 && l.nextExchange.Sub(now) > reply.Within {
+		l.nextExchange = now.Add(reply.Within)
+	}
 
 	if reply.Granted {
 		l.startSuspect(result, now)
@@ -227,6 +233,7 @@ func (l *loop) applySettings(reply *exchange.Reply, now time.Time) {
 		return
 	}
 	l.host.settings.Store(reply.Settings)
+	l.lanes.setLayout(lane.NewLayout(*reply.Settings, l.cfg.Queue))
 	l.permits.setRate(reply.Settings.Limits.Rate, now)
 	l.log.Info("settings applied", "paused", reply.Settings.Paused)
 }

@@ -45,7 +45,7 @@ func (o *outbox) add(end ended) {
 	switch {
 	case end.Plain():
 		o.acks, o.ackBytes = append(o.acks, end.tag), o.ackBytes+len(end.Job.Payload)
-	case end.Kind.ToHead():
+	case end.ToHead():
 		o.returns = append(o.returns, end)
 	default:
 		o.others = append(o.others, end)

@@ -39,7 +39,7 @@ func (l *loop) capacity(slots capacity.Slots, now time.Time) capacity.Report {
 // and run whatever the breaker said, so anything that restricts the worker turns it off.
 func (l *loop) ahead(slots capacity.Slots, now time.Time) int {
 	settings := l.host.settings.Load()
-	if settings == nil || settings.Limits.Concurrency > 0 || settings.Limits.Rate.Jobs > 0 || now.Sub(l.lastFailure) < time.Second ||
+	if settings == nil || settings.Limits.Concurrency > 0 || settings.Limits.Rate.Jobs > 0 || l.lanes.hasRate || now.Sub(l.lastFailure) < time.Second ||
 		slots.Usable < l.cfg.Concurrency || l.suspects.any() || l.overfull.triesSingly() {
 		return 0
 	}

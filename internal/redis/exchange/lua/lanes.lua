@@ -44,13 +44,17 @@ local function count_running(id, ended, in_doubt)
   end
 end
 
--- Reads  count and tickets of the jobs that did not start, whose tokens go back
+-- A token that has been kept too long is worthless, like any that the fleet did not use.
+--
+-- Reads  a count of values: tickets of jobs that did not start, each followed by the ms for which it kept its tokens
 local function refund()
   local first, last = read_range()
-  for i = first, last do
+  for i = first, last, 2 do
     for _, permit in ipairs(permits.of(ARGV[i])) do
-      permits.refund(permit)
-      tickets.wake(permit)
+      if permit.rule.interval > 0 and tonumber(ARGV[i + 1]) < permit.rule.interval + gate.slack then
+        permits.refund(permit)
+        tickets.wake(permit)
+      end
     end
   end
 end

@@ -105,7 +105,7 @@ function permits.spend(permit, slack)
 end
 
 function permits.refund(permit)
-  if permit.rule.interval > 0 and permits.next_start(permit) > index.now then
+  if permits.next_start(permit) > index.now then
     permit.next_start, permit.rate_changed = math.max(index.now, permit.next_start - permit.rule.interval), true
   end
 end
