@@ -20,7 +20,7 @@ type Job struct {
 	Queue string
 	// At is when the job is due. Zero, or a time that has passed, means now.
 	At time.Time
-	// MaxRetries, if set, outranks the policy's limit. A matching rule outranks it, unless it is 0.
+	// MaxRetries, if set, outranks the limits of the policy and the class. A matching rule outranks it, unless it is 0.
 	MaxRetries *int
 	// Unique, if set, drops the job when it repeats a recent one.
 	Unique Unique
@@ -39,7 +39,7 @@ func toSpecs(jobs []Job) ([]format.Spec, error) {
 	encoder := json.NewEncoder(&args)
 	encoder.SetEscapeHTML(false)
 	for i, job := range jobs {
-		specs[i] = format.Spec{List: cmp.Or(job.Queue, format.DefaultList), Class: job.Class, Args: "[]", MaxRetries: job.MaxRetries, At: job.At}
+		specs[i] = format.Spec{List: cmp.Or(job.Queue, format.DefaultList), Class: job.Class, Args: "[]", MaxRetries: job.MaxRetries, At: job.At, Bare: true}
 		if len(job.Args) == 0 {
 			continue
 		}

@@ -45,7 +45,7 @@ func (r resque) New(spec Spec, now time.Time) Job {
 	}
 	job.Payload = object(
 		field{"class", quote(spec.Class)}, field{"args", spec.Args}, field{"queue", quote(spec.List)},
-		field{r.id, quote(job.ID)}, field{r.enqueuedAt, queueTime(now)}, field{"retry", limit}, spec.trail(),
+		field{r.id, quote(job.ID)}, field{r.enqueuedAt, queueTime(now)}, field{"retry", limit}, spec.trail(), spec.bareMark(),
 	)
 	return job
 }

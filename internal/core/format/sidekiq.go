@@ -46,6 +46,8 @@ func (s sidekiq) New(spec Spec, now time.Time) Job {
 	limit, created, enqueued := "true", Score(now), ""
 	if spec.MaxRetries != nil {
 		limit = strconv.Itoa(*spec.MaxRetries)
+	} else if spec.isBare() {
+		limit = "null" // Where the field is missing, Sidekiq's poller adds its default.
 	}
 	if !spec.At.After(now) {
 		enqueued = created
@@ -53,7 +55,7 @@ func (s sidekiq) New(spec Spec, now time.Time) Job {
 	job.Payload = object(
 		field{"class", quote(spec.Class)}, field{"args", spec.Args}, field{"queue", quote(spec.List)},
 		field{"retry", limit}, field{s.id, quote(job.ID)}, field{"created_at", created}, field{s.enqueuedAt, enqueued},
-		spec.trail(),
+		spec.trail(), spec.bareMark(),
 	)
 	return job
 }

@@ -24,7 +24,7 @@ func (c *Coordinator) StartRecurring(queue string, job recurring.Job) (first rec
 		if err != nil {
 			return err
 		}
-		return stored.EnqueueTick(ctx, job.Name, tick, format.Spec{List: job.List, Class: job.Class, Args: job.Args})
+		return stored.EnqueueTick(ctx, job.Name, tick, format.Spec{List: job.List, Class: job.Class, Args: job.Args, Bare: true})
 	}
 	first, run, err := recurring.Plan(job)
 	if err != nil {

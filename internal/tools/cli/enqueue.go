@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,8 +21,11 @@ import (
 	"github.com/drover-queue/drover/internal/kube/resolve"
 )
 
-// maxEnqueue bounds the memory of one command.
-const maxEnqueue = 1_000_000
+// These bound the memory of one command.
+const (
+	maxEnqueue      = 1_000_000
+	maxEnqueueBytes = 512 << 20
+)
 
 type enqueueCommand struct {
 	*options
@@ -33,7 +37,7 @@ type enqueueCommand struct {
 }
 
 func newEnqueue(o *options) *cobra.Command {
-	c := &enqueueCommand{options: o}
+	c := &enqueueCommand{options: o, spec: format.Spec{Bare: true}}
 	cmd := &cobra.Command{
 		Use:   "enqueue CLASS [ARGS | -]",
 		Short: "Push jobs, and print their ids",
@@ -57,7 +61,7 @@ func newEnqueue(o *options) *cobra.Command {
 	flags.DurationVar(&c.delay, "in", 0, "run the job after this long, such as 90s")
 	flags.TimeVar(&c.spec.At, "at", time.Time{}, []string{time.RFC3339}, "run the job at this time, such as 2030-01-31T07:00:00Z")
 	flags.IntVar(&c.count, "count", 1, "how many copies to push")
-	flags.IntVar(&c.retries, "retries", 0, "the job's own limit on retries")
+	flags.IntVar(&c.retries, "retries", 0, "the job's own limit on retries, in place of its class's")
 	cmd.MarkFlagsMutuallyExclusive("in", "at")
 	return cmd
 }
@@ -115,21 +119,47 @@ func (c *enqueueCommand) readArgs(args string) ([]string, error) {
 		}
 		from = c.In
 	}
-	decoder := json.NewDecoder(transform.NewReader(from, unicode.BOMOverride(encoding.UTF8Validator)))
-	var arrays []string
-	for len(arrays) <= maxEnqueue/c.count {
-		var array json.RawMessage
-		err := decoder.Decode(&array)
-		if errors.Is(err, io.EOF) && (len(arrays) > 0 || args == "-") {
+	input, err := io.ReadAll(io.LimitReader(transform.NewReader(from, unicode.BOMOverride(encoding.UTF8Validator)), maxEnqueueBytes+1))
+	if len(input) > maxEnqueueBytes {
+		return nil, fmt.Errorf("one command pushes at most %d MiB of arguments", maxEnqueueBytes>>20)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading the arguments, line %d: %w", lineAt(input, len(input)), err)
+	}
+	arrays, err := splitArrays(input, maxEnqueue/c.count)
+	if err == nil && len(arrays) == 0 {
+		return nil, errors.New(`the arguments are empty, so nothing was pushed: give a JSON array for each job, such as '[42, "text"]'`)
+	}
+	return arrays, err
+}
+
+// splitArrays names the line of a mistake, or of the start of an array that does not end.
+func splitArrays(input []byte, most int) (arrays []string, err error) {
+	decoder := json.NewDecoder(bytes.NewReader(input))
+	for len(arrays) <= most {
+		at := len(input) - len(bytes.TrimLeft(input[decoder.InputOffset():], " \t\r\n"))
+		if at == len(input) {
 			return arrays, nil
 		}
-		if err == nil && array[0] != '[' {
-			err = errors.New("this is another kind of value")
+		var array json.RawMessage
+		err = errors.New("this is another kind of value")
+		if input[at] == '[' {
+			err = decoder.Decode(&array)
+		}
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			// A Decoder's offsets leave out the space between values.
+			_ = errors.As(json.Unmarshal(input[at:], &array), &syntax)
+			at += int(syntax.Offset) - 1
+		}
+		if err == nil {
+			err = format.Check(string(array))
 		}
 		if err != nil {
-			return nil, fmt.Errorf(`the arguments of job %d must be a JSON array, such as '[42, "text"]': %w`, len(arrays)+1, err)
+			return nil, fmt.Errorf(`line %d: the arguments of job %d must be a JSON array, such as '[42, "text"]': %w`, lineAt(input, at), len(arrays)+1, err)
 		}
 		arrays = append(arrays, string(array))
 	}
 	return nil, fmt.Errorf("one command pushes at most %d jobs", maxEnqueue)
 }
+
+func lineAt(input []byte, offset int) int { return 1 + bytes.Count(input[:offset], []byte("\n")) }

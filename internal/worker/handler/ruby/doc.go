@@ -25,6 +25,8 @@
 //
 //	ready 0 JSON             jobs can run; the JSON has the app's own settings, and its process
 //	started id thread        written before any of the job's code runs
+//	part id text             the next piece of a bare job's completed payload; see bare.rb
+//	completed id             those pieces are the job's payload from now on
 //	failure id JSON          see failureReport; a later one replaces it
 //	overdue id               the runner has heard "timeout"
 //	succeeded, failed, yielded, interrupted or returned id micros

@@ -128,6 +128,10 @@ func (d *dispatcher) onTaskEvent(verb []byte, t *task, detail []byte, now time.T
 		if d.misses > 0 && d.sent.firstWaiting() == nil {
 			d.misses = 0
 		}
+	case string(verb) == "part":
+		t.parts = append(t.parts, detail...)
+	case string(verb) == "completed":
+		d.complete(t)
 	case string(verb) == "overdue":
 		t.overdue = true
 	case string(verb) == "failure":

@@ -30,6 +30,8 @@ type task struct {
 	// timedOut is when the runner was told to stop the job, and overdue means that it heard.
 	timedOut time.Time
 	overdue  bool
+	// parts is as much of a completed payload as has arrived.
+	parts []byte
 }
 
 // stuck reports whether a job that timed out has had its time to unwind.

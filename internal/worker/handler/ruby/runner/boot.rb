@@ -37,7 +37,7 @@ module Drover
   def self.boot
     $stdout.sync = true
     %w[RAILS_MAX_THREADS SIDEKIQ_CONCURRENCY].each { |name| ENV[name] ||= CONCURRENCY.to_s }
-    %w[findings app other_redis forks journal job backlog active_job runner].each { |name| import(name) }
+    %w[findings app other_redis forks journal job backlog active_job bare runner].each { |name| import(name) }
     import(SETTINGS["format"].downcase)
     RUNNER.serve
   rescue Refusal => e

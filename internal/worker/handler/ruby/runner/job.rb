@@ -15,7 +15,7 @@ module Drover
     # A job with an earlier_error has failed already, and only its hooks are to run.
     attr_reader :id, :queue_name, :payload, :deadline, :outlook, :earlier_error, :verdicts
     attr_accessor :outcome, :started, :in_middleware
-    attr_writer :interrupted
+    attr_writer :interrupted, :payload
     alias_method :job, :payload
 
     def initialize(id, queue_name, payload, deadline, outlook, earlier_error)

@@ -43,6 +43,9 @@ module Drover
         return process_stock_work(job) unless @for_worker
 
         message = Payload.load(job.payload)
+        message = complete_bare(job, message) if message[Bare::MARK]
+        return job.acknowledge unless message
+
         Payload.show_limit(message, job.outlook) if job.outlook
         dispatch(message, job.queue_name, job.payload) { |instance| invoke_middleware(job, instance, message) }
         job.acknowledge
@@ -55,6 +58,11 @@ module Drover
       rescue JSON::ParserError => e
         job.report(e, {action: "Dead"}) # Ruby allows less nesting than the worker does.
         handle_exception(e, {context: "Invalid JSON for job", jobstr: job.payload})
+      end
+
+      def complete_bare(job, message)
+        payload = @retrier.global(job.payload, job.queue_name) { Server.options[:reloader].call { Bare.for_sidekiq(job, message) } }
+        payload && Payload.load(payload)
       end
 
       def invoke_middleware(job, instance, message)
