@@ -1,0 +1,103 @@
+package importer
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/drover-queue/drover/api/v1alpha1"
+)
+
+const (
+	removedPassword = "PASSWORD-REMOVED"
+	// passwordWords end the name of a variable or an option that holds one.
+	passwordWords = `(?:password|passwd|passphrase|[-_]pass|[-_]pwd|secret|token|apikey|[-_]key|key_base|[-_]salt|[-_]auth|[-_]dsn)`
+)
+
+var (
+	passwordName   = regexp.MustCompile(`(?i)` + passwordWords + `$`)
+	passwordOption = regexp.MustCompile(`(?i)^--?[-.\w]*` + passwordWords + `$`)
+	// harmless values are switches, paths, a URL's port, and references to variables or templates.
+	harmless = regexp.MustCompile(`^(` + strings.Join([]string{
+		`(?i:|true|false|yes|no|on|off|0|1|none)`, `/[-.a-z0-9_]+/[-./\w]+`, `[-./\w]+\.(pem|key|crt|json)`, `\d+/.*[=/].*`,
+		`\$\(\w+\)`, `\$\{?[A-Z_][A-Z0-9_]*\}?`, `(\{\{|%%).*`,
+	}, "|") + `)$`)
+	// The last group of each of these is a password inside some text.
+	passwordsInText = []*regexp.Regexp{
+		regexp.MustCompile(`://[^\s:/@"']*:([^\s"']+)@`),
+		regexp.MustCompile(`\b(?:rediss?|tcp)://([^\s:/@"']+)@`),
+		regexp.MustCompile(`(?i)` + passwordWords + `(?:=|": *)["']?([^\s"'&;$][^\s"'&;]*)`),
+		regexp.MustCompile(`(?:--password|--pass|--requirepass|redis-cli\b[^\n;|&]* -a) +["']?([^\s"';$][^\s"';]*)`),
+	}
+)
+
+func holdsPassword(name, value string) bool {
+	return passwordName.MatchString(name) && !harmless.MatchString(value) || withoutPasswords(value) != value
+}
+
+func withoutPasswords(text string) string {
+	for _, pattern := range passwordsInText {
+		for _, at := range slices.Backward(pattern.FindAllStringSubmatchIndex(text, -1)) {
+			if !harmless.MatchString(text[at[2]:at[3]]) {
+				text = text[:at[2]] + removedPassword + text[at[3]:]
+			}
+		}
+	}
+	return text
+}
+
+// removePasswords takes them out of commands, annotations and the like, and returns where they were.
+func removePasswords(fields map[string]any) (paths []string) {
+	var inRedisCLI bool
+	rewriteStrings(fields, "", func(path, before, text string) string {
+		inRedisCLI = inRedisCLI || strings.HasSuffix(before, "redis-cli")
+		safe := withoutPasswords(text)
+		jobArgument := strings.HasPrefix(path, ".spec.args[") && strings.HasSuffix(strings.ToLower(path), "password")
+		if (passwordOption.MatchString(before) || inRedisCLI && before == "-a" || jobArgument) && !harmless.MatchString(text) && text[0] != '-' {
+			safe = removedPassword
+		}
+		if safe != text {
+			paths = append(paths, path[1:])
+		}
+		return safe
+	})
+	return paths
+}
+
+// movePasswords has a container take from a Secret the passwords that its variables spell out.
+func (w *worker) movePasswords(container *corev1.Container, keyPrefix string) {
+	for i, v := range container.Env {
+		if holdsPassword(v.Name, v.Value) {
+			ref := w.wantSecret(keyPrefix + v.Name)
+			container.Env[i] = corev1.EnvVar{Name: v.Name, ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
+				LocalObjectReference: corev1.LocalObjectReference{Name: ref.Name}, Key: ref.Key,
+			}}}
+		}
+	}
+}
+
+// wantSecret returns a key of the Secret that the user is asked to create.
+func (w *worker) wantSecret(key string) *v1alpha1.SecretKeyRef {
+	if !slices.Contains(w.wantedKeys, key) {
+		w.wantedKeys = append(w.wantedKeys, key)
+	}
+	return &v1alpha1.SecretKeyRef{Name: w.wantedSecret(), Key: key}
+}
+
+func (w *worker) wantedSecret() string { return w.name + "-imported" }
+
+func (w *worker) noteWantedSecret() {
+	if len(w.wantedKeys) == 0 {
+		return
+	}
+	command := "kubectl create secret generic " + w.wantedSecret()
+	if w.namespace != "" {
+		command += " -n " + w.namespace
+	}
+	for _, key := range w.wantedKeys {
+		command += " --from-literal=" + key + "=..."
+	}
+	w.note("No password is printed, so the Queue needs a new Secret with the whole of each value. Create it first: %s", command)
+}
