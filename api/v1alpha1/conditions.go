@@ -24,4 +24,6 @@ const (
 	ConditionPaused = "Paused"
 	// ConditionCircuitOpen is true when the circuit breaker has stopped fetching.
 	ConditionCircuitOpen = "CircuitOpen"
+	// ConditionStalled is there only while a rollout is halted. It has Flux fail at once, and not at its timeout.
+	ConditionStalled = "Stalled"
 )

@@ -78,6 +78,10 @@ type QueueSpec struct {
 	Paused bool `json:"paused,omitempty"`
 	// Worker describes the pods. A change here rolls them.
 	Worker WorkerSpec `json:"worker"`
+	// Rollout says how a change to the pods is tried before it replaces them.
+	// +kubebuilder:default={}
+	// +optional
+	Rollout RolloutSpec `json:"rollout,omitzero"`
 	// Scaling bounds the number of pods.
 	// +kubebuilder:default={}
 	// +optional
@@ -167,6 +171,15 @@ type QueueStatus struct {
 	// ReplicasReason says why there are that many pods.
 	// +optional
 	ReplicasReason string `json:"replicasReason,omitempty"`
+	// Revision names the pod template that serves. During a trial, and after a halt, it is the old one.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+	// RuntimeImage is the image that supplies drover-worker to those pods.
+	// +optional
+	RuntimeImage string `json:"runtimeImage,omitempty"`
+	// Rollout is how the newest revision stands.
+	// +optional
+	Rollout *RolloutStatus `json:"rollout,omitempty"`
 }
 
 // MarshalJSON leaves out the figures that have never been read, which would pass for zero.

@@ -436,6 +436,25 @@ spec:
                 required:
                 - name
                 type: object
+              rollout:
+                default: {}
+                description: Rollout says how a change to the pods is tried before
+                  it replaces them.
+                properties:
+                  trial:
+                    default: 30s
+                    description: |-
+                      Trial is how long one new pod works beside the old ones. The rollout is halted
+                      if it fails jobs that they do not. With 0s, or the strategy Recreate, there
+                      is no such pod, and the old ones are replaced as soon as new ones are ready.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration in h, m, s or ms, such as 30s or
+                        1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}ms)?$')
+                        && self != ""
+                type: object
               scaling:
                 default: {}
                 description: Scaling bounds the number of pods.
@@ -1173,10 +1192,95 @@ spec:
               replicasReason:
                 description: ReplicasReason says why there are that many pods.
                 type: string
+              revision:
+                description: Revision names the pod template that serves. During a
+                  trial, and after a halt, it is the old one.
+                type: string
+              rollout:
+                description: Rollout is how the newest revision stands.
+                properties:
+                  message:
+                    description: Message says the same to a person.
+                    type: string
+                  outcomes:
+                    description: |-
+                      Outcomes are those of the trial: first of all classes together, and then
+                      of up to ten, starting with those that the new revision failed most.
+                    items:
+                      description: ClassOutcomes is what both revisions made of one
+                        class of job.
+                      properties:
+                        class:
+                          description: Class is empty for all classes together.
+                          type: string
+                        error:
+                          description: Error is the class of the new revision's commonest
+                            error.
+                          type: string
+                        new:
+                          description: New counts the new revision's.
+                          properties:
+                            failed:
+                              description: Failed counts those of them that failed.
+                              format: int64
+                              type: integer
+                            ran:
+                              description: Ran counts those that have ended.
+                              format: int64
+                              type: integer
+                          required:
+                          - failed
+                          - ran
+                          type: object
+                        old:
+                          description: Old counts the old revision's runs. Workers
+                            of release 0.1.0 count none by class.
+                          properties:
+                            failed:
+                              description: Failed counts those of them that failed.
+                              format: int64
+                              type: integer
+                            ran:
+                              description: Ran counts those that have ended.
+                              format: int64
+                              type: integer
+                          required:
+                          - failed
+                          - ran
+                          type: object
+                      required:
+                      - new
+                      - old
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  phase:
+                    description: Phase is Starting, Trial, Halted, Replacing or Complete.
+                    type: string
+                  revision:
+                    description: Revision names the newest pod template.
+                    type: string
+                  trial:
+                    description: Trial is the id of the revision's trial, if it has
+                      had one.
+                    type: string
+                  trialStarted:
+                    description: TrialStarted is when the pod on trial was let take
+                      jobs.
+                    format: date-time
+                    type: string
+                required:
+                - phase
+                - revision
+                type: object
               running:
                 description: Running is the number of jobs that workers hold.
                 format: int64
                 type: integer
+              runtimeImage:
+                description: RuntimeImage is the image that supplies drover-worker
+                  to those pods.
+                type: string
               startingReplicas:
                 description: StartingReplicas is the number of pods asked for that
                   have yet to boot.

@@ -18,6 +18,8 @@ const (
 	EnvWorkerName = "DROVER_WORKER_NAME"
 	// EnvRevision is what the worker publishes as its revision.
 	EnvRevision = "DROVER_REVISION"
+	// EnvTrial is set in the one pod of a trial, and names it.
+	EnvTrial = "DROVER_TRIAL"
 )
 
 // JSON returns the value of EnvConfig, which holds no secret.

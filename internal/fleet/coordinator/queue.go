@@ -31,6 +31,8 @@ type queue struct {
 	cancelUpkeep context.CancelFunc
 	sweeping     bool
 
+	reading TrialReading
+
 	// unsaved is what the autoscaler has learned and Redis lacks, if anything.
 	unsaved  sampling.Learned
 	nextSave time.Time

@@ -48,6 +48,7 @@ func (s *server) keepStoring(ctx context.Context) {
 		}
 		s.syncSettings(ctx, s.surveyKeyspaces(ctx))
 		s.saveLearned(ctx)
+		s.readTrials(ctx)
 		time.Sleep(syncGap)
 	}
 }

@@ -101,5 +101,6 @@ var reservedEnv = map[string]bool{
 	config.EnvRedisCA:          true,
 	config.EnvSentinelPassword: true,
 	config.EnvWorkerName:       true,
+	config.EnvTrial:            true,
 	config.EnvRevision:         true,
 }
