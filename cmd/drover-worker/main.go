@@ -23,12 +23,14 @@ func main() {
 		code, err = launch.Start(launch.StopSocket)
 	case len(args) == 1 && args[0] == "stop":
 		err = launch.Stop(context.Background(), launch.StopSocket, 1)
+	case len(args) > 1 && args[0] == "sidecar":
+		code, err = launch.Sidecar(args[1:], launch.SidecarGrace)
 	case len(args) == 2 && args[0] == "install":
 		err = launch.Install(args[1])
 	case args[0] == "version" || args[0] == "--version":
 		fmt.Println(launch.Program, version.String())
 	default:
-		err = errors.New("usage: drover-worker [install DIR | start | stop | version]; to run a manifest, use `drover work -f queue.yaml`")
+		err = errors.New("usage: drover-worker [install DIR | start | stop | sidecar COMMAND... | version]; to run a manifest, use `drover work -f queue.yaml`")
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, launch.Program+":", err)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 )
 
@@ -40,15 +41,24 @@ func Init() (int, error) {
 	if err != nil {
 		return 1, err
 	}
+	return supervise(self, os.Args[:1], func(int) {})
+}
+
+// supervise runs a program as Init does. It calls stopping at each signal that asks for an exit.
+func supervise(program string, argv []string, stopping func(child int)) (int, error) {
 	signals := make(chan os.Signal, 8)
-	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGWINCH)
-	child, err := syscall.ForkExec(self, os.Args[:1], &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}})
+	stops := []os.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGWINCH}
+	signal.Notify(signals, append(stops, syscall.SIGHUP, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGUSR1, syscall.SIGUSR2)...)
+	child, err := syscall.ForkExec(program, argv, &syscall.ProcAttr{Env: os.Environ(), Files: []uintptr{0, 1, 2}})
 	if err != nil {
 		return 1, err
 	}
 	go func() {
 		for received := range signals {
 			_ = syscall.Kill(child, received.(syscall.Signal)) // It may just have exited.
+			if slices.Contains(stops, received) {
+				stopping(child)
+			}
 		}
 	}()
 	for {
