@@ -34,10 +34,17 @@ module Drover
     TOPLEVEL_BINDING.eval(SETTINGS["sources"].fetch("#{name}.rb"), "drover/#{name}.rb")
   end
 
+  def self.examine
+    import("doctor")
+    Doctor.run
+  end
+
   def self.boot
     $stdout.sync = true
     %w[RAILS_MAX_THREADS SIDEKIQ_CONCURRENCY].each { |name| ENV[name] ||= CONCURRENCY.to_s }
-    %w[findings app other_redis forks journal job backlog active_job bare runner].each { |name| import(name) }
+    %w[findings app job_classes other_redis forks journal job backlog active_job bare runner].each { |name| import(name) }
+    return examine if SETTINGS["doctor"]
+
     import(SETTINGS["format"].downcase)
     RUNNER.serve
   rescue Refusal => e

@@ -57,8 +57,6 @@ module Drover
         settle(job, build(job), error)
       end
 
-      private
-
       def load_app
         path = App.path || Dir.pwd
         raise App.missing if File.directory?(path) && !App.rails?(path)
@@ -69,6 +67,8 @@ module Drover
         App.check_namespace(Resque.redis.namespace) unless Resque.redis.namespace.to_s == "resque"
         connect
       end
+
+      private
 
       def connect
         Resque.redis = Redis::Namespace.new(SETTINGS["prefix"], redis: Redis.new(App.redis_options))

@@ -1,7 +1,5 @@
 # frozen_string_literal: true
 
-Drover.import("job_classes")
-
 module Drover
   module Server
     # Throttles refuses the gems that limit jobs in Sidekiq's fetcher, and writes their limits as a Queue's.
