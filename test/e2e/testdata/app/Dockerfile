@@ -3,3 +3,4 @@ RUN ruby -e 'gem "sidekiq"; gem "webrick"' || gem install --no-document redis:4.
 WORKDIR /app
 COPY . .
 USER 1000:1000
+ENTRYPOINT ["/app/entrypoint.sh"]

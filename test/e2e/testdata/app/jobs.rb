@@ -35,3 +35,10 @@ class Charge
 
   def perform(id) = Ledger.record(id) { raise "card declined" unless Ledger.released? }
 end
+
+# Needs a variable that only the image's entrypoint sets.
+class Greet
+  include Sidekiq::Worker
+
+  def perform(name) = Sidekiq.redis { |redis| redis.set("greeting", "#{ENV.fetch("GREETING")}, #{name}") }
+end

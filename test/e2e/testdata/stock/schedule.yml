@@ -1,0 +1,5 @@
+greet:
+  every: 2s
+  class: Greet
+  queue: mail
+  args: [ada]
