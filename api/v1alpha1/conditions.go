@@ -20,10 +20,13 @@ const (
 	ConditionWorkersHealthy = "WorkersHealthy"
 	// ConditionEvictionSafe is false when Redis may evict jobs to free memory.
 	ConditionEvictionSafe = "EvictionSafe"
-	// ConditionPaused is true when spec.paused has stopped fetching, and unknown while a change to it is not yet in force.
+	// ConditionPaused is true when spec.paused has stopped fetching. Until a change has reached Redis, its reason is ReasonNotInForce.
 	ConditionPaused = "Paused"
 	// ConditionCircuitOpen is true when the circuit breaker has stopped fetching.
 	ConditionCircuitOpen = "CircuitOpen"
 	// ConditionStalled is there only while a rollout is halted. It has Flux fail at once, and not at its timeout.
 	ConditionStalled = "Stalled"
 )
+
+// ReasonNotInForce is the reason of the Paused condition while workers have yet to be told of spec.paused.
+const ReasonNotInForce = "NotInForce"

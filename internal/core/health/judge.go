@@ -11,7 +11,11 @@ const fullShare = 0.98
 // Judge returns a Queue's health.
 func Judge(f Facts) Verdict {
 	if f.RedisProblem != nil {
-		return Verdict{Finding: *f.RedisProblem, Blocker: cmp.Or(f.fleetProblem(Alarm), f.RedisProblem)}
+		v := Verdict{Finding: *f.RedisProblem, Blocker: cmp.Or(f.fleetProblem(Alarm), f.RedisProblem)}
+		if v.State == Unobserved {
+			v.Finding = *v.Blocker
+		}
+		return v
 	}
 	operatorDown := f.operatorDown()
 	if operatorDown != nil {

@@ -18,6 +18,8 @@ const (
 	// Pending and Connecting mean that the operator has yet to see the Queue, and to hear from its Redis.
 	Pending    State = "Pending"
 	Connecting State = "Connecting"
+	// Unobserved means that a tool could not get as far as asking Redis, as when its user may not read the Secret.
+	Unobserved State = "Unknown"
 
 	Failing             State = "Failing"
 	Stalled             State = "Stalled"
@@ -60,7 +62,7 @@ func (s State) Severity() Severity {
 		return OK
 	case Behind, Paused, WorkersStarting, RolloutInProgress:
 		return Notice
-	case Pending, Connecting:
+	case Pending, Connecting, Unobserved:
 		return Unknown
 	default:
 		return Alarm

@@ -2,14 +2,23 @@ package controllers
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/health"
+	"github.com/drover-queue/drover/internal/kube/resolve"
 )
 
 var (
+	stateMetric         = queueMetric("drover_queue_state", "1 for the Queue's state, which is the reason of its Serving condition.", "state", "severity")
+	conditionMetric     = queueMetric("drover_queue_condition", "1 for each of the Queue's conditions.", "condition", "status", "reason")
 	backlogMetric       = queueMetric("drover_queue_backlog_jobs", "Jobs waiting in the Queue's lists.")
-	runningMetric       = queueMetric("drover_queue_running_jobs", "Jobs that the Queue's workers hold.")
-	oldestWaitMetric    = queueMetric("drover_queue_oldest_wait_seconds", "Age of the oldest waiting job, where payloads carry a time.")
+	runningMetric       = queueMetric("drover_queue_running_jobs", "Jobs that the Queue's live workers hold.")
+	oldestWaitMetric    = queueMetric("drover_queue_oldest_wait_seconds", "Age of the oldest waiting job, or a lower bound where payloads carry no time.")
+	oldestRunningMetric = queueMetric("drover_queue_oldest_running_seconds", "How long the oldest running job has run.")
+	failureShareMetric  = queueMetric("drover_queue_failure_ratio", "The share of the last minute's attempts that failed.")
 	circuitOpenMetric   = queueMetric("drover_queue_circuit_open", "Whether the circuit breaker has stopped fetching.")
 	redisUpMetric       = queueMetric("drover_queue_redis_up", "Whether the operator can read the Queue's Redis.")
 	targetWaitMetric    = queueMetric("drover_queue_target_wait_seconds", "The Queue's targetWait.")
@@ -17,18 +26,41 @@ var (
 	readyReplicasMetric = queueMetric("drover_queue_ready_replicas", "Pods whose handler has booted.")
 	usableSlotsMetric   = queueMetric("drover_queue_usable_slots", "Jobs that the Queue's workers could run at once, by their own reports.")
 	maxReplicasMetric   = queueMetric("drover_queue_max_replicas", "The Queue's maxReplicas.")
-	pausedMetric        = queueMetric("drover_queue_paused", "Whether the Queue is paused.")
+	pausedMetric        = queueMetric("drover_queue_paused", "Whether a pause is in force.")
 )
 
-func queueMetric(name, help string) *prometheus.Desc {
-	return prometheus.NewDesc(name, help, []string{"namespace", "queue"}, nil)
+func queueMetric(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc(name, help, append([]string{"namespace", "queue"}, labels...), nil)
 }
 
-// gauges are the figures that come from the API server.
+// gauges are the figures of a Queue's spec and status.
 type gauges struct {
 	scaling                 config.Scaling
+	keyspace                config.Keyspace
 	replicas, readyReplicas int32
+	conditions              []conditionLabels
+	state                   health.State
 	paused                  bool
+}
+
+type conditionLabels struct {
+	kind, reason string
+	status       metav1.ConditionStatus
+}
+
+func gaugesOf(q *v1alpha1.Queue) gauges {
+	status := q.Status
+	g := gauges{
+		scaling: resolve.Scaling(q), keyspace: resolve.Queue(q).Keyspace, replicas: status.Replicas, readyReplicas: status.ReadyReplicas,
+		paused: meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionPaused),
+	}
+	for _, c := range status.Conditions {
+		g.conditions = append(g.conditions, conditionLabels{c.Type, c.Reason, c.Status})
+		if c.Type == v1alpha1.ConditionServing {
+			g.state = health.State(c.Reason)
+		}
+	}
+	return g
 }
 
 // queueCollector reads the tracker at each scrape, so a deleted one leaves no series behind.
@@ -39,16 +71,23 @@ type queueCollector struct {
 // Describe sends nothing, which Prometheus allows of a collector whose series come and go.
 func (queueCollector) Describe(chan<- *prometheus.Desc) {}
 
-// Collect leaves out the figures from Redis while it cannot be read.
+// Collect leaves out what is not known, such as the figures from Redis while it cannot be read.
 func (c queueCollector) Collect(out chan<- prometheus.Metric) {
+	sent := map[keyspaceLabels]bool{}
 	for _, q := range c.tracker.snapshot() {
-		send := func(metric *prometheus.Desc, value float64) {
-			out <- prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, value, q.key.Namespace, q.key.Name)
+		send := func(metric *prometheus.Desc, value float64, labels ...string) {
+			out <- prometheus.MustNewConstMetric(metric, prometheus.GaugeValue, value, append([]string{q.key.Namespace, q.key.Name}, labels...)...)
 		}
 		g := q.gauges
 		// Nothing is sent until it is known whether Redis can be read.
 		if g == nil || q.conn != nil && q.latest == nil {
 			continue
+		}
+		if g.state != "" {
+			send(stateMetric, 1, string(g.state), string(g.state.Severity()))
+		}
+		for _, c := range g.conditions {
+			send(conditionMetric, 1, c.kind, string(c.status), c.reason)
 		}
 		send(targetWaitMetric, g.scaling.TargetWait.Seconds())
 		send(maxReplicasMetric, float64(g.scaling.MaxReplicas))
@@ -60,12 +99,22 @@ func (c queueCollector) Collect(out chan<- prometheus.Metric) {
 		if !up {
 			continue
 		}
-		sample := q.latest.Sample
-		send(backlogMetric, float64(sample.Backlog))
-		send(runningMetric, float64(sample.Running()))
-		send(oldestWaitMetric, sample.OldestAge.Seconds())
-		send(circuitOpenMetric, oneIf(sample.BreakerOpen))
+		work := q.latest.Sample.Work()
+		send(backlogMetric, float64(work.Backlog))
+		send(runningMetric, float64(work.Running()))
+		send(oldestRunningMetric, work.LongestRunning().Seconds())
+		send(circuitOpenMetric, oneIf(work.BreakerOpen))
 		send(usableSlotsMetric, float64(q.latest.Decision.UsableSlots))
+		if wait, exact := work.Wait(); exact || wait > 0 {
+			send(oldestWaitMetric, wait.Seconds())
+		}
+		if recent := work.Recent(); recent.Finished > 0 {
+			send(failureShareMetric, recent.Share())
+		}
+		if labels := keyspaceLabelsOf(q); q.latest.Keyspace != nil && !sent[labels] {
+			sent[labels] = true
+			collectKeyspace(out, labels, q.latest.Keyspace)
+		}
 	}
 }
 

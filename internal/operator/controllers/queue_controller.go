@@ -104,16 +104,15 @@ func (r *queueReconciler) reconcile(ctx context.Context, q *v1alpha1.Queue) (rec
 	case isStale(err):
 		return result, err // A status from the same cache would be out of date too.
 	case err != nil:
-		news = setConditions(&updated.Status.Conditions, q.Generation, failedCondition(err))
+		news = setConditions(&updated.Status.Conditions, q.Generation, blockedConditions(failure(err))...)
 	default:
-		now := time.Now()
-		tracked.setGauges(s.gauges(now))
-		news = s.fillStatus(&updated.Status, tracked.view(), now)
+		news = s.fillStatus(&updated.Status, tracked, time.Now())
 		if s.deploymentProblem != nil {
 			result.RequeueAfter = recheckDeployment
 		}
 	}
 	updated.Status.ObservedGeneration = q.Generation
+	tracked.setGauges(gaugesOf(updated))
 	return result, cmp.Or(r.updateStatus(ctx, q, updated, news), err)
 }
 
@@ -124,6 +123,7 @@ func (r *queueReconciler) apply(ctx context.Context, q *v1alpha1.Queue, tracked 
 		return nil, err
 	}
 	tracked.credentials = s.credentials
+	s.level = max(s.level, tracked.view().level) // A list that is withheld is a setting too.
 	if s.credentials == nil {
 		r.disconnect(tracked.key)
 		return s, nil
@@ -168,7 +168,7 @@ func (r *queueReconciler) connect(s *queueState, tracked *trackedQueue) error {
 	}
 	tracked.follow(conn)
 	r.options.Coordinator.Set(coordinator.Queue{
-		Conn: conn, Worker: resolve.Worker(q), Scaling: resolve.Scaling(q), Settings: s.policy.settings(q),
+		Conn: conn, Worker: resolve.Worker(q), Scaling: resolve.Scaling(q), Settings: s.policy.settings(q), Claim: resolve.Claim(q),
 		Fleet:  newFleet(r.writer, q, r.options.PodDeletionCost),
 		Report: func(report coordinator.Report) { tracked.record(conn, report) },
 	})

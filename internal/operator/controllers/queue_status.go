@@ -3,49 +3,48 @@ package controllers
 import (
 	"cmp"
 	"fmt"
-	"slices"
+	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
-	"github.com/drover-queue/drover/internal/kube/resolve"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/operator/podhealth"
-	"github.com/drover-queue/drover/internal/operator/podspec"
 )
 
 // fillStatus updates status, and returns the conditions that are worth an event.
-func (s *queueState) fillStatus(status *v1alpha1.QueueStatus, view queueView, now time.Time) []metav1.Condition {
-	q := s.queue
+func (s *queueState) fillStatus(status *v1alpha1.QueueStatus, tracked *trackedQueue, now time.Time) []metav1.Condition {
+	q, view := s.queue, tracked.view()
 	s.redisProblem = cmp.Or(s.redisProblem, view.redis.orNil())
 	status.Replicas, status.ReadyReplicas = s.replicas(), podhealth.CountReady(s.pods, now)
-	conditions := []metav1.Condition{
-		trueUnless(s.policy.problem, v1alpha1.ConditionPolicyResolved, reasonResolved, s.policyInForce()),
-		pausedCondition(q.Spec.Paused),
-	}
+	conditions := []metav1.Condition{trueUnless(s.policy.problem, v1alpha1.ConditionPolicyResolved, reasonResolved, s.policyInForce())}
 	// Until Redis is heard from, the rest stands, so that a restart rewrites no status.
 	if !view.known && s.redisProblem == nil {
-		return setConditions(&status.Conditions, q.Generation, append(conditions, s.readyUntilKnown()...)...)
+		return setConditions(&status.Conditions, q.Generation, append(conditions, s.conditionsUntilKnown()...)...)
 	}
 
-	status.ReplicasReason = s.replicasReason(view)
-	workers := cmp.Or(s.deploymentProblem, view.resize.orNil(), view.workers.orNil(), s.podsProblem(view, now))
-	conditions = append(conditions,
+	verdict := tracked.judge(s.declared(view, now), s.expectedInRedis(now))
+	workers := cmp.Or(s.workersProblem(view, now), problemOf(verdict.Find(health.HandlerAway, health.WorkersTooOld, health.NoUsableSlots, health.WorkersLost)))
+	status.ReplicasReason, status.StartingReplicas = s.replicasReason(view), int32(view.starting) //nolint:gosec // It is at most maxReplicas.
+	conditions = append(conditions, s.pausedCondition(view),
 		trueUnless(s.redisProblem, v1alpha1.ConditionRedisReachable, reasonConnected, "Redis answers."),
 		trueUnless(workers, v1alpha1.ConditionWorkersHealthy, reasonHealthy, "No pod is in trouble."),
 	)
-	// While Redis cannot be read, what it last said stands: unknown is not empty.
+	// While Redis cannot be read, what it last said stands, with its age: unknown is not empty.
 	if view.sampled {
-		status.Backlog, status.Running, status.OldestWait = int64(view.backlog), int64(view.running), view.oldestWait
+		fillFigures(status, view)
 		conditions = append(conditions, circuitCondition(view.breakerOpen))
 	}
 	if view.checked {
 		conditions = append(conditions, evictionCondition(view.evictionPolicy))
 	}
-	conditions = append(conditions, s.readyCondition(workers, view, now))
+	conditions = append(conditions, verdictConditions(verdict)...)
+	if len(verdict.Warnings) == 0 {
+		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionWarning)
+	}
 	news := setConditions(&status.Conditions, q.Generation, conditions...)
 	for _, kind := range []string{v1alpha1.ConditionCircuitOpen, v1alpha1.ConditionEvictionSafe} {
 		// Tools such as kubectl wait pass over a condition of an earlier generation.
@@ -56,31 +55,46 @@ func (s *queueState) fillStatus(status *v1alpha1.QueueStatus, view queueView, no
 	return news
 }
 
-// readyUntilKnown returns no condition if the one in the status still holds, as far as is known.
-func (s *queueState) readyUntilKnown() []metav1.Condition {
-	old := meta.FindStatusCondition(s.queue.Status.Conditions, v1alpha1.ConditionReady)
+// fillFigures leaves their time alone unless one has changed, so that an idle Queue is never written.
+func fillFigures(status *v1alpha1.QueueStatus, view queueView) {
+	backlog, running := int64(view.backlog), int64(view.running)
+	if status.UpdatedAt == nil || status.Backlog != backlog || status.Running != running || status.OldestWait != view.oldestWait {
+		status.Backlog, status.Running, status.OldestWait = backlog, running, view.oldestWait
+		status.UpdatedAt = &metav1.Time{Time: view.at}
+	}
+}
+
+// verdictConditions returns Serving, Ready and, if there is one, Warning.
+func verdictConditions(verdict health.Verdict) []metav1.Condition {
+	serving := condition(v1alpha1.ConditionServing, verdict.Serving, string(verdict.State), verdict.Cause)
+	ready := trueUnless(problemOf(verdict.Blocker), v1alpha1.ConditionReady, serving.Reason, serving.Message)
+	if verdict.State.Severity() == health.Unknown {
+		serving.Status, ready.Status = metav1.ConditionUnknown, metav1.ConditionUnknown
+	}
+	if len(verdict.Warnings) == 0 {
+		return []metav1.Condition{serving, ready}
+	}
+	causes := make([]string, len(verdict.Warnings))
+	for i, warning := range verdict.Warnings {
+		causes[i] = warning.Cause
+	}
+	return []metav1.Condition{serving, ready, condition(v1alpha1.ConditionWarning, true, string(verdict.Warnings[0].State), strings.Join(causes, " "))}
+}
+
+// blockedConditions are those of a Queue of which nothing is known but one problem.
+func blockedConditions(p *problem) []metav1.Condition {
+	return verdictConditions(health.Judge(health.Facts{RedisProblem: p.finding()}))
+}
+
+// conditionsUntilKnown returns none if those in the status still hold, as far as is known.
+func (s *queueState) conditionsUntilKnown() []metav1.Condition {
 	if p := cmp.Or(s.deploymentProblem, s.policy.problem); p != nil {
-		return []metav1.Condition{condition(v1alpha1.ConditionReady, false, p.reason, p.message)}
+		return blockedConditions(p)
 	}
-	if old != nil && old.ObservedGeneration == s.queue.Generation {
+	if old := meta.FindStatusCondition(s.queue.Status.Conditions, v1alpha1.ConditionReady); old != nil && old.ObservedGeneration == s.queue.Generation {
 		return nil
 	}
-	return []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionUnknown, Reason: reasonConnecting, Message: "Waiting for Redis to answer."}}
-}
-
-// newestPods returns the pods of the Deployment's revision.
-func (s *queueState) newestPods() []corev1.Pod {
-	return podsOfRevision(s.pods, podspec.RevisionOf(&s.deployment.Spec.Template))
-}
-
-func (s *queueState) podsProblem(view queueView, now time.Time) *problem {
-	if s.deployment == nil {
-		return nil
-	}
-	if found := podhealth.Diagnose(s.deployment, slices.DeleteFunc(s.newestPods(), view.isUnusable), now); found != nil {
-		return &problem{reason: found.Reason, message: found.Message}
-	}
-	return nil
+	return blockedConditions(problemf(string(health.Connecting), "Waiting for Redis to answer."))
 }
 
 func (s *queueState) replicas() int32 {
@@ -109,37 +123,25 @@ func (s *queueState) policyInForce() string {
 	return fmt.Sprintf("The %s defaults are in force.", s.queue.Spec.Format)
 }
 
-// readyCondition is what a deployment tool waits for. Scaling, pausing and an open breaker leave it true.
-func (s *queueState) readyCondition(workers *problem, view queueView, now time.Time) metav1.Condition {
-	if s.deployment != nil {
-		pods := s.newestPods()
-		ready := podhealth.CountReady(pods, now)
-		switch {
-		case workers == nil && ready == 0 && !slices.ContainsFunc(pods, view.isUnusable) && resolve.Scaling(s.queue).MinReplicas > 0:
-			workers = problemf(reasonWorkersStarting, "Waiting for the first pod of this revision to boot.")
-		case workers != nil && ready > 0 && (workers.reason == podhealth.Unschedulable || workers.reason == podhealth.PodsRefused):
-			workers = nil // A full cluster or quota slows the Queue down, but it works.
+// pausedCondition says what the workers have been told, which may lag spec.paused.
+func (s *queueState) pausedCondition(view queueView) metav1.Condition {
+	switch {
+	case !view.published || view.paused != s.policy.settings(s.queue).Paused:
+		lagging := condition(v1alpha1.ConditionPaused, view.paused, v1alpha1.ReasonNotInForce, "The Queue's settings have yet to reach its Redis.")
+		if !view.published {
+			lagging.Status = metav1.ConditionUnknown
 		}
+		return lagging
+	case s.queue.Spec.Paused:
+		return condition(v1alpha1.ConditionPaused, true, string(health.Paused), "spec.paused is set, so workers fetch nothing.")
+	default:
+		return condition(v1alpha1.ConditionPaused, false, reasonFetching, "The Queue is not paused.")
 	}
-	reason, message := reasonReady, "Jobs are being served."
-	if s.queue.Spec.Paused {
-		reason, message = reasonPaused, pausedCondition(true).Message
-	} else if view.breakerOpen {
-		reason, message = reasonCircuitOpen, circuitCondition(true).Message
-	}
-	return trueUnless(cmp.Or(s.deploymentProblem, s.redisProblem, s.policy.problem, workers), v1alpha1.ConditionReady, reason, message)
-}
-
-func pausedCondition(paused bool) metav1.Condition {
-	if paused {
-		return condition(v1alpha1.ConditionPaused, true, reasonPaused, "spec.paused is set, so workers fetch nothing.")
-	}
-	return condition(v1alpha1.ConditionPaused, false, reasonFetching, "The Queue is not paused.")
 }
 
 func circuitCondition(open bool) metav1.Condition {
 	if open {
-		return condition(v1alpha1.ConditionCircuitOpen, true, reasonCircuitOpen, "Too many jobs failed. Workers try single jobs until one succeeds.")
+		return condition(v1alpha1.ConditionCircuitOpen, true, string(health.CircuitOpen), health.CircuitIsOpen.Cause)
 	}
 	return condition(v1alpha1.ConditionCircuitOpen, false, reasonCircuitClosed, "No circuit breaker holds jobs back.")
 }
@@ -150,13 +152,4 @@ func evictionCondition(lossyPolicy string) metav1.Condition {
 			fmt.Sprintf("Redis has maxmemory-policy %s, so it drops jobs when it is full. Set it to noeviction.", lossyPolicy))
 	}
 	return condition(v1alpha1.ConditionEvictionSafe, true, reasonNoEviction, "Redis reports no eviction policy that can drop jobs.")
-}
-
-func (s *queueState) gauges(now time.Time) gauges {
-	return gauges{
-		scaling:       resolve.Scaling(s.queue),
-		replicas:      s.replicas(),
-		readyReplicas: podhealth.CountReady(s.pods, now),
-		paused:        s.queue.Spec.Paused,
-	}
 }

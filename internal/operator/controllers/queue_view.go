@@ -3,11 +3,12 @@ package controllers
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/duration"
 
-	"github.com/drover-queue/drover/internal/core/capacity"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
 	"github.com/drover-queue/drover/internal/fleet/coordinator"
 )
@@ -18,16 +19,23 @@ type queueView struct {
 	viewFigures
 	// unusable names the pods that have published that they have no usable slot.
 	unusable []string
+	// at is when the figures were read.
+	at time.Time
 }
 
 // viewState is the part of a view whose changes cannot wait.
 type viewState struct {
 	// known is set once it is known whether the Queue's Redis can be used.
 	known                         bool
-	redis, resize, workers        problem
+	redis, resize                 problem
 	sampled, decided, breakerOpen bool
-	replicas, stuck               int
-	limit                         autoscaler.Limit
+	// paused and level are those of the settings in force, once published is set.
+	published, paused         bool
+	level                     int
+	replicas, starting, stuck int
+	limit                     autoscaler.Limit
+	// disconnected names a pod whose worker has long been missing from Redis.
+	disconnected string
 	// evictionPolicy is as in store.Server, once checked is set.
 	checked        bool
 	evictionPolicy string
@@ -38,37 +46,29 @@ type viewFigures struct {
 	oldestWait, reason string
 }
 
-// workerProblems are the causes that a status names.
-var workerProblems = map[capacity.Cause]problem{
-	capacity.HandlerAway: {reasonHandlerAway, "Workers cannot reach or start their handler, so they take no jobs. Their logs say why."},
-	capacity.Unsupported: {reasonWorkersTooOld, "Workers are too old for one of the Queue's settings, so they take no jobs. " +
-		"Rebuild a Go handler with this release of Drover, or update spec.worker.runtimeImage."},
-}
-
 func viewOf(report coordinator.Report) queueView {
-	// The server's own refusal explains the errors that follow from it.
-	redisErr := cmp.Or(report.Health.Refusal, report.RedisErr, report.SettingsErr)
 	resize, _ := splitProblem(report.FleetErr)
+	work := report.Sample.Work()
 	view := queueView{
 		viewState: viewState{
-			known:          report.Health.Asked || redisErr != nil,
-			redis:          *cmp.Or(redisProblem(redisErr), &problem{}),
+			known:          report.Health.Asked || report.Err() != nil,
+			redis:          *cmp.Or(redisProblem(report.Err()), &problem{}),
 			resize:         *cmp.Or(resize, &problem{}),
-			workers:        workerProblems[report.Decision.StoppedBy],
 			sampled:        report.RedisErr == nil,
 			decided:        report.Decision.Reason != "",
-			breakerOpen:    report.Sample.BreakerOpen,
+			breakerOpen:    work.BreakerOpen,
 			replicas:       report.Decision.Replicas,
+			starting:       report.Starting(),
 			stuck:          report.Fleet.Count(autoscaler.Stuck),
 			limit:          report.Decision.Limit,
 			checked:        report.Health.Answered,
 			evictionPolicy: report.Health.EvictionPolicy,
 		},
-		viewFigures: viewFigures{backlog: report.Sample.Backlog, running: report.Sample.Running(), reason: report.Decision.Reason},
+		viewFigures: viewFigures{backlog: work.Backlog, running: work.Running(), oldestWait: describeWait(work), reason: report.Decision.Reason},
+		at:          time.Now(),
 	}
-	if age := report.Sample.OldestAge; age > 0 {
-		// The older, the coarser, so that a standing backlog is rarely written again.
-		view.oldestWait = duration.HumanDuration(age)
+	if settings := report.Settings; settings != nil {
+		view.published, view.paused, view.level = true, settings.Paused, settings.Level()
 	}
 	for _, worker := range report.Fleet.Workers {
 		if worker.Phase == autoscaler.Unusable {
@@ -76,6 +76,32 @@ func viewOf(report coordinator.Report) queueView {
 		}
 	}
 	return view
+}
+
+// describeWait is the coarser the longer the wait, so that a standing backlog is rarely written again.
+func describeWait(work health.Work) string {
+	switch wait, exact := work.Wait(); {
+	case wait <= 0:
+		return ""
+	case exact:
+		return duration.HumanDuration(wait)
+	default:
+		return ">" + duration.HumanDuration(wait)
+	}
+}
+
+// judge returns a Queue's health. report is nil if there is no Redis to ask.
+func judge(declared health.Declared, report *coordinator.Report) health.Verdict {
+	if report == nil {
+		return health.Judge(health.Facts{Declared: declared, RedisProblem: declared.Fleet.Problem})
+	}
+	fleet := *declared.Fleet
+	fleet.Starting, declared.Fleet = report.Starting(), &fleet
+	facts := report.Facts(declared)
+	if report.RedisErr != nil {
+		facts.RedisProblem = redisProblem(report.Err()).finding()
+	}
+	return health.Judge(facts)
 }
 
 func (v queueView) isUnusable(pod corev1.Pod) bool { return slices.Contains(v.unusable, pod.Name) }

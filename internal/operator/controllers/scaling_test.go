@@ -163,7 +163,8 @@ func TestRolloutUnderLoadKeepsTheReplicas(t *testing.T) {
 		s.addPod(before, fmt.Sprint("old-", i), readyPod)
 	}
 	s.edit("Queue", "mail", `{worker: {image: "app:2"}}`)
-	after := s.awaitReady("mail")
+	s.awaitCondition("mail", "RedisReachable=True/Connected")
+	after := s.deployment("mail")
 	assert.Equal(t, "app:2", after.Spec.Template.Spec.Containers[0].Image)
 	assert.EqualValues(t, 4, *after.Spec.Replicas)
 	assert.Equal(t, before.Generation+1, after.Generation, "one write, which leaves the replicas alone")
@@ -189,7 +190,7 @@ func TestCrashLoopingPodsStopGrowth(t *testing.T) {
 	require.NoError(t, admin.Delete(t.Context(), pod))
 	s.addPod(s.deployment("mail"), "mail-2", readyPod)
 	s.awaitReplicas("mail", 4)
-	s.awaitReady("mail")
+	s.awaitCondition("mail", "Ready=True/WorkersStarting")
 }
 
 func TestWorkersReportsSteerTheFleetAndTheStatus(t *testing.T) {
@@ -219,7 +220,7 @@ func TestWorkersReportsSteerTheFleetAndTheStatus(t *testing.T) {
 
 	publish("mail-1", 0, capacity.Quiet)
 	s.awaitReplicas("mail", 2)
-	s.awaitReady("mail")
+	s.awaitCondition("mail", "Ready=True/WorkersStarting")
 	publish("mail-2", 3, "")
 	s.addPod(deployment, "mail-2", readyPod)
 	s.eventually(func(c *assert.CollectT) {

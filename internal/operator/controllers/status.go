@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"slices"
 	"time"
 	"unicode/utf8"
 
@@ -18,20 +18,20 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/operator/dialpolicy"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
-// The reasons that conditions give. Others come from store.Diagnose and podhealth.
+// The reasons that conditions give. Others come from store.Diagnose, podhealth and health.
 const (
 	reasonReady               = "Ready"
 	reasonConnected           = "Connected"
 	reasonResolved            = "Resolved"
 	reasonHealthy             = "Healthy"
-	reasonPaused              = "Paused"
 	reasonFetching            = "Fetching"
-	reasonCircuitOpen         = "CircuitOpen"
 	reasonCircuitClosed       = "CircuitClosed"
 	reasonNoEviction          = "NoEviction"
 	reasonMayEvict            = "MayEvict"
@@ -42,10 +42,6 @@ const (
 	reasonPolicyNotApplicable = "PolicyNotApplicable"
 	reasonDeploymentConflict  = "DeploymentConflict"
 	reasonDeploymentRefused   = "DeploymentRefused"
-	reasonWorkersStarting     = "WorkersStarting"
-	reasonWorkersTooOld       = "WorkersTooOld"
-	reasonHandlerAway         = "HandlerAway"
-	reasonConnecting          = "Connecting"
 	reasonReconcileFailed     = "ReconcileFailed"
 	reasonScheduled           = "Scheduled"
 	reasonSuspended           = "Suspended"
@@ -72,6 +68,21 @@ func (p problem) orNil() *problem {
 	return &p
 }
 
+// finding is nil for no problem.
+func (p *problem) finding() *health.Finding {
+	if p == nil {
+		return nil
+	}
+	return &health.Finding{State: health.State(p.reason), Cause: clip(p.message)}
+}
+
+func problemOf(found *health.Finding) *problem {
+	if found == nil {
+		return nil
+	}
+	return &problem{reason: string(found.State), message: found.Cause}
+}
+
 func problemf(reason, format string, args ...any) *problem {
 	return &problem{reason: reason, message: fmt.Sprintf(format, args...)}
 }
@@ -95,8 +106,7 @@ func redisProblem(err error) *problem {
 	if errors.Is(err, dialpolicy.ErrHostNotAllowed) {
 		return problemf(reasonHostNotAllowed, "The Redis host is not among the operator's --allowed-redis-hosts.")
 	}
-	found := store.Diagnose(err)
-	return problemf(string(found.Reason), "%s%s.", strings.ToUpper(found.Message[:1]), found.Message[1:])
+	return problemOf(sampling.FindingOf(store.Diagnose(err)))
 }
 
 func condition(kind string, holds bool, reason, message string) metav1.Condition {
@@ -129,17 +139,23 @@ func setConditions(list *[]metav1.Condition, generation int64, conditions ...met
 	for _, c := range conditions {
 		old := meta.FindStatusCondition(*list, c.Type)
 		known := old != nil && old.Status != metav1.ConditionUnknown && c.Status != metav1.ConditionUnknown
-		if !known && isAbnormal(c) || known && (old.Status != c.Status || old.Reason != c.Reason) {
+		if !known && isAbnormal(c) || known && (old.Status != c.Status || old.Reason != c.Reason) && !(isRoutine(*old) && isRoutine(c)) {
 			news = append(news, c)
 		}
 		c.ObservedGeneration = generation
 		meta.SetStatusCondition(list, c)
 	}
-	return news
+	return slices.DeleteFunc(news, func(c metav1.Condition) bool { return c.Reason == v1alpha1.ReasonNotInForce })
+}
+
+// isRoutine reports whether a condition only follows a Queue through a burst, which the events of scaling tell of.
+func isRoutine(c metav1.Condition) bool {
+	return (c.Type == v1alpha1.ConditionServing || c.Type == v1alpha1.ConditionReady && c.Status == metav1.ConditionTrue) &&
+		slices.Contains([]health.State{health.Ready, health.Behind, health.WorkersStarting}, health.State(c.Reason))
 }
 
 func isAbnormal(c metav1.Condition) bool {
-	if c.Type == v1alpha1.ConditionPaused || c.Type == v1alpha1.ConditionCircuitOpen {
+	if c.Type == v1alpha1.ConditionWarning || c.Type == v1alpha1.ConditionPaused || c.Type == v1alpha1.ConditionCircuitOpen {
 		return c.Status == metav1.ConditionTrue
 	}
 	return c.Status == metav1.ConditionFalse
@@ -160,14 +176,14 @@ func (w writer) updateStatus(ctx context.Context, before, after client.Object, n
 		return client.IgnoreNotFound(err)
 	}
 	announced := map[string]bool{}
+	// Ready and Serving repeat the reasons of other conditions.
 	for _, c := range news {
-		// Ready repeats the reason of the condition that it depends on.
 		if announced[c.Reason] {
 			continue
 		}
 		announced[c.Reason] = true
 		kind := corev1.EventTypeNormal
-		if isAbnormal(c) && c.Reason != reasonPaused && c.Reason != reasonWorkersStarting {
+		if isAbnormal(c) && health.State(c.Reason).Severity() == health.Alarm {
 			kind = corev1.EventTypeWarning
 		}
 		w.event(after, kind, c.Reason, "Set"+c.Type, c.Message)
@@ -183,9 +199,14 @@ func (w writer) event(object client.Object, kind, reason, action, message string
 // isStale reports whether an error only means that the cache was behind.
 func isStale(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 
-// failedCondition is the Ready of an object whose reconcile has ended in an error.
+// failure is the problem of an object whose reconcile has ended in an error.
+func failure(err error) *problem {
+	return problemf(reasonReconcileFailed, "A call to the Kubernetes API failed, and will be tried again: %v", err)
+}
+
+// failedCondition is the Ready of such an object.
 func failedCondition(err error) metav1.Condition {
-	return condition(v1alpha1.ConditionReady, false, reasonReconcileFailed, fmt.Sprintf("A call to the Kubernetes API failed, and will be tried again: %v", err))
+	return trueUnless(failure(err), v1alpha1.ConditionReady, "", "")
 }
 
 // finish retries quietly if the cache was behind.

@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"reflect"
 	"slices"
 	"sync"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"golang.org/x/time/rate"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/fleet/coordinator"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
@@ -42,6 +44,12 @@ type trackedQueue struct {
 	latest  *coordinator.Report
 	shown   queueView
 	shownAt time.Time
+	// declared is as of the last reconcile, which arrived at verdict.
+	declared *health.Declared
+	verdict  health.Verdict
+	absences absences
+	// disconnected is what absences last found.
+	disconnected string
 	// refresh is set while newer figures wait for their turn to be shown.
 	refresh *time.Timer
 }
@@ -81,7 +89,7 @@ func (q *trackedQueue) follow(conn *store.Conn) {
 	q.tracker.mu.Lock()
 	defer q.tracker.mu.Unlock()
 	if conn != q.conn {
-		q.conn, q.latest, q.shown = conn, nil, queueView{}
+		q.conn, q.latest, q.shown, q.declared = conn, nil, queueView{}, nil
 	}
 }
 
@@ -94,8 +102,11 @@ func (q *trackedQueue) record(from *store.Conn, report coordinator.Report) {
 		return
 	}
 	q.latest = &report
+	q.disconnected = q.absences.observe(report, time.Now())
+	view.disconnected = q.disconnected
 	switch {
-	case view.viewState != q.shown.viewState || !slices.Equal(view.unusable, q.shown.unusable):
+	case view.viewState != q.shown.viewState || !slices.Equal(view.unusable, q.shown.unusable),
+		q.declared != nil && !reflect.DeepEqual(judge(*q.declared, q.latest), q.verdict):
 		q.show()
 	case view.viewFigures != q.shown.viewFigures && q.refresh == nil:
 		turn := q.tracker.budget.Reserve().Delay()
@@ -115,6 +126,7 @@ func (q *trackedQueue) show() {
 		q.refresh.Stop()
 	}
 	q.shown, q.shownAt, q.refresh = viewOf(*q.latest), time.Now(), nil
+	q.shown.disconnected = q.disconnected
 	q.tracker.waker.wake(q.key)
 }
 
@@ -122,6 +134,14 @@ func (q *trackedQueue) view() queueView {
 	q.tracker.mu.Lock()
 	defer q.tracker.mu.Unlock()
 	return q.shown
+}
+
+// judge returns the Queue's health, and has a later report that changes it ask for a reconcile.
+func (q *trackedQueue) judge(declared health.Declared, expectedInRedis []string) health.Verdict {
+	q.tracker.mu.Lock()
+	defer q.tracker.mu.Unlock()
+	q.declared, q.verdict, q.absences.expected = &declared, judge(declared, q.latest), expectedInRedis
+	return q.verdict
 }
 
 func (q *trackedQueue) setGauges(g gauges) {

@@ -7,9 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	appsv1 "k8s.io/api/apps/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
@@ -28,7 +32,10 @@ import (
 	"github.com/drover-queue/drover/internal/redis/pool"
 )
 
-const operatorName = "drover-operator"
+const (
+	operatorName     = "drover-operator"
+	ownNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
+)
 
 // Options configure the operator.
 type Options struct {
@@ -56,6 +63,13 @@ func Run(ctx context.Context, cluster *rest.Config, opts Options, log *slog.Logg
 	if err != nil {
 		return err
 	}
+	if opts.LeaderElect && opts.LeaseNamespace == "" {
+		own, err := os.ReadFile(ownNamespaceFile)
+		if err != nil {
+			return fmt.Errorf("outside a pod, the lease needs a namespace: %w", err)
+		}
+		opts.LeaseNamespace = string(own)
+	}
 	mgr, err := newManager(cluster, opts)
 	if err != nil {
 		return err
@@ -65,9 +79,11 @@ func Run(ctx context.Context, cluster *rest.Config, opts Options, log *slog.Logg
 	work := coordinator.New(coordinator.Options{Log: log, Metrics: upkeep.NewMetrics(metrics.Registry)})
 	defer work.Close()
 
+	leading := promauto.With(metrics.Registry).NewGauge(prometheus.GaugeOpts{Name: "drover_operator_leading", Help: "Whether this operator is the one at work."})
 	err = errors.Join(
 		// The work on Redis ends before the manager gives up its lease.
 		mgr.Add(manager.RunnableFunc(func(ctx context.Context) error {
+			leading.Set(1)
 			<-ctx.Done()
 			work.Close()
 			return nil
@@ -82,12 +98,15 @@ func Run(ctx context.Context, cluster *rest.Config, opts Options, log *slog.Logg
 	if err != nil {
 		return fmt.Errorf("setting up the controllers: %w", err)
 	}
-	return mgr.Start(ctx)
+	if err := mgr.Start(ctx); err != nil || !opts.LeaderElect {
+		return err
+	}
+	return handOver(ctx, mgr, opts)
 }
 
 func newManager(cluster *rest.Config, opts Options) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(corev1.AddToScheme(scheme), appsv1.AddToScheme(scheme), coordinationv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	caching, err := cacheOptions(opts.Namespaces)

@@ -68,7 +68,7 @@ func (o *Observer) Observe(ctx context.Context, q *store.Queue, declared health.
 func Unobserved(declared health.Declared, err error) Observation {
 	problem, ok := errors.AsType[*store.Problem](err)
 	if !ok {
-		problem = &store.Problem{Reason: store.Unreachable, Message: err.Error()}
+		problem = &store.Problem{Reason: store.Reason(health.Unobserved), Message: err.Error()}
 	}
 	return Observation{Facts: health.Facts{Declared: declared, RedisProblem: FindingOf(problem)}, Err: err}
 }
