@@ -69,6 +69,7 @@ func Run(ctx context.Context, cfg config.Worker, executor handler.Executor, log 
 	log.Info("worker started", "worker", session.Process().ID, "concurrency", cfg.Concurrency, "version", version.String())
 
 	defer startUpkeep(ctx, queue, cfg, app, h, meters)()
+	defer h.followStockPause(ctx, queue)()
 	l := &loop{
 		cfg: cfg, revision: os.Getenv(config.EnvRevision), host: h, executor: executor, signals: signals,
 		sender: &sender{results: make(chan result, 1), queue: queue, session: session, unpublished: cfg.Settings, meters: meters, log: log},

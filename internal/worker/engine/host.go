@@ -28,9 +28,11 @@ type host struct {
 	// settings is nil until Redis has supplied them.
 	settings atomic.Pointer[config.Settings]
 	// slots is what the handler last said of itself.
-	slots   atomic.Pointer[capacity.Slots]
-	ready   atomic.Bool
-	aborted chan error
+	slots atomic.Pointer[capacity.Slots]
+	ready atomic.Bool
+	// stockPaused mirrors the key by which Resque pauses every worker.
+	stockPaused atomic.Bool
+	aborted     chan error
 	// changed wakes the loop.
 	changed chan struct{}
 

@@ -148,7 +148,7 @@ func (l *loop) exchangeIfDue(ctx context.Context, now time.Time) time.Duration {
 	l.ballast.adjust(ahead, now)
 	report, room := l.capacity(slots, now), l.room(slots.Usable+ahead, now)
 	// Only the Queue's own Redis has its settings, so a pod that reaches another, or none, replaces no good one.
-	l.host.ready.Store(slots.Usable > 0 && (l.host.settings.Load() != nil || l.settingsErr != nil))
+	l.host.ready.Store((slots.Usable > 0 || slots.Cause == capacity.StockPause) && (l.host.settings.Load() != nil || l.settingsErr != nil))
 
 	next := decide(situation{
 		sending: l.sender.busy(), untilDue: l.nextExchange.Sub(now), sinceSent: now.Sub(l.sender.sent),

@@ -15,6 +15,8 @@ func (l *loop) slots() capacity.Slots {
 		return capacity.Slots{Cause: capacity.Quiet, Detail: "it has been told to take no more jobs"}
 	case l.settingsErr != nil && l.selfFetching == nil:
 		return capacity.Slots{Cause: capacity.Unsupported, Detail: l.settingsErr.Error()}
+	case l.host.stockPaused.Load() && byHandler.Usable > 0:
+		return capacity.Slots{Cause: capacity.StockPause, Detail: "Resque's key pause-all-workers is set"}
 	case l.suspects.alone() && byHandler.Usable > 0:
 		return capacity.Slots{Usable: 1, Cause: capacity.Suspects, Detail: "a job that has been through several crashes runs alone"}
 	default:
