@@ -29,7 +29,10 @@ type child struct {
 }
 
 // span is one run of goworker's Sleep job.
-type span struct{ start, end, due time.Time }
+type span struct {
+	start, end, due time.Time
+	key             int
+}
 
 func command(env []string, argv ...string) *exec.Cmd {
 	cmd := process.Command(ctx, argv)
@@ -46,11 +49,12 @@ func start(cmd *exec.Cmd) *child {
 		defer close(c.closed)
 		for lines.Scan() {
 			var start, end, due int64
+			var key int
 			if lines.Text() == "done" {
 				c.done.Store(true)
-			} else if n, _ := fmt.Sscan(lines.Text(), &start, &end, &due); n == 3 {
+			} else if n, _ := fmt.Sscan(lines.Text(), &start, &end, &due, &key); n == 4 {
 				c.mu.Lock()
-				c.spans = append(c.spans, span{time.Unix(0, start), time.Unix(0, end), time.Unix(0, due)})
+				c.spans = append(c.spans, span{time.Unix(0, start), time.Unix(0, end), time.Unix(0, due), key})
 				c.mu.Unlock()
 			}
 		}

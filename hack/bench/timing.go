@@ -14,8 +14,11 @@ import (
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
 // sleep is a job that takes a while, and knows when it was due.
-func sleep(d time.Duration, due time.Time) format.Spec {
-	return format.Spec{Class: "Sleep", Args: fmt.Sprintf("[%d,%d]", d, due.UnixNano()), At: due}
+func sleep(d time.Duration, due time.Time) format.Spec { return keyedSleep(d, due, 0) }
+
+// keyedSleep has a key for its third argument.
+func keyedSleep(d time.Duration, due time.Time, key int) format.Spec {
+	return format.Spec{Class: "Sleep", Args: fmt.Sprintf("[%d,%d,%d]", d, due.UnixNano(), key), At: due}
 }
 
 func startDelays(spans []span) []float64 {

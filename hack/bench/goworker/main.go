@@ -38,14 +38,14 @@ func main() {
 		}
 		return nil
 	})
-	// Sleep prints the nanoseconds at which it started and ended, and the time that it was given.
-	worker.Handle(&w, "Sleep", func(ctx context.Context, _ *worker.Job, args struct{ Nanoseconds, Due int64 }) error {
+	// Sleep prints the nanoseconds at which it started and ended, and the time and key that it was given.
+	worker.Handle(&w, "Sleep", func(ctx context.Context, _ *worker.Job, args struct{ Nanoseconds, Due, Key int64 }) error {
 		start := time.Now()
 		select {
 		case <-time.After(time.Duration(args.Nanoseconds)):
 		case <-ctx.Done():
 		}
-		fmt.Println(start.UnixNano(), time.Now().UnixNano(), args.Due)
+		fmt.Println(start.UnixNano(), time.Now().UnixNano(), args.Due, args.Key)
 		return nil
 	})
 	if err := w.Run(context.Background()); err != nil {
