@@ -4,6 +4,7 @@ package client
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"runtime"
@@ -24,8 +25,10 @@ const (
 
 // Options say where jobs go.
 type Options struct {
-	// URL is like redis://:password@host:6379/0, or rediss:// for TLS.
+	// URL is like redis://:password@host:6379/0, or rediss:// for TLS, or any other address that a stock client takes.
 	URL string
+	// TLS, if set, turns TLS on with these settings, such as a CA or a client certificate.
+	TLS *tls.Config
 	// Format defaults to Sidekiq.
 	Format Format
 	// Prefix is the key namespace. It defaults to none for Sidekiq, and to "resque" for Resque.
@@ -46,7 +49,7 @@ func New(opts Options) (*Client, error) {
 	if opts.Format != "" && opts.Format != Sidekiq && opts.Format != Resque {
 		return nil, fmt.Errorf("client: the format must be Sidekiq or Resque, not %q", opts.Format)
 	}
-	return open(config.Redis{URL: opts.URL}, config.Keyspace{Format: config.Format(opts.Format), Prefix: opts.Prefix})
+	return open(config.Redis{URL: opts.URL}, opts.TLS, config.Keyspace{Format: config.Format(opts.Format), Prefix: opts.Prefix})
 }
 
 // FromWorker returns a Client for the Redis of the Queue that this process
@@ -56,11 +59,11 @@ func FromWorker() (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return open(cfg.Redis, cfg.Queue.Keyspace)
+	return open(cfg.Redis, nil, cfg.Queue.Keyspace)
 }
 
-func open(redis config.Redis, space config.Keyspace) (*Client, error) {
-	conn, err := store.Dial(redis, store.Options{PoolSize: 10 * runtime.GOMAXPROCS(0)})
+func open(redis config.Redis, secure *tls.Config, space config.Keyspace) (*Client, error) {
+	conn, err := store.Dial(redis, store.Options{PoolSize: 10 * runtime.GOMAXPROCS(0), TLS: secure})
 	if err != nil {
 		return nil, fmt.Errorf("client: %w", err)
 	}

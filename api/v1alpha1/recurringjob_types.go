@@ -36,7 +36,7 @@ type RecurringJobSpec struct {
 	// Queue is the list to push to, which the Queue must serve. The default is the Queue's first list.
 	// +optional
 	Queue ListName `json:"queue,omitempty"`
-	// Schedule is five cron fields, or a descriptor such as `@daily` or `@every 10s`.
+	// Schedule is a cron line as sidekiq-cron takes it, or a descriptor such as `@daily` or `@every 10s`.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=512
 	// +kubebuilder:validation:XValidation:rule="!self.contains('TZ=')",message="set the zone in timeZone"

@@ -6,10 +6,11 @@ package v1alpha1
 // RedisSpec says how to reach a Redis or Valkey server. A short host name
 // resolves as it would from the Queue's namespace.
 // +kubebuilder:validation:XValidation:rule="[has(self.url), has(self.urlSecretRef), has(self.sentinel)].filter(set, set).size() <= 1",message="set only one of url, urlSecretRef and sentinel"
-// +kubebuilder:validation:XValidation:rule="!has(self.url) || self.url.matches('^rediss?://[^/?# ][^ ]*$')",fieldPath=".url",message="must be a redis:// or rediss:// URL with a host"
+// +kubebuilder:validation:XValidation:rule="!has(self.url) || self.url.matches('^((rediss?|tcp)://[^/?# ][^ ]*|[-._a-zA-Z0-9]+(:[0-9]+){0,2}(/[0-9]+)?)$')",fieldPath=".url",message="must be a redis://, rediss:// or tcp:// URL with a host, or host:port"
 // +kubebuilder:validation:XValidation:rule="!has(self.url) || !self.url.matches('(?i)://.*:.*@|password=')",fieldPath=".url",message="must not hold a password: use passwordSecretRef, or put the whole URL in urlSecretRef"
+// +kubebuilder:validation:XValidation:rule="!has(self.url) || !self.url.contains('@') || has(self.passwordSecretRef)",fieldPath=".url",message="must not hold a password, which a word before @ is unless passwordSecretRef is set"
 type RedisSpec struct {
-	// URL is a `redis://` or `rediss://` URL without a password.
+	// URL is a `redis://`, `rediss://` or `tcp://` URL without a password, or `host:port`.
 	// +kubebuilder:validation:MaxLength=2048
 	// +optional
 	URL string `json:"url,omitempty"`
@@ -65,8 +66,20 @@ type Sentinel struct {
 }
 
 // TLS configures an encrypted connection.
+// +kubebuilder:validation:XValidation:rule="!has(self.insecureSkipVerify) || !self.insecureSkipVerify || !has(self.caSecretRef)",message="insecureSkipVerify would ignore caSecretRef: set only one"
 type TLS struct {
 	// CASecretRef holds PEM certificates to trust in place of the system's.
 	// +optional
 	CASecretRef *SecretKeyRef `json:"caSecretRef,omitempty"`
+	// ClientCertSecretRef names a Secret whose `tls.crt` and `tls.key` are presented to the server.
+	// +optional
+	ClientCertSecretRef *LocalRef `json:"clientCertSecretRef,omitempty"`
+	// ServerName is the name to ask for and to expect in the certificate. The default is the host's.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
+	// +optional
+	ServerName string `json:"serverName,omitempty"`
+	// InsecureSkipVerify accepts any certificate, and so any server that is on the way.
+	// +optional
+	InsecureSkipVerify bool `json:"insecureSkipVerify,omitempty"`
 }

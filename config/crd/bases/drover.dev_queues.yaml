@@ -380,10 +380,37 @@ spec:
                         - key
                         - name
                         type: object
+                      clientCertSecretRef:
+                        description: ClientCertSecretRef names a Secret whose `tls.crt`
+                          and `tls.key` are presented to the server.
+                        properties:
+                          name:
+                            description: Name is the object's name.
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      insecureSkipVerify:
+                        description: InsecureSkipVerify accepts any certificate, and
+                          so any server that is on the way.
+                        type: boolean
+                      serverName:
+                        description: ServerName is the name to ask for and to expect
+                          in the certificate. The default is the host's.
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
                     type: object
+                    x-kubernetes-validations:
+                    - message: 'insecureSkipVerify would ignore caSecretRef: set only
+                        one'
+                      rule: '!has(self.insecureSkipVerify) || !self.insecureSkipVerify
+                        || !has(self.caSecretRef)'
                   url:
-                    description: URL is a `redis://` or `rediss://` URL without a
-                      password.
+                    description: URL is a `redis://`, `rediss://` or `tcp://` URL
+                      without a password, or `host:port`.
                     maxLength: 2048
                     type: string
                   urlSecretRef:
@@ -416,13 +443,18 @@ spec:
                   rule: '[has(self.url), has(self.urlSecretRef), has(self.sentinel)].filter(set,
                     set).size() <= 1'
                 - fieldPath: .url
-                  message: must be a redis:// or rediss:// URL with a host
-                  rule: '!has(self.url) || self.url.matches(''^rediss?://[^/?# ][^
-                    ]*$'')'
+                  message: must be a redis://, rediss:// or tcp:// URL with a host,
+                    or host:port
+                  rule: '!has(self.url) || self.url.matches(''^((rediss?|tcp)://[^/?#
+                    ][^ ]*|[-._a-zA-Z0-9]+(:[0-9]+){0,2}(/[0-9]+)?)$'')'
                 - fieldPath: .url
                   message: 'must not hold a password: use passwordSecretRef, or put
                     the whole URL in urlSecretRef'
                   rule: '!has(self.url) || !self.url.matches(''(?i)://.*:.*@|password='')'
+                - fieldPath: .url
+                  message: must not hold a password, which a word before @ is unless
+                    passwordSecretRef is set
+                  rule: '!has(self.url) || !self.url.contains(''@'') || has(self.passwordSecretRef)'
               retryPolicyRef:
                 description: |-
                   RetryPolicyRef names a RetryPolicy. Without one, Sidekiq jobs get

@@ -12,6 +12,8 @@ const (
 	EnvRedisURL         = "DROVER_REDIS_URL"
 	EnvRedisPassword    = "DROVER_REDIS_PASSWORD"
 	EnvRedisCA          = "DROVER_REDIS_CA"
+	EnvRedisCert        = "DROVER_REDIS_CERT"
+	EnvRedisKey         = "DROVER_REDIS_KEY"
 	EnvSentinelPassword = "DROVER_SENTINEL_PASSWORD"
 	EnvLogLevel         = "DROVER_LOG_LEVEL"
 	// EnvWorkerName names the worker to the autoscaler. It defaults to the host name, which is the pod's.
@@ -54,7 +56,7 @@ func FromEnv() (Worker, error) {
 }
 
 func (r *Redis) secrets() map[string]*string {
-	secrets := map[string]*string{EnvRedisURL: &r.URL, EnvRedisPassword: &r.Password, EnvRedisCA: &r.CA}
+	secrets := map[string]*string{EnvRedisURL: &r.URL, EnvRedisPassword: &r.Password, EnvRedisCA: &r.CA, EnvRedisCert: &r.Cert, EnvRedisKey: &r.Key}
 	if r.Sentinel != nil {
 		secrets[EnvSentinelPassword] = &r.Sentinel.Password
 	}

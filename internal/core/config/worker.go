@@ -24,12 +24,21 @@ type Redis struct {
 	// Username and Password override those in the URL.
 	Username string `json:"username,omitempty"`
 	Password string `json:"-"`
-	// TLS is implied by a rediss URL or a CA.
+	// TLS is implied by a rediss URL, a CA or a Cert.
 	TLS bool `json:"tls,omitempty"`
 	// CA holds PEM certificates to trust in place of the system's.
-	CA       string    `json:"-"`
-	Sentinel *Sentinel `json:"sentinel,omitempty"`
+	CA string `json:"-"`
+	// Cert and Key are the client's, in PEM.
+	Cert string `json:"-"`
+	Key  string `json:"-"`
+	// ServerName is the name to ask for and to verify, in place of the host's.
+	ServerName string    `json:"serverName,omitempty"`
+	SkipVerify bool      `json:"skipVerify,omitempty"`
+	Sentinel   *Sentinel `json:"sentinel,omitempty"`
 }
+
+// Secure reports whether TLS is on whatever the URL says.
+func (r Redis) Secure() bool { return r.TLS || r.CA != "" || r.Cert != "" }
 
 // Sentinel finds the current master in place of a URL.
 type Sentinel struct {

@@ -81,10 +81,21 @@ func (s *server) upkeepOptions(stockPromotion bool) upkeep.Options {
 	return upkeep.Options{Log: s.owner.opts.Log, Metrics: s.owner.opts.Metrics, StockPromotion: stockPromotion, Preferred: true}
 }
 
+// check goes through any one Queue, since an ACL may allow no keys but a Queue's.
+func (s *server) check(ctx context.Context) (store.Server, error) {
+	check := s.conn.Check
+	s.owner.mu.Lock()
+	for _, q := range s.queues {
+		check = q.store.Check
+	}
+	s.owner.mu.Unlock()
+	return check(ctx)
+}
+
 func (s *server) keepChecking(ctx context.Context) {
 	var health Health
 	for {
-		found, err := s.conn.Check(ctx)
+		found, err := s.check(ctx)
 		health.Asked = true
 		pause := checkFailedEvery
 		// Any other failure also shows in the samples, which come more often.

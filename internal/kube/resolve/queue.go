@@ -99,6 +99,8 @@ var reservedEnv = map[string]bool{
 	config.EnvRedisURL:         true,
 	config.EnvRedisPassword:    true,
 	config.EnvRedisCA:          true,
+	config.EnvRedisCert:        true,
+	config.EnvRedisKey:         true,
 	config.EnvSentinelPassword: true,
 	config.EnvWorkerName:       true,
 	config.EnvTrial:            true,

@@ -1,6 +1,8 @@
 package resolve
 
 import (
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/config"
 )
@@ -21,6 +23,10 @@ func SecretRefs(q *v1alpha1.Queue) map[string]v1alpha1.SecretKeyRef {
 	add(config.EnvRedisPassword, spec.PasswordSecretRef)
 	if spec.TLS != nil {
 		add(config.EnvRedisCA, spec.TLS.CASecretRef)
+		if pair := spec.TLS.ClientCertSecretRef; pair != nil {
+			add(config.EnvRedisCert, &v1alpha1.SecretKeyRef{Name: pair.Name, Key: corev1.TLSCertKey})
+			add(config.EnvRedisKey, &v1alpha1.SecretKeyRef{Name: pair.Name, Key: corev1.TLSPrivateKeyKey})
+		}
 	}
 	if spec.Sentinel != nil {
 		add(config.EnvSentinelPassword, spec.Sentinel.PasswordSecretRef)
@@ -33,7 +39,7 @@ func Redis(q *v1alpha1.Queue, read func(v1alpha1.SecretKeyRef) (string, error)) 
 	spec, refs := q.Spec.Redis, SecretRefs(q)
 	values := map[string]string{config.EnvRedisURL: spec.URL}
 	// A fixed order reports the same missing Secret every time.
-	for _, name := range []string{config.EnvRedisURL, config.EnvRedisPassword, config.EnvRedisCA, config.EnvSentinelPassword} {
+	for _, name := range []string{config.EnvRedisURL, config.EnvRedisPassword, config.EnvRedisCA, config.EnvSentinelPassword, config.EnvRedisCert, config.EnvRedisKey} {
 		ref, used := refs[name]
 		if !used {
 			continue
@@ -44,13 +50,15 @@ func Redis(q *v1alpha1.Queue, read func(v1alpha1.SecretKeyRef) (string, error)) 
 		}
 		values[name] = value
 	}
-	redis := config.Redis{
+	redis := WithVerification(q, config.Redis{
 		URL:      values[config.EnvRedisURL],
 		Username: spec.Username,
 		Password: values[config.EnvRedisPassword],
 		TLS:      spec.TLS != nil,
 		CA:       values[config.EnvRedisCA],
-	}
+		Cert:     values[config.EnvRedisCert],
+		Key:      values[config.EnvRedisKey],
+	})
 	if s := spec.Sentinel; s != nil {
 		redis.Sentinel = &config.Sentinel{
 			MasterName: s.MasterName,
@@ -60,4 +68,12 @@ func Redis(q *v1alpha1.Queue, read func(v1alpha1.SecretKeyRef) (string, error)) 
 		}
 	}
 	return redis, nil
+}
+
+// WithVerification adds what q says of verifying a certificate. It does not turn TLS on.
+func WithVerification(q *v1alpha1.Queue, redis config.Redis) config.Redis {
+	if tls := q.Spec.Redis.TLS; tls != nil {
+		redis.ServerName, redis.SkipVerify = tls.ServerName, tls.InsecureSkipVerify
+	}
+	return redis
 }

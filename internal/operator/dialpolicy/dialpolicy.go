@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 	"syscall"
@@ -75,7 +74,7 @@ func (l AllowList) checkAddress(_, address string, _ syscall.RawConn) error {
 // Endpoint is how the operator reaches a Redis for a Queue of the namespace.
 func (l AllowList) Endpoint(redis config.Redis, namespace string) pool.Endpoint {
 	// A sentinel may name the master by a short host, whatever its own address is.
-	if u, err := url.Parse(strings.TrimSpace(redis.URL)); redis.Sentinel == nil && err == nil && !dns.IsRelative(u.Hostname()) {
+	if redis.Sentinel == nil && !dns.IsRelative(store.Host(redis.URL)) {
 		namespace = "" // The address means the same everywhere, so namespaces can share a client.
 	}
 	dial := func(ctx context.Context, _, address string) (net.Conn, error) { return l.dial(ctx, namespace, address) }

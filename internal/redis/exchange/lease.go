@@ -39,7 +39,7 @@ func (s *Session) join(ctx context.Context) error {
 	if s.registration.joined {
 		return nil
 	}
-	if _, err := s.queue.Conn.Check(ctx); err != nil {
+	if _, err := s.queue.Check(ctx); err != nil {
 		return err
 	}
 	remembered, err := joinScript.Run(ctx, s.queue.Client, s.keys(), s.lease(), store.Lease.Milliseconds(),

@@ -24,7 +24,7 @@ func (e Endpoint) key() string {
 		sentinelPassword = e.Redis.Sentinel.Password
 	}
 	// The secrets are left out of config.Redis's own JSON, and need not be UTF-8.
-	return fmt.Sprintf("%q", []string{e.Scope, store.ToJSON(e.Redis), e.Redis.URL, e.Redis.Password, e.Redis.CA, sentinelPassword})
+	return fmt.Sprintf("%q", []string{e.Scope, store.ToJSON(e.Redis), e.Redis.URL, e.Redis.Password, e.Redis.CA, e.Redis.Cert, e.Redis.Key, sentinelPassword})
 }
 
 // Pool keeps a Conn open for as long as it has a user. It is safe for concurrent use.

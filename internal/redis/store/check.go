@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/drover-queue/drover/internal/redis/script"
 )
 
 // Server is what Check found out.
@@ -14,6 +16,25 @@ type Server struct {
 
 // Jobs never have an expiry, so the volatile policies spare them.
 var lossyPolicies = []string{"allkeys-lru", "allkeys-lfu", "allkeys-lrm", "allkeys-random"}
+
+var undeclaredScript = script.Load(scripts, "undeclared")
+
+// Check is the Conn's, and also fails if the server forbids a script the keys that it has not declared.
+// Scripts survive some refusals, so on such a server jobs would wait for ever with no error.
+func (k *Keyspace) Check(ctx context.Context) (Server, error) {
+	server, err := k.Conn.Check(ctx)
+	if err != nil {
+		return server, err
+	}
+	key := k.SpareKey()
+	if IsRefusal(undeclaredScript.Run(ctx, k.Client, nil, key).Err()) && undeclaredScript.Run(ctx, k.Client, []string{key}, key).Err() == nil {
+		// The first refusal may have been for a passing cause.
+		if IsRefusal(undeclaredScript.Run(ctx, k.Client, nil, key).Err()) {
+			return Server{}, errUndeclared
+		}
+	}
+	return server, nil
+}
 
 // Check fails unless Redis answers and is of a kind that Drover supports.
 func (c *Conn) Check(ctx context.Context) (Server, error) {

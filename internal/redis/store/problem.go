@@ -36,6 +36,9 @@ func (p *Problem) Error() string { return p.Message }
 
 var errCluster = &Problem{Unsupported, "Redis Cluster is not supported, since the stock clients cannot use it; use a standalone Redis or Sentinel"}
 
+var errUndeclared = &Problem{Unsupported, "this server keeps scripts to the keys that they declare, and Drover's need others; " +
+	"use Redis or Valkey, or start Dragonfly with --default_lua_flags=allow-undeclared-keys"}
+
 // replies maps words in Redis's errors to what they mean. A script's error wraps them in its own text.
 var replies = []struct {
 	words   []string
@@ -45,6 +48,8 @@ var replies = []struct {
 	{[]string{"NOAUTH"}, &Problem{AuthFailed, "Redis needs a password, and none is set"}},
 	{[]string{"NOPERM", "ACL failure", "can't run this command", "can't access"}, &Problem{PermissionDenied, "the Redis user may not run a command, or use a key, that Drover needs"}},
 	{[]string{"MOVED ", "CROSSSLOT", "CLUSTERDOWN", "in cluster mode"}, errCluster},
+	{[]string{"undeclared key"}, errUndeclared},
+	{[]string{"tls: certificate required", "tls: bad certificate", "tls: unknown certificate authority"}, &Problem{TLSFailed, "Redis needs a client certificate that it trusts"}},
 	{[]string{"WRONGTYPE"}, &Problem{Refused, "a key that Drover uses holds a value of another type"}},
 	{[]string{"OOM "}, &Problem{Refused, "Redis has reached maxmemory"}},
 	{[]string{"READONLY"}, &Problem{Refused, "Redis is a read-only replica"}},

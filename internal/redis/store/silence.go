@@ -30,15 +30,17 @@ func withSilenceLimit(dial Dialer, limit time.Duration) Dialer {
 			return conn, nil
 		}
 		limitUnsent(socket, 2*writePiece)
-		return silenceSocket{conn, socket}, nil
+		return visibleSocket{conn, socket}, nil
 	}
 }
 
-// silenceSocket lets go-redis look at the socket, by which it finds that an idle connection has been closed.
-type silenceSocket struct {
-	*silenceConn
-	syscall.Conn
+// visibleSocket lets go-redis look at the socket under a connection, by which it finds that an idle one has been closed.
+type visibleSocket struct {
+	net.Conn
+	socket
 }
+
+type socket = syscall.Conn
 
 // silenceConn renews its deadline as bytes move, but never past the one that its user has set.
 type silenceConn struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/kube/cluster"
+	"github.com/drover-queue/drover/internal/kube/resolve"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -57,7 +58,7 @@ func (s *clusterSource) policy(ctx context.Context, name string) (*v1alpha1.Retr
 
 func (s *clusterSource) redis(ctx context.Context, q *v1alpha1.Queue) (config.Redis, store.Dialer, error) {
 	if s.redisURL != "" {
-		return redisAt(s.redisURL), nil, nil
+		return resolve.WithVerification(q, redisAt(s.redisURL)), nil, nil
 	}
 	redis, err := s.client.Redis(ctx, q)
 	return redis, s.client.Dialer(q.Namespace), err

@@ -40,7 +40,7 @@ func (s *fileSource) policy(_ context.Context, name string) (*v1alpha1.RetryPoli
 // redis takes what a pod would get from Secrets from the same environment variables.
 func (s *fileSource) redis(_ context.Context, q *v1alpha1.Queue) (config.Redis, store.Dialer, error) {
 	if s.server != nil {
-		return *s.server, nil, nil
+		return resolve.WithVerification(q, *s.server), nil, nil
 	}
 	refs := resolve.SecretRefs(q)
 	if _, secret := refs[config.EnvRedisURL]; secret {
@@ -64,7 +64,10 @@ func (s *fileSource) redis(_ context.Context, q *v1alpha1.Queue) (config.Redis, 
 
 // redisAt lets the password stay off the command line, where other users can see it.
 func redisAt(url string) config.Redis {
-	return config.Redis{URL: url, Password: os.Getenv(config.EnvRedisPassword), CA: os.Getenv(config.EnvRedisCA)}
+	return config.Redis{
+		URL: url, Password: os.Getenv(config.EnvRedisPassword),
+		CA: os.Getenv(config.EnvRedisCA), Cert: os.Getenv(config.EnvRedisCert), Key: os.Getenv(config.EnvRedisKey),
+	}
 }
 
 func (s *fileSource) settings(q *v1alpha1.Queue) (config.Settings, error) {

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/worker/engine"
 	"github.com/drover-queue/drover/internal/worker/handler"
 	"github.com/drover-queue/drover/internal/worker/handler/exec"
@@ -30,6 +31,9 @@ func Run(ctx context.Context, cfg config.Worker) error {
 		return err
 	}
 	log, _ = logging.Queued(log) // The engine flushes it.
+	if cfg.Redis, err = store.Settle(ctx, cfg.Redis); err != nil {
+		return err
+	}
 	executor, err := newExecutor(cfg, log)
 	if err != nil {
 		return err

@@ -17,6 +17,8 @@ type stockRedis struct {
 	space *store.Keyspace
 	// url is empty for Sentinel, which the app has to configure itself.
 	url string
+	// relay is where url leads, if the library could not reach Redis itself.
+	relay *store.Relay
 }
 
 func dialStock(cfg config.Worker) (stockRedis, error) {
@@ -25,33 +27,53 @@ func dialStock(cfg config.Worker) (stockRedis, error) {
 		return stockRedis{}, err
 	}
 	redis := stockRedis{conn: conn, space: conn.Keyspace(cfg.Queue.Keyspace)}
-	if cfg.Redis.Sentinel == nil {
+	switch {
+	case cfg.Redis.Sentinel != nil:
+	case needsRelay(cfg):
+		if redis.relay, err = store.StartRelay(cfg.Redis); err != nil {
+			return stockRedis{}, errors.Join(err, conn.Close())
+		}
+		redis.url = redis.relay.URL
+	default:
 		redis.url, _ = store.StockURL(cfg.Redis) // Dial has checked it.
 	}
 	return redis, nil
+}
+
+// needsRelay takes settled settings. php-resque has no TLS, and a URL is all that a stock Sidekiq is given.
+func needsRelay(cfg config.Worker) bool {
+	redis := cfg.Redis
+	return redis.Secure() && (cfg.Queue.Format == config.Resque || redis.Cert != "" || redis.ServerName != "" || redis.SkipVerify)
+}
+
+func (r stockRedis) close() error {
+	if r.relay != nil {
+		r.relay.Close()
+	}
+	return r.conn.Close()
 }
 
 // phpExecutor and nativeExecutor close the connection that they were given.
 type (
 	phpExecutor struct {
 		*handler.Pool
-		conn *store.Conn
+		redis stockRedis
 	}
 	nativeExecutor struct {
 		*native.Executor
-		conn *store.Conn
+		redis stockRedis
 	}
 )
 
-func (e phpExecutor) Close() error    { return errors.Join(e.Pool.Close(), e.conn.Close()) }
-func (e nativeExecutor) Close() error { return errors.Join(e.Executor.Close(), e.conn.Close()) }
+func (e phpExecutor) Close() error    { return errors.Join(e.Pool.Close(), e.redis.close()) }
+func (e nativeExecutor) Close() error { return errors.Join(e.Executor.Close(), e.redis.close()) }
 
 func newPHP(cfg config.Worker, log *slog.Logger) (handler.Executor, error) {
 	redis, err := dialStock(cfg)
 	if err != nil {
 		return nil, err
 	}
-	return phpExecutor{handler.NewPool(php.New(cfg, redis.url, redis.space, log), cfg.Concurrency, cfg.JobTimeout), redis.conn}, nil
+	return phpExecutor{handler.NewPool(php.New(cfg, redis.url, redis.space, log), cfg.Concurrency, cfg.JobTimeout), redis}, nil
 }
 
 func newNative(cfg config.Worker, log *slog.Logger) (handler.Executor, error) {
@@ -61,7 +83,7 @@ func newNative(cfg config.Worker, log *slog.Logger) (handler.Executor, error) {
 	}
 	executor, err := native.New(cfg, redis.url, redis.space, log)
 	if err != nil {
-		return nil, errors.Join(err, redis.conn.Close())
+		return nil, errors.Join(err, redis.close())
 	}
-	return nativeExecutor{executor, redis.conn}, nil
+	return nativeExecutor{executor, redis}, nil
 }

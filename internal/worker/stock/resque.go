@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"unicode"
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
@@ -26,7 +27,7 @@ func resqueEnviron(queue config.Queue, redisURL string, environ []string) []stri
 	if redisURL == "" || err != nil {
 		return environ
 	}
-	database := cmp.Or(strings.Trim(server.Path, "/"), "0")
+	database := cmp.Or(server.Query().Get("db"), strings.Trim(server.Path, "/"), "0")
 	return append(environ, urlVariable+"="+redisURL, "REDIS_BACKEND="+phpBackend(*server), "REDIS_BACKEND_DB="+database)
 }
 
@@ -42,17 +43,20 @@ func CheckEnviron(queue config.Queue, environ []string) error {
 
 // phpBackend names a server in the oldest form that can hold it: php-resque 1.2 reads only "host:port".
 func phpBackend(server url.URL) string {
+	if server.Scheme == "unix" {
+		return "unix://" + server.Host + server.Path
+	}
 	if server.User == nil && server.Scheme == "redis" {
 		return net.JoinHostPort(server.Hostname(), cmp.Or(server.Port(), "6379"))
 	}
 	server.RawQuery = ""
 	password, _ := server.User.Password()
-	// php-resque takes the password as it stands unless told otherwise, and then reads "+" as a space.
-	if strings.Contains(url.UserPassword("", password).String(), "%") {
-		server.RawQuery = "password-encoding=u"
-		return strings.ReplaceAll(server.String(), "+", "%2B")
+	// Only from 1.3.6 can php-resque be told to decode a password, so one that PHP's parse_url keeps whole goes as it is.
+	if !strings.ContainsAny(password, "/?#") && !strings.ContainsFunc(password, unicode.IsControl) {
+		return fmt.Sprintf("%s://%s:%s@%s%s", server.Scheme, url.User(server.User.Username()), password, server.Host, server.Path)
 	}
-	return server.String()
+	server.RawQuery = "password-encoding=u"
+	return strings.ReplaceAll(server.String(), "+", "%2B") // It reads "+" as a space.
 }
 
 // resqueLaunch asks for a copy for each slot, since Ruby's worker ignores COUNT and php-resque 1.2 orphans the workers that it forks for it.

@@ -15,10 +15,12 @@ import (
 func TestResqueEnvironNamesTheRedisAsPHPReadsIt(t *testing.T) {
 	queue := config.Queue{Keyspace: config.Keyspace{Format: config.Resque, Prefix: "shop:"}, Lists: []config.List{{Name: "a"}, {Name: "b"}}}
 	for url, backend := range map[string]string{
-		"redis://db:6380/2":          "db:6380",
-		"redis://:secret@db:6380/2":  "redis://:secret@db:6380/2",
-		"redis://:a+b@db:6380/2":     "redis://:a+b@db:6380/2",
-		"redis://:a+b%2Fc@db:6380/2": "redis://:a%2Bb%2Fc@db:6380/2?password-encoding=u",
+		"redis://db:6380/2":                      "db:6380",
+		"redis://:secret@db:6380/2":              "redis://:secret@db:6380/2",
+		"redis://me:pa%21s%40s%25%3A1@db:6380/2": "redis://me:pa!s@s%:1@db:6380/2",
+		"unix:///run/redis.sock?db=2":            "unix:///run/redis.sock",
+		"redis://:a+b@db:6380/2":                 "redis://:a+b@db:6380/2",
+		"redis://:a+b%2Fc@db:6380/2":             "redis://:a%2Bb%2Fc@db:6380/2?password-encoding=u",
 	} {
 		assert.ElementsMatch(t, []string{
 			"QUEUE=a,b", "QUEUES=a,b", "PREFIX=shop", "COUNT=1",

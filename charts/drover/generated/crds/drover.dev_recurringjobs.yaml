@@ -100,8 +100,8 @@ spec:
                 - name
                 type: object
               schedule:
-                description: Schedule is five cron fields, or a descriptor such as
-                  `@daily` or `@every 10s`.
+                description: Schedule is a cron line as sidekiq-cron takes it, or
+                  a descriptor such as `@daily` or `@every 10s`.
                 maxLength: 512
                 minLength: 1
                 type: string

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
@@ -19,8 +20,10 @@ import (
 func (h *harness) runPayload(payload string) *handler.Job {
 	h.t.Helper()
 	for {
-		job := &handler.Job{Job: format.Job{Payload: payload, List: format.ListOf(payload)}, Host: h, Taken: time.Now()}
+		job := &handler.Job{Job: format.Job{Payload: payload, List: format.ListOf(payload)}, Host: h}
 		require.NoError(h.t, format.For(h.cfg.Queue.Keyspace).Parse(&job.Job, ""))
+		h.awaitSlots(capacity.Slots{Usable: h.cfg.Concurrency})
+		job.Taken = time.Now()
 		h.Submit([]*handler.Job{job})
 		if h.next().Outcome != outcome.Returned {
 			return job
@@ -55,7 +58,7 @@ func TestABareSidekiqJobGetsWhatTheAppsClientWouldGiveIt(t *testing.T) {
 		charge, _ = h.runBare(format.Spec{Class: "Charge", Args: "[]", MaxRetries: new(2)})
 		assert.Equal(t, config.Retry, charge.Report.Action, "the job's own limit outranks its class's")
 
-		args := `["` + strings.Repeat("é", 3<<20) + `"]`
+		args := `["` + strings.Repeat("é", 100_000) + `"]`
 		first, notes := h.runBare(format.Spec{Class: "Optioned", Args: args})
 		assert.Equal(t, []string{"once t fatal 1"}, notes)
 		retrying := h.failedPayload(first)

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -49,7 +51,7 @@ type settings struct {
 	Require        string            `json:"require,omitempty"`
 	ConfigFile     string            `json:"configFile,omitempty"`
 	Redis          map[string]any    `json:"redis"`
-	CA             string            `json:"ca,omitempty"`
+	TLS            map[string]any    `json:"tls,omitempty"`
 	// Doctor, if set, has the runner examine the app and exit.
 	Doctor *examine.Request `json:"doctor,omitempty"`
 }
@@ -65,7 +67,7 @@ func greeting(cfg config.Worker, doctor *examine.Request) ([]byte, error) {
 		Prefix:      strings.TrimSuffix(format.For(cfg.Queue.Keyspace).Keys().Prefix, ":"),
 		Concurrency: cfg.Concurrency, DrainSeconds: max(1, int(cfg.DrainTimeout.Seconds())),
 		Require: cfg.Handler.Ruby.Require, ConfigFile: cfg.Handler.Ruby.ConfigFile,
-		Redis: redis, CA: cfg.Redis.CA, Doctor: doctor,
+		Redis: redis, TLS: tlsSettings(cfg.Redis), Doctor: doctor,
 		Weights: map[string]int{}, StockPromotion: cfg.Queue.StockPromotion,
 	}
 	for _, list := range cfg.Queue.Lists {
@@ -93,7 +95,7 @@ func redisOptions(redis config.Redis) (map[string]any, error) {
 			if err != nil {
 				return nil, fmt.Errorf("reading a Sentinel's address: %w", err)
 			}
-			node := map[string]any{"host": host, "port": json.Number(port), "ssl": redis.TLS || redis.CA != ""}
+			node := map[string]any{"host": host, "port": json.Number(port), "ssl": redis.Secure()}
 			if password := strings.TrimRight(sentinel.Password, "\r\n"); password != "" {
 				node["password"] = password
 			}
@@ -104,5 +106,22 @@ func redisOptions(redis config.Redis) (map[string]any, error) {
 	}
 	address, err := store.StockURL(redis)
 	options["url"] = address
+	if socket, _ := url.Parse(address); err == nil && socket.Scheme == "unix" {
+		// redis-rb 4 reads only the path of such a URL.
+		options["db"] = json.Number(socket.Query().Get("db"))
+		if password, set := socket.User.Password(); set {
+			options["password"] = password
+		}
+		if name := socket.User.Username(); name != "" {
+			options["username"] = name
+		}
+	}
 	return options, err
+}
+
+// tlsSettings returns those that are set of the ones that a URL cannot give to the gems.
+func tlsSettings(redis config.Redis) map[string]any {
+	set := map[string]any{"ca": redis.CA, "cert": redis.Cert, "key": redis.Key, "serverName": redis.ServerName, "skipVerify": redis.SkipVerify}
+	maps.DeleteFunc(set, func(_ string, value any) bool { return value == "" || value == false })
+	return set
 }

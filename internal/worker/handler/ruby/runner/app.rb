@@ -38,8 +38,10 @@ module Drover
         options = own.to_h.transform_keys(&:to_sym).reject { |key, _| ADDRESS.include?(key) }
         options.merge!(JSON.parse(JSON.generate(SETTINGS["redis"]), symbolize_names: true))
         options[:role] = :master if options[:sentinels]
-        options[:ssl_params] = (options[:ssl_params] || {}).merge(cert_store: trusted) if SETTINGS["ca"]
-        options
+        return options unless SETTINGS["tls"]
+
+        Drover.import("redis_tls") unless defined?(RedisTLS)
+        options.merge!(RedisTLS.options(options[:ssl_params]))
       end
 
       def check_namespace(namespace)
@@ -47,14 +49,6 @@ module Drover
 
         Findings.refuse("the app keeps its jobs under the Redis namespace #{namespace.to_s.inspect}, " \
           "but the Queue's redis.prefix is #{SETTINGS["prefix"].inspect}", "Set redis.prefix to the app's namespace")
-      end
-
-      private
-
-      def trusted
-        require "openssl"
-        SETTINGS["ca"].scan(/-----BEGIN CERTIFICATE.+?END CERTIFICATE-----/m).uniq
-          .each_with_object(OpenSSL::X509::Store.new) { |pem, store| store.add_cert(OpenSSL::X509::Certificate.new(pem)) }
       end
     end
   end
