@@ -19,10 +19,11 @@ const listsFreshFor = 500 * time.Millisecond
 // lists decides which lists an exchange takes from, and how much from each.
 type lists struct {
 	// all has the patterns expanded, and byEntry holds its names by the entry of the Queue that stands for them.
-	all     []config.List
-	byEntry map[string][]string
-	read    time.Time
-	err     error
+	all      []config.List
+	byEntry  map[string][]string
+	withheld []string
+	read     time.Time
+	err      error
 
 	// offset rounds the shares. It steps by the golden ratio, so that the roundings cancel out soon.
 	offset float64
@@ -40,10 +41,15 @@ type group struct {
 	rank float64
 }
 
-func (l *lists) refresh(ctx context.Context, queue *store.Queue) error {
+func (l *lists) refresh(ctx context.Context, of *store.Queue, settings *config.Settings) error {
+	if settings != nil && !slices.Equal(settings.Withheld, l.withheld) {
+		l.withheld, l.all, l.byEntry, l.read = settings.Withheld, nil, nil, time.Time{}
+	}
 	if time.Since(l.read) <= listsFreshFor {
 		return nil
 	}
+	queue := *of
+	queue.Config.Withheld = l.withheld
 	// If Redis refuses to name the lists, the worker keeps to those that it knows rather than lose its lease.
 	switch all, err := queue.Lists(ctx); {
 	case err == nil:

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/core/config"
 )
@@ -93,4 +94,15 @@ func TestEachPatternHasItsOwnListsAndWeight(t *testing.T) {
 	assert.InDelta(t, 900, starts["eu_west"]+starts["eu_new"], 5)
 	assert.InDelta(t, 100, starts["low"], 5)
 	assert.Zero(t, starts["high"])
+}
+
+func TestAWithheldListIsLeftAlone(t *testing.T) {
+	for _, lists := range [][]config.List{{{Name: "high"}, {Name: "low"}}, {{Name: "high", Weight: 9}, {Name: "low"}}, {{Name: "*"}}} {
+		r := weighted(t)
+		r.Config.Lists = lists
+		require.NoError(t, r.Publish(t.Context(), config.Settings{Withheld: []string{"high"}}))
+		starts := r.starts(20, 1, nil)
+		assert.Zero(t, starts["high"], lists)
+		assert.NotZero(t, starts["low"], lists)
+	}
 }

@@ -101,7 +101,7 @@ func (s *Session) try(ctx context.Context, request *Request) (*Reply, error) {
 	if err := s.join(ctx); err != nil {
 		return nil, err
 	}
-	if err := s.lists.refresh(ctx, s.queue); err != nil {
+	if err := s.lists.refresh(ctx, s.queue, s.settings.current); err != nil {
 		return nil, err
 	}
 	keys, args := s.arguments(request)

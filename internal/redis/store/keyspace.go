@@ -92,7 +92,7 @@ func (k *Keyspace) SpareKey() string { return k.Keys.Own + "spare" }
 // Lists returns the Queue's lists in order, with patterns replaced by those that Redis knows of.
 func (q *Queue) Lists(ctx context.Context) ([]config.List, error) {
 	if !q.Config.Wildcard() {
-		return q.Config.Lists, nil
+		return q.Config.Expand(nil), nil
 	}
 	known, err := q.Client.SMembers(ctx, q.Keys.Lists).Result()
 	return q.Config.Expand(known), err
