@@ -24,7 +24,7 @@ func newDoctor(o *options) *cobra.Command {
 		Use:   "doctor [QUEUE...] -f FILE [--redis URL]",
 		Short: "Load the app as a worker would, and list what would break or differ",
 		Long: `Load the app as each Queue's worker would, in the current directory and environment,
-and list what would break or differ. It runs no job, starts no scheduler, and only reads from Redis.
+and list what would break or differ. It runs no job, starts no scheduler, and changes nothing in Redis.
 
 The exit code is 1 if anything would break.`,
 		Example: `  drover doctor -f drover.yaml
@@ -50,10 +50,8 @@ The exit code is 1 if anything would break.`,
 					redis, _, err := files.redis(ctx, q)
 					return redis, err
 				},
-				Env: func(q *v1alpha1.Queue) []string {
-					o.warnf("Examining the Queue %s", q.Name)
-					return o.workerEnv(q)
-				},
+				Env:      o.workerEnv,
+				Starting: func(q *v1alpha1.Queue) { o.warnf("Examining the Queue %s", q.Name) },
 			})
 			if err != nil {
 				return err

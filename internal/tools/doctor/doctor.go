@@ -1,6 +1,6 @@
 // Package doctor finds what would break or differ if an app's jobs moved to the Queues of some
 // manifests. It loads the app in the worker's own runner, so the checks of the boot are the worker's.
-// It runs no job, and only reads from Redis.
+// It runs no job, and changes nothing in Redis.
 package doctor
 
 import (
@@ -26,7 +26,9 @@ type Options struct {
 	// Redis fails if the manifests and the flags do not say how to reach the Queue's.
 	Redis func(*v1alpha1.Queue) (config.Redis, error)
 	// Env returns the variables, as "name=value", that a worker has beyond this process's.
-	Env         func(*v1alpha1.Queue) []string
+	Env func(*v1alpha1.Queue) []string
+	// Starting is told of each Queue as its turn comes.
+	Starting    func(*v1alpha1.Queue)
 	BootTimeout time.Duration
 }
 
@@ -59,6 +61,7 @@ func Examine(ctx context.Context, o Options) ([]Finding, error) {
 		}
 	}
 	for _, q := range chosen {
+		o.Starting(q.object)
 		if _, err := o.Manifests.PolicyOf(q.object); err != nil {
 			q.report(Breaks, fmt.Sprintf("The RetryPolicy %s is in none of the files.", q.object.Spec.RetryPolicyRef.Name),
 				"Correct retryPolicyRef, or add the policy's file with -f.")

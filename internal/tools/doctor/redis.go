@@ -23,7 +23,7 @@ var redisRemedies = map[store.Reason]string{
 
 func (q *queue) checkRedis(ctx context.Context) {
 	if q.redisErr != nil {
-		q.report(Unchecked, "Redis was not examined, nor whether the app uses the same one.", sentence(q.redisErr.Error()))
+		q.report(Unchecked, "Redis was not examined, nor whether the app uses the same one.", "The manifests take its address or password from a Secret: name it with --redis URL or DROVER_REDIS_URL.")
 		return
 	}
 	conn, err := store.Dial(q.worker.Redis, store.Options{})
