@@ -60,7 +60,7 @@ vulncheck: ## Look for known vulnerabilities in the code that the programs reach
 	$(TOOL) govulncheck ./...
 
 .PHONY: e2e
-e2e: build kubernetes-deps ## Test real pods, on a private cluster (needs root) or on E2E_KUBECONFIG
+e2e: build system-deps kubernetes-deps ## Test real pods, on a private cluster (needs root) or on E2E_KUBECONFIG
 	hack/e2e -test.run '^TestCluster$$' $(ARGS)
 
 .PHONY: chaos

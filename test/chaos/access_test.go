@@ -17,6 +17,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/testing/testredis"
@@ -145,8 +146,7 @@ func (r *rig) operate(cfg config.Redis) {
 
 	states := []format.State{format.Waiting, format.Running, format.Scheduled, format.Retrying, format.Dead}
 	inspector := inspect.New(conn.Queue(r.cfg.Queue))
-	_, err = inspector.Overview(ctx)
-	require.NoError(r, err)
+	require.NoError(r, new(sampling.Observer).Observe(ctx, conn.Queue(r.cfg.Queue), health.Declared{}).Err)
 	_, err = inspector.Counts(ctx)
 	require.NoError(r, err)
 	_, err = inspector.Workers(ctx)

@@ -24,10 +24,12 @@ type actionCommand struct {
 	all       bool
 	dryRun    bool
 	confirmed bool
+	again     bool
 }
 
 func (c *actionCommand) command(cmd *cobra.Command) *cobra.Command {
 	states := slices.DeleteFunc(slices.Clone(inspect.States), func(s format.State) bool { return c.action.Refusal(s) != nil })
+	cmd.Use += " {JOB_ID... | " + stateChoices(states) + "...}"
 	cmd.Long = cmd.Short + ".\n\nName jobs by their ids, or name states and narrow them with --class, --error or --grep."
 	cmd.Args = cobra.MinimumNArgs(1)
 	cmd.ValidArgsFunction = cobra.FixedCompletions(stateNames(states), cobra.ShellCompDirectiveNoFileComp)
@@ -94,11 +96,15 @@ func (c *actionCommand) onJobs(ctx context.Context, conns *connections, ids []st
 		if tally.Gone > 0 {
 			err = inspect.ErrGone
 		}
+		done := c.action.Words(job.State).Done
+		if tally.Unconfirmed > 0 {
+			err = fmt.Errorf("it is not known whether it was %s: %w", done, err)
+		}
 		if err != nil {
 			problems = append(problems, fmt.Errorf("job %s: %w", job.Handle, err))
 			continue
 		}
-		fmt.Fprintf(c.Out, "job %s %s\n", printable(job.Handle), c.outcome())
+		fmt.Fprintf(c.Out, "job %s %s\n", printable(job.Handle), c.outcome(done))
 	}
 	return errors.Join(problems...)
 }
@@ -114,6 +120,9 @@ func (c *actionCommand) findAll(ctx context.Context, conns *connections, ids []s
 		job := namedJob{f.target, f.job.Brief(), f.job.BulkOfOne(c.action)}
 		if err := f.job.Refusal(c.action); err != nil {
 			return nil, fmt.Errorf("job %s: %w", job.Handle, err)
+		}
+		if f.job.Repeats(c.action) && !c.again {
+			return nil, fmt.Errorf("job %s: Resque's web UI has already retried it; to run it once more, say --again", job.Handle)
 		}
 		if !seen[job.Handle] {
 			seen[job.Handle], jobs = true, append(jobs, job)
@@ -134,11 +143,11 @@ func (c *actionCommand) apply(ctx context.Context, t target, bulk *inspect.Bulk)
 
 func (c *actionCommand) asks() bool { return !c.confirmed && !c.dryRun }
 
-func (c *actionCommand) outcome() string {
+func (c *actionCommand) outcome(done string) string {
 	if c.dryRun {
-		return c.done + " (dry run)"
+		return done + " (dry run)"
 	}
-	return c.done
+	return done
 }
 
 func (c *actionCommand) confirm(jobs int) error {

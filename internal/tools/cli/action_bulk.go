@@ -44,15 +44,31 @@ func (c *actionCommand) count(ctx context.Context, t target) (*inspect.Bulk, err
 	progress := c.newProgress("counting " + t.queue.Name)
 	bulk, err := t.CountFor(ctx, c.action, c.filter, func(tally inspect.Tally) { progress.show(tally.Progress) })
 	progress.clear()
-	if err == nil && c.asks() && bulk.Jobs() > 0 {
+	if err != nil {
+		return nil, inPlainWords(err)
+	}
+	if c.again {
+		bulk.IncludeRepeats()
+	}
+	if c.asks() && bulk.Jobs() > 0 {
 		c.warnf("%s: %s", c.queueName(t.queue), text.Count(bulk.Jobs(), "job"))
 	}
-	return bulk, inPlainWords(err)
+	return bulk, nil
 }
 
 func (c *actionCommand) carryOut(ctx context.Context, t target, bulk *inspect.Bulk) error {
 	tally, err := c.apply(ctx, t, bulk)
-	summary := text.Count(tally.Done, "job") + " " + c.outcome()
+	done := c.done
+	if len(c.filter.States) == 1 {
+		done = c.action.Words(c.filter.States[0]).Done
+	}
+	summary := text.Count(tally.Done, "job") + " " + c.outcome(done)
+	if tally.Unconfirmed > 0 {
+		summary = fmt.Sprintf("not known how many jobs were %s, between %d and %d", done, tally.Done, tally.Done+tally.Unconfirmed)
+	}
+	if bulk.Repeats() > 0 {
+		summary += fmt.Sprintf(", %d skipped as already retried in Resque's web UI (--again includes them)", bulk.Repeats())
+	}
 	if tally.Gone > 0 {
 		summary += fmt.Sprintf(", %d had moved on", tally.Gone)
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,10 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/kube/resolve"
 	"github.com/drover-queue/drover/internal/tools/dashboard"
 	"github.com/drover-queue/drover/internal/worker/engine"
@@ -47,7 +45,7 @@ func newDashboard(o *options) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return dashboard.Serve(ctx, listener, dashboardSource{conns: conns, names: names, fleetOf: reportedFleet}, o.logger())
+			return dashboard.Serve(ctx, listener, dashboardSource{conns: conns, names: names}, o.logger())
 		},
 	}
 	o.addAllNamespaces(cmd)
@@ -81,9 +79,10 @@ func bind[T any](chosen, usual string, listen func(address string) (T, error)) (
 
 // dashboardSource is a source as the dashboard sees it.
 type dashboardSource struct {
-	conns   *connections
-	names   []string
-	fleetOf func(*v1alpha1.Queue) *dashboard.Fleet
+	conns *connections
+	names []string
+	// localFleet, if set, takes the place of what an operator reports.
+	localFleet func(*v1alpha1.Queue) *health.Fleet
 }
 
 func (s dashboardSource) Queues(ctx context.Context) ([]dashboard.Queue, error) {
@@ -94,12 +93,19 @@ func (s dashboardSource) Queues(ctx context.Context) ([]dashboard.Queue, error) 
 	queues := make([]dashboard.Queue, len(objects))
 	var group errgroup.Group
 	group.SetLimit(parallelQueues)
-	for i, q := range objects {
+	for i, declared := range resolve.Declared(objects) {
+		q := objects[i]
+		if s.localFleet != nil {
+			declared.Fleet = s.localFleet(q)
+		}
 		group.Go(func() error {
 			queue, err := s.conns.open(ctx, q)
 			// A file's spec.paused is only how the Queue starts: Redis has the last word.
 			paused := q.Spec.Paused && inCluster(q)
-			queues[i] = dashboard.Queue{Name: resolve.Name(q), Store: queue, Err: err, Paused: paused, Scaling: resolve.Scaling(q), Fleet: s.fleetOf(q)}
+			queues[i] = dashboard.Queue{
+				Declared: declared, Store: queue, Err: err, Paused: paused,
+				Native: q.Spec.Worker.Handler.Native != nil, Scaling: resolve.Scaling(q),
+			}
 			return nil
 		})
 	}
@@ -112,17 +118,4 @@ func (s dashboardSource) SetPaused(ctx context.Context, name string, paused bool
 		return err
 	}
 	return s.conns.setPaused(ctx, q, paused)
-}
-
-// reportedFleet is what the operator says of q's pods.
-func reportedFleet(q *v1alpha1.Queue) *dashboard.Fleet {
-	ready := meta.FindStatusCondition(q.Status.Conditions, v1alpha1.ConditionReady)
-	if ready == nil {
-		return nil
-	}
-	fleet := &dashboard.Fleet{Replicas: int(q.Status.Replicas), Ready: int(q.Status.ReadyReplicas), Reason: q.Status.ReplicasReason}
-	if ready.Status != metav1.ConditionTrue {
-		fleet.Problem = cmp.Or(ready.Message, ready.Reason)
-	}
-	return fleet
 }

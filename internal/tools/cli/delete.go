@@ -9,7 +9,7 @@ import (
 func newDelete(o *options) *cobra.Command {
 	c := &actionCommand{selection: selection{options: o}, action: inspect.Delete, done: "deleted"}
 	cmd := c.command(&cobra.Command{
-		Use:   "delete {JOB_ID... | dead|retrying|scheduled|waiting...}",
+		Use:   "delete",
 		Short: "Delete jobs, after asking",
 		Example: `  drover delete 5f2c9a
   drover delete dead --class OldReport --dry-run

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -14,9 +13,11 @@ import (
 
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
 	"github.com/drover-queue/drover/internal/fleet/coordinator"
 	"github.com/drover-queue/drover/internal/kube/resolve"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/dashboard"
 	"github.com/drover-queue/drover/internal/tools/dev"
@@ -29,7 +30,7 @@ const embeddedAddress = "127.0.0.1:7379"
 type devCommand struct {
 	*options
 	listen, redisListen string
-	// fleets has the latest *dashboard.Fleet of each *v1alpha1.Queue.
+	// fleets has the latest *health.Fleet of each *v1alpha1.Queue.
 	fleets sync.Map
 }
 
@@ -91,7 +92,7 @@ func (c *devCommand) run(ctx context.Context, names []string) error {
 	defer conns.close()
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		return dashboard.Serve(ctx, listener, dashboardSource{conns: conns, names: names, fleetOf: c.fleetOf}, c.logger())
+		return dashboard.Serve(ctx, listener, dashboardSource{conns: conns, names: names, localFleet: c.fleetOf}, c.logger())
 	})
 	group.Go(func() error { return operator.Run(ctx, kill) })
 	return group.Wait()
@@ -144,18 +145,20 @@ func (c *devCommand) planQueue(files *fileSource, q *v1alpha1.Queue) (dev.Queue,
 	return queue, nil
 }
 
-func (c *devCommand) fleetOf(q *v1alpha1.Queue) *dashboard.Fleet {
+func (c *devCommand) fleetOf(q *v1alpha1.Queue) *health.Fleet {
 	stored, _ := c.fleets.Load(q)
-	fleet, _ := stored.(*dashboard.Fleet)
+	fleet, _ := stored.(*health.Fleet)
 	return fleet
 }
 
-func localFleet(report coordinator.Report) *dashboard.Fleet {
-	fleet := &dashboard.Fleet{Replicas: report.Decision.Replicas, Ready: report.Fleet.Count(autoscaler.Ready), Reason: report.Decision.Reason}
-	if err := cmp.Or(report.RedisErr, report.SettingsErr); err != nil {
-		fleet.Problem = store.Diagnose(err).Message
+func localFleet(report coordinator.Report) *health.Fleet {
+	fleet := &health.Fleet{
+		Replicas: report.Decision.Replicas, Ready: report.Fleet.Count(autoscaler.Ready), Starting: report.Starting(), Reason: report.Decision.Reason,
+	}
+	if err := report.Err(); err != nil {
+		fleet.Problem = sampling.FindingOf(store.Diagnose(err))
 	} else if report.Fleet.Count(autoscaler.Stuck) > 0 {
-		fleet.Problem = "Workers keep exiting. The output of drover dev says why."
+		fleet.Problem = &health.Finding{State: "CrashLoop", Cause: "Workers keep exiting. The output of drover dev says why."}
 	}
 	return fleet
 }

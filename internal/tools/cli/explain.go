@@ -23,7 +23,7 @@ func newExplain(o *options) *cobra.Command {
 		Short: "Show why a job ran when it did, or a RetryPolicy's schedule",
 		Long: `Show why a job ran when it did, or a RetryPolicy's schedule.
 
-A job's timeline splits each gap into backoff, jitter and wait in the queue. The start of an id is enough.`,
+A job's timeline splits each gap into backoff, jitter and wait in the queue. The first six characters of a random id are enough.`,
 		Example: `  drover explain 5f2c9a
   drover explain policy/patient
   drover explain -f policy.yaml`,

@@ -61,17 +61,14 @@ func (c *explainCommand) explainJob(ctx context.Context, f found) error {
 }
 
 func describeState(job *inspect.FoundJob, now time.Time) string {
-	verb := map[format.State]string{
-		format.Waiting: "enqueued", format.Running: "started", format.Scheduled: "due", format.Retrying: "due", format.Dead: "died",
-	}[job.State]
 	state := string(job.State)
-	if job.State == format.Running {
+	if job.State != format.Dead && job.Worker != "" {
 		state += " on " + job.Worker
 	}
 	if job.Time().IsZero() {
 		return state
 	}
-	return state + ", " + verb + " " + text.Relative(job.Time(), now)
+	return state + ", " + inspect.About(job.State).Event + " " + text.Relative(job.Time(), now)
 }
 
 func printTimeline(out io.Writer, job *inspect.FoundJob, timeline inspect.Timeline, now time.Time) {
@@ -106,7 +103,7 @@ func printTimeline(out io.Writer, job *inspect.FoundJob, timeline inspect.Timeli
 		detail(describeDecision(step.Attempt))
 	}
 
-	next := fmt.Sprintf("attempt %d", job.Failures+1)
+	next := fmt.Sprintf("attempt %d", timeline.Attempts+1)
 	switch job.State {
 	case format.Dead:
 	case format.Running:
@@ -118,9 +115,11 @@ func printTimeline(out io.Writer, job *inspect.FoundJob, timeline inspect.Timeli
 		}
 		detail(describeGap(timeline.Next, "has waited"))
 		line(now, next+" is waiting for a worker")
-	default:
+	case format.Scheduled, format.Retrying:
 		detail(describeGap(timeline.Next, "overdue by"))
 		line(timeline.Due, next+" is due")
+	default:
+		line(job.Time(), next+" is "+string(job.State)+": such jobs "+inspect.About(job.State).Meaning)
 	}
 }
 

@@ -41,6 +41,8 @@ type jobView struct {
 
 	ErrorClass   string `json:"errorClass,omitempty"`
 	ErrorMessage string `json:"errorMessage,omitempty"`
+	// AlreadyRetried marks a record that Resque's web UI has retried and kept.
+	AlreadyRetried bool `json:"alreadyRetried,omitempty"`
 	// Payload is given only where it could not be read.
 	Payload string `json:"payload,omitempty"`
 }
@@ -49,7 +51,7 @@ func viewOf(t target, job *inspect.FoundJob) jobView {
 	view := jobView{
 		ID: job.Handle(), Namespace: t.queue.Namespace, Queue: t.queue.Name, List: job.List, State: job.State, Class: job.Class, Failures: failures(job),
 		EnqueuedAt: job.EnqueuedAt.UTC(), StartedAt: job.Started.UTC(), DueAt: job.Due.UTC(), FailedAt: job.FailedAt.UTC(), Worker: job.Worker,
-		ErrorClass: job.Failure.Class, ErrorMessage: job.Failure.Message,
+		ErrorClass: job.Failure.Class, ErrorMessage: job.Failure.Message, AlreadyRetried: job.Retried,
 	}
 	// Anyone can write a time that JSON cannot hold into a payload.
 	for _, moment := range []*time.Time{&view.EnqueuedAt, &view.StartedAt, &view.DueAt, &view.FailedAt} {
@@ -79,7 +81,7 @@ type jobsCommand struct {
 func newJobs(o *options) *cobra.Command {
 	c := &jobsCommand{selection: selection{options: o}}
 	cmd := &cobra.Command{
-		Use:   "jobs [waiting|running|scheduled|retrying|dead]...",
+		Use:   "jobs [" + stateChoices(inspect.States) + "]...",
 		Short: "List and search jobs",
 		Example: `  drover jobs dead --error Timeout
   drover jobs retrying --class 'Billing::*' --queue billing
@@ -113,6 +115,9 @@ func (c *jobsCommand) run(ctx context.Context) error {
 	defer conns.close()
 	c.items = array{out: c.Out, format: &c.output}
 	c.rows = table{out: c.Out, header: c.withNamespace("NAMESPACE", "ID", "QUEUE", "STATE", "WHEN", "FAILURES", "CLASS", "ARGS", "ERROR")}
+	if c.output.name == "wide" {
+		c.rows.header = append(c.rows.header, "WORKER")
+	}
 	err = c.eachQueue(ctx, conns, func(t target) error { return c.list(ctx, t) })
 	if c.output.structured() {
 		c.items.end()
@@ -164,26 +169,24 @@ func (c *jobsCommand) print(t target, jobs []inspect.FoundJob, now time.Time) er
 		case "name":
 			fmt.Fprintln(c.Out, printable(job.Handle()))
 		default:
-			class, args, failure := job.Class, job.Args, failureText(job.Failure.Class, job.Failure.Message)
-			if c.output.name != "wide" {
-				class, args, failure = text.Clip(class, errorColumn), text.Clip(args, argsColumn), text.Clip(failure, errorColumn)
-			}
-			c.rows.add(c.withNamespace(t.queue.Namespace, text.Clip(job.Handle(), errorColumn), t.queue.Name, string(job.State),
-				text.Relative(job.Time(), now), strconv.Itoa(failures(job)), class, args, failure)...)
+			c.rows.add(c.row(t, job, now)...)
 		}
 	}
 	return c.rows.flush()
 }
 
-// failures includes a dead job's last attempt, which not every payload counts.
-func failures(job *inspect.FoundJob) int {
-	if job.State == format.Dead {
-		if steps := job.Timeline(time.Time{}).Steps; len(steps) > 0 {
-			return steps[len(steps)-1].Number
-		}
+func (c *jobsCommand) row(t target, job *inspect.FoundJob, now time.Time) []string {
+	cells := c.withNamespace(t.queue.Namespace, text.Clip(job.Handle(), errorColumn), t.queue.Name, string(job.State),
+		text.Relative(job.Time(), now), strconv.Itoa(failures(job)))
+	failure := failureText(job.Failure.Class, job.Failure.Message)
+	if c.output.name == "wide" {
+		return append(cells, job.Class, job.Args, failure, format.WorkerName(job.Worker))
 	}
-	return job.Failures
+	return append(cells, text.Clip(job.Class, errorColumn), text.Clip(job.Args, argsColumn), text.Clip(failure, errorColumn))
 }
+
+// failures includes a dead job's last attempt and those retried by hand, which a payload's own count may leave out.
+func failures(job *inspect.FoundJob) int { return job.Timeline(time.Time{}).Attempts }
 
 func failureText(class, message string) string {
 	if class == "" || message == "" {

@@ -15,6 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/exchange"
+	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 )
 
@@ -86,10 +90,10 @@ func TestJobsFiltersAndLimits(t *testing.T) {
 	none := u.typing("", "jobs", "waiting")
 	assert.Equal(t, result{err: none.err}, none)
 	assert.Contains(t, none.err, "No jobs found")
-	assert.Contains(t, u.fails("jobs", "failed"), "waiting, running, scheduled, retrying, dead")
+	assert.Contains(t, u.fails("jobs", "failed"), "waiting, running, orphaned, scheduled, retrying, dead")
 	assert.Contains(t, u.fails("jobs", "-o", "xml"), "json, yaml, wide, name")
 	assert.Contains(t, u.fails("explain", "a"), "several jobs match")
-	assert.Contains(t, u.ok("explain", "b"), "attempt 25 failed, as a stock worker recorded")
+	assert.Contains(t, u.ok("explain", "b1"), "attempt 25 failed, as a stock worker recorded")
 }
 
 func TestBulkActionsTouchOnlyWhatWasAskedFor(t *testing.T) {
@@ -170,25 +174,79 @@ func TestJobTextStaysText(t *testing.T) {
 	t.Parallel()
 	const hostile = "a\x1b]0;title\a\x1b[2J\rb\nforged\trow\u009b31m\u202e\x7f\U000e0041 <b> é 👩‍💻"
 	u, server := withFiles(t, queueWith("mail", "true"))
-	addDead(t, server, "id"+hostile, "mail", hostile, hostile)
+	const id = "id" + hostile
+	addDead(t, server, id, "mail", hostile, hostile)
 	require.NoError(t, server.Client.LPush(t.Context(), "queue:mail", "\x1b[2J\xff not JSON", `{"class":"A","args":[],"jid":"late","enqueued_at":1e18}`).Err())
 
 	for _, args := range [][]string{
 		{"jobs"}, {"jobs", "-o", "wide"}, {"jobs", "-o", "name"}, {"jobs", "-o", "json"}, {"jobs", "-o", "yaml"},
-		{"explain", "id"}, {"explain", "id", "-o", "json"}, {"explain", "raw-"}, {"explain", "late", "-o", "json"}, {"retry", "id", "--dry-run"},
+		{"explain", id}, {"explain", id, "-o", "json"}, {"explain", u.ids("waiting")[0]}, {"explain", "late", "-o", "json"}, {"retry", id, "--dry-run"},
 	} {
 		out := u.ok(args...)
 		assert.NotEmpty(t, out, args)
 		assert.False(t, strings.ContainsFunc(out, func(r rune) bool { return !unicode.IsGraphic(r) && r != '\n' && r != '\u200d' }), "%v: %q", args, out)
 	}
-	assert.NotContains(t, u.fails("delete", "id"), "\x1b")
+	assert.NotContains(t, u.fails("delete", id)+u.fails("delete", "id"), "\x1b")
 	assert.Equal(t, 2, strings.Count(u.ok("jobs", "dead", "-o", "wide"), "\n"))
 	for format, decode := range map[string]func([]byte, any) error{"json": json.Unmarshal, "yaml": utilyaml.Unmarshal} {
 		var views []jobView
 		require.NoError(t, decode([]byte(u.ok("jobs", "dead", "-o", format)), &views))
 		assert.Equal(t, hostile, views[0].ErrorMessage, "structured output loses nothing")
 	}
-	log := u.typing("", "delete", "id", "--yes").err
+	log := u.typing("", "delete", id, "--yes").err
 	assert.Contains(t, log, "deleted by hand")
 	assert.False(t, strings.ContainsFunc(strings.TrimSpace(log), func(r rune) bool { return !unicode.IsGraphic(r) }), "%q", log)
+}
+
+func TestAnIDThatHasGoneNamesNoOtherJob(t *testing.T) {
+	t.Parallel()
+	u, server := withFiles(t, queueWith("mail", "true"))
+	addDead(t, server, "41", "mail", "Send", "refused")
+	addDead(t, server, "412", "mail", "Send", "refused")
+	u.ok("delete", "41", "--yes")
+	for _, args := range [][]string{{"delete", "41", "--yes"}, {"retry", "41"}, {"explain", "41"}} {
+		assert.Contains(t, u.fails(args...), `no job has the id "41"`)
+	}
+	assert.Equal(t, []string{"412"}, u.ids("dead"))
+}
+
+func TestRetrySkipsWhatResqueHasRetried(t *testing.T) {
+	t.Parallel()
+	u, server := withFiles(t, queueWith("mail", "true", "format: Resque"))
+	require.NoError(t, server.Client.RPush(t.Context(), "resque:failed",
+		`{"payload":{"class":"A","id":"new"},"queue":"mail"}`,
+		`{"payload":{"class":"A","id":"old"},"queue":"mail","retried_at":"2026/01/01 00:00:00"}`).Err())
+	assert.Contains(t, u.ok("explain", "old"), "has already retried this job")
+	assert.Contains(t, u.fails("retry", "old"), "say --again")
+	assert.Contains(t, u.ok("retry", "dead", "--all"), "1 job retried, 1 skipped as already retried")
+	assert.Equal(t, []string{"new"}, u.ids("waiting"))
+	assert.Equal(t, "mail: 1 job retried\n", u.ok("retry", "dead", "--all", "--again"))
+}
+
+func TestWideOutputNamesTheWorker(t *testing.T) {
+	t.Parallel()
+	u, server := withFiles(t, queueWith("mail", "true"))
+	u.ok("enqueue", "Send", "--in", "1h")
+	assert.Equal(t, "mail: 1 job enqueued\n", u.ok("retry", "scheduled", "--all"))
+	conn, err := store.Dial(server.Config(), store.Options{})
+	require.NoError(t, err)
+	defer conn.Close()
+	queue := conn.Queue(config.Queue{Name: "default/mail", Lists: []config.List{{Name: "mail"}}})
+	require.NoError(t, queue.Publish(t.Context(), config.Settings{}))
+	session := exchange.NewSession(queue, format.Process{Name: "pod-a", Concurrency: 1})
+	for want := range 2 { // The first exchange reads the settings.
+		_, err = session.Exchange(t.Context(), &exchange.Request{Want: want})
+		require.NoError(t, err)
+	}
+	assert.Regexp(t, `WORKER\n.* running .* pod-a\n`, u.ok("jobs", "running", "-o", "wide"))
+}
+
+func TestJobsOfASharedListAreListedAndCountedOnce(t *testing.T) {
+	t.Parallel()
+	u, server := withFiles(t, queueWith("mail", "true")+queueWith("pay", "true", "queues: [{name: pay}, {name: mail}]"))
+	addDead(t, server, "m", "mail", "Send", "refused")
+	addDead(t, server, "p", "pay", "Charge", "refused")
+	assert.Equal(t, []string{"m", "p"}, u.ids())
+	assert.ElementsMatch(t, []string{"m", "p"}, u.ids("-q", "pay"))
+	assert.Equal(t, "mail: 1 job retried\npay: 1 job retried\n", u.ok("retry", "dead", "--all"))
 }

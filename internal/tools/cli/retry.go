@@ -8,11 +8,13 @@ import (
 
 func newRetry(o *options) *cobra.Command {
 	c := &actionCommand{selection: selection{options: o}, action: inspect.Retry, done: "retried", confirmed: true}
-	return c.command(&cobra.Command{
-		Use:   "retry {JOB_ID... | dead|retrying|scheduled...}",
+	cmd := c.command(&cobra.Command{
+		Use:   "retry",
 		Short: "Run dead, retrying or scheduled jobs now",
 		Example: `  drover retry 5f2c9a
   drover retry dead --class 'Billing::*' --error Timeout --dry-run
   drover retry dead --queue mail --all`,
 	})
+	cmd.Flags().BoolVar(&c.again, "again", false, "also retry failures that Resque's web UI has already retried")
+	return cmd
 }

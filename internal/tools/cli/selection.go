@@ -58,13 +58,16 @@ func (s *selection) eachQueue(ctx context.Context, conns *connections, use func(
 }
 
 // eachOf goes on past a Queue that fails, so that one bad Redis hides no other's jobs.
-// use may return errStop.
+// A job of a list that several of them serve counts as the first one's. use may return errStop.
 func eachOf(ctx context.Context, conns *connections, queues []*v1alpha1.Queue, use func(target) error) error {
 	var problems []error
+	var earlier []*inspect.Inspector
 	for _, q := range queues {
 		queue, err := conns.open(ctx, q)
 		if err == nil {
-			err = use(target{inspect.New(queue), q})
+			inspector := inspect.New(queue).After(earlier)
+			earlier = append(earlier, inspector)
+			err = use(target{inspector, q})
 		}
 		if errors.Is(err, errStop) {
 			break
@@ -87,12 +90,12 @@ type found struct {
 	job inspect.FoundJob
 }
 
-// find looks in each Queue for a job's id, or the start of one.
+// find looks in each Queue for a job's id, or the start of a random one.
 func (s *selection) find(ctx context.Context, conns *connections, id string) (found, error) {
 	var matches []found
 	var exact bool
 	err := s.eachQueue(ctx, conns, func(t target) error {
-		job, err := t.Find(ctx, id, inspect.Cursor{})
+		job, err := t.FindTyped(ctx, id)
 		_, ambiguous := errors.AsType[*inspect.AmbiguousError](err)
 		switch {
 		case errors.Is(err, inspect.ErrNotFound):
@@ -116,10 +119,13 @@ func (s *selection) find(ctx context.Context, conns *connections, id string) (fo
 	case len(matches) == 0:
 		return found{}, fmt.Errorf("no job %q found in %s; a job that succeeds leaves no record", id, conns)
 	case len(matches) > 1:
-		return found{}, &inspect.AmbiguousError{Handles: []string{matches[0].job.Handle(), matches[1].job.Handle()}}
+		return found{}, &inspect.AmbiguousError{Text: id, Handles: []string{matches[0].job.Handle(), matches[1].job.Handle()}}
 	}
 	return matches[0], nil
 }
+
+// stateChoices writes states for a line of usage.
+func stateChoices(states []format.State) string { return strings.Join(stateNames(states), "|") }
 
 func stateNames(states []format.State) []string {
 	names := make([]string, len(states))

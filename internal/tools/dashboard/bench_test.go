@@ -77,9 +77,9 @@ func BenchmarkMillionRetries(b *testing.B) {
 	}
 
 	measure("first/status", func(b *testing.B) {
-		overview, err := inspect.New(mail).Overview(b.Context())
+		counts, err := inspect.New(mail).Counts(b.Context())
 		require.NoError(b, err)
-		require.InEpsilon(b, million*3/4, overview.Retrying.Jobs, 0.1)
+		require.InEpsilon(b, million*3/4, counts.Retrying.Jobs, 0.1)
 	})
 	const queue, frames = "/queues/shop/mail", "application/x-ndjson"
 	for _, page := range [][3]string{

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"strconv"
 	"testing"
@@ -18,26 +17,45 @@ import (
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/store"
-	"github.com/drover-queue/drover/internal/tools/dashboard"
+	"github.com/drover-queue/drover/internal/testing/testbrowser"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
 func TestInChromium(t *testing.T) {
 	t.Parallel()
-	browser := startChromium(t)
+	browser := testbrowser.Start(t)
 	// One at a time, since a tab in the background neither polls nor has the focus.
 	for name, scenario := range map[string]func(*tab){
-		"a Sidekiq failure is explained, retried and deleted": func(user *tab) { triage(user, config.Sidekiq) },
-		"a Resque failure is explained, retried and deleted":  func(user *tab) { triage(user, config.Resque) },
-		"the overview is live, and pauses the Queue":          watchAndPause,
-		"a job's HTML stays text, and fits a phone":           markupStaysText,
-		"the keyboard searches, pages and opens":              useKeyboard,
-		"long answers arrive after the page":                  followLongAnswers,
-		"a worker says what it can run, and a breaker closes": seeCapacityAndCloseBreaker,
-		"trouble is shown, and clears":                        seeTrouble,
+		"a Sidekiq failure is explained, retried and deleted":    func(user *tab) { triage(user, config.Sidekiq) },
+		"a Resque failure is explained, retried and deleted":     func(user *tab) { triage(user, config.Resque) },
+		"the overview is live, and pauses the Queue":             watchAndPause,
+		"a job's HTML stays text, and fits a phone":              markupStaysText,
+		"the keyboard searches, pages and opens":                 useKeyboard,
+		"long answers arrive after the page":                     followLongAnswers,
+		"a worker says what it can run, and a breaker closes":    seeCapacityAndCloseBreaker,
+		"trouble is shown, and clears":                           seeTrouble,
+		"a retry from two tabs, or by a double click, runs once": retryOnce,
+		"attempts are counted through retries by hand":           countAttempts,
+		"a double click on Pause pauses":                         doubleClickPause,
+		"a deleted job stays gone":                               stayGone,
+		"an action keeps the search and the focus":               keepThePlace,
+		"a lost reply leaves the number unknown":                 loseAReply,
+		"records that Resque has retried are left out":           spareRetriedRecords,
+		"scheduled jobs are run, not retried":                    runScheduled,
+		"a frozen Redis leaves no figure":                        freezeRedis,
+		"a frozen dashboard leaves no figure":                    freezeDashboard,
+		"the largest group comes first":                          seeLargestGroup,
+		"a search finds a job that starts running":               findMovingJob,
+		"stock failures are dated in their zones":                seeZones,
+		"a running job with no id has a time":                    timeAnonymousJob,
+		"every page has keys, and a long name fits a phone":      useEveryPage,
+		"a dashboard opened after the failures says so":          seePastFailures,
+		"trouble around the Queue is named":                      seeSurroundings,
+		"a killed worker's jobs are not running":                 seeOrphans,
 	} {
 		t.Run(name, func(t *testing.T) { scenario(newTab(browser, newRig(t))) })
 	}
@@ -62,79 +80,77 @@ func triage(user *tab, f config.Format) {
 	user.serve()
 
 	user.open("/")
-	user.click("a.row", "mail")
-	user.click(".tabs a", "Failures")
+	user.Click("a.row", "mail")
+	user.Click(".tabs a", "Failures")
 	user.rows(2)
-	user.see("tbody tr:first-child", "SendError")
-	user.see("tbody tr:first-child strong", "4")
+	user.See("tbody tr:first-child", "SendError")
+	user.See("tbody tr:first-child strong", "4")
 
-	user.click("a.row", "Send")
-	user.see(".conditions", "SendError")
+	user.Click("a.row", "Send")
+	user.See(".conditions", "SendError")
 	user.rows(4)
-	user.click("a.row", "Send")
+	user.Click("a.row", "Send")
 	for _, text := range []string{"Attempt 1 failed", "Backoff 50ms", "Jitter", "Wait in the queue", "Attempt 2 failed", "the limit of 1 retries is reached"} {
-		user.see(".timeline", text)
+		user.See(".timeline", text)
 	}
-	user.click("#retry", "Retry now")
-	user.see(".banner", "The job is back in its list")
-	user.rows(5)
+	user.Click("#retry", "Retry now")
+	user.See("#notice", "Retried Send job")
+	user.rows(3)
 	assert.Equal(user, 1, user.overview(mail).Backlog)
 
-	user.click("a.row", "SendLater")
-	user.click("#delete", "Delete")
-	user.click("#ask button", "Delete the job")
-	user.see(".banner", "The job has been deleted")
+	user.open("/queues/shop/mail/jobs?state=dead")
+	user.Click("a.row", "SendLater")
+	user.Click("#delete", "Delete")
+	user.Click("#ask-delete button", "Delete the job")
+	user.See("#notice", "Deleted SendLater job")
 	user.rows(4)
 
-	user.click(".tabs a", "Failures")
-	user.click(".groups a", "Retry")
-	user.see("h2", "Retry 3 dead jobs?")
+	user.Click(".tabs a", "Failures")
+	user.Click(".groups a", "Retry")
+	user.See("h2", "Retry 3 dead jobs?")
 	assert.Equal(user, 4, user.overview(mail).Dead.Jobs, "asking changes nothing")
-	user.click("#confirm", "Retry 3 jobs")
-	user.see("h2", "Retried 3 dead jobs")
+	user.Click("#confirm", "Retry 3 jobs")
+	user.See("h2", "Retried 3 dead jobs")
 
-	user.click(".tabs a", "Failures")
-	user.click(".toolbar a", "Delete all")
-	user.click("#confirm", "Delete 1 job")
-	user.see("h2", "Deleted 1 dead job")
-	user.click(".tabs a", "Failures")
-	user.see(".empty", "No dead jobs")
+	user.Click(".tabs a", "Failures")
+	user.Click(".toolbar a", "Delete all")
+	user.Click("#confirm", "Delete 1 job")
+	user.See("h2", "Deleted 1 dead job")
+	user.Click(".tabs a", "Failures")
+	user.See(".empty", "No dead jobs")
 	assert.Equal(user, 4, user.overview(mail).Backlog)
 	assert.Equal(user, 1, user.overview(other).Dead.Jobs, "the other Queue's job stays")
 }
 
 func watchAndPause(user *tab) {
 	mail := user.addQueue("mail", config.Sidekiq)
-	user.queues[0].Fleet = &dashboard.Fleet{Reason: "No job is waiting."}
+	user.queues[0].Fleet = &health.Fleet{Reason: "No job is waiting."}
 	user.serve()
 	user.open("/queues/shop/mail")
-	user.see("#workers", "No workers are running")
-	user.see("#reason", "No job is waiting.")
+	user.See("#workers", "No workers are running")
+	user.See("#reason", "No job is waiting.")
 
 	user.enqueue(mail, 12, "Slow", "[]")
-	user.work(mail, retries(0), func(ctx context.Context, _ *handler.Job) error {
-		<-ctx.Done()
-		return ctx.Err()
-	})
-	user.change(func() { user.queues[0].Fleet = &dashboard.Fleet{Replicas: 1, Ready: 1, Reason: "12 jobs need a pod."} })
-	user.see("#reason", "12 jobs need a pod.")
-	user.see(".counts .waiting", "7")
-	user.see(".counts .running", "5")
-	user.until(`document.querySelectorAll(".plot canvas").length === 5`)
+	user.work(mail, retries(0), runForEver)
+	user.change(func() { user.queues[0].Fleet = &health.Fleet{Replicas: 1, Ready: 1, Reason: "12 jobs need a pod."} })
+	user.See("#reason", "12 jobs need a pod.")
+	user.See(".counts .waiting", "7")
+	user.See(".counts .running", "5")
+	user.Until(`document.querySelectorAll(".plot canvas").length === 5`)
 	// The backlog's line is the only blue on its canvas.
-	user.until(`((c) => c.getContext("2d").getImageData(0, 0, c.width, c.height).data.some((v, i, all) => i %% 4 === 2 && v > all[i - 2] + 80))(document.querySelector(".backlog canvas"))`)
+	user.Until(`((c) => c.getContext("2d").getImageData(0, 0, c.width, c.height).data.some((v, i, all) => i %% 4 === 2 && v > all[i - 2] + 80))(document.querySelector(".backlog canvas"))`)
 
 	paused := func() bool { return user.overview(mail).Paused }
-	user.click("#pause", "Pause")
-	user.see(".heading .pill", "Paused")
+	user.Click("#pause", "Pause")
+	user.See(".heading .pill", "Paused")
 	assert.True(user, paused())
-	user.click("#pause", "Resume")
-	user.see("#pause", "Pause")
+	user.Click("#resume", "Resume")
+	user.See("#notice", "Resumed shop/mail")
 	assert.False(user, paused())
 
-	user.click(".workers a", "Slow")
-	user.see(".timeline", "Running on")
-	user.until(`!document.querySelector("#retry, #delete")`)
+	user.Click(".workers a", "Slow")
+	user.See(".timeline", "Running for")
+	user.Until(`!document.querySelector("#retry, #delete")`)
 }
 
 func markupStaysText(user *tab) {
@@ -145,36 +161,33 @@ func markupStaysText(user *tab) {
 	user.kill(mail, 1)
 	require.NoError(user, user.redis.Client.RPush(user.Context(), "resque:failed", markup).Err())
 	user.enqueue(mail, 1, markup, "[]")
-	user.work(mail, nil, func(ctx context.Context, _ *handler.Job) error {
-		<-ctx.Done()
-		return ctx.Err()
-	})
-	user.queues[0].Fleet = &dashboard.Fleet{Reason: markup, Problem: markup}
+	user.work(mail, nil, runForEver)
+	user.queues[0].Fleet = &health.Fleet{Reason: markup, Problem: &health.Finding{State: "CrashLoop", Cause: markup}}
 	user.serve()
-	user.do(chromedp.EmulateViewport(360, 700))
+	user.Do(chromedp.EmulateViewport(360, 700))
 	check := func(selector, text string) {
 		user.Helper()
-		user.see(selector, text)
-		user.until(`!document.querySelector(".injected") && document.documentElement.scrollWidth <= innerWidth`)
+		user.See(selector, text)
+		user.Until(`!document.querySelector(".injected") && document.documentElement.scrollWidth <= innerWidth`)
 	}
 
 	user.open("/")
-	check(".queues", "Not ready")
-	user.click("a.row", "mail")
+	check(".queues", markup)
+	user.Click("a.row", "mail")
 	check("#reason", markup)
 	check("#workers", markup)
-	user.click(".tabs a", "Failures")
+	user.Click(".tabs a", "Failures")
 	check(".groups .error", markup+"Error")
-	user.click("a.row", "Unreadable payload")
+	user.Click("a.row", "Unreadable payload")
 	check(".jobs code", markup)
-	user.click("a.row", "Unreadable payload")
+	user.Click("a.row", "Unreadable payload")
 	check("#arguments", markup)
 
 	user.open("/queues/shop/mail/jobs?state=dead")
 	user.search(id)
-	user.see(".conditions", id)
+	user.See(".conditions", id)
 	user.rows(1)
-	user.click("a.row", markup)
+	user.Click("a.row", markup)
 	check(".job h2", markup)
 	check(".timeline", markup+"Error")
 	check("#arguments", markup[1:])
@@ -183,8 +196,8 @@ func markupStaysText(user *tab) {
 	user.open("/queues/shop/mail/jobs?state=dead")
 	user.search(markup[2:])
 	check(".conditions", markup[2:])
-	user.click(".toolbar a", "Delete these")
-	user.click("#confirm", "Delete 1 job")
+	user.Click(".toolbar a", "Delete these")
+	user.Click("#confirm", "Delete 1 job")
 	check(".confirm", "Deleted 1 dead job")
 	check(".confirm", "Left out: 1 job")
 }
@@ -200,12 +213,12 @@ func seeCapacityAndCloseBreaker(user *tab) {
 	user.serve()
 
 	user.open("/queues/shop/mail")
-	user.see(".heading .pill", "No usable slots")
+	user.See(".heading .pill", "HandlerAway")
 	for _, text := range []string{"0 usable", markup + " (HandlerAway)", "Revision " + markup} {
-		user.see(".workers", text)
+		user.See(".workers", text)
 	}
-	user.click("#close-breaker", "Close the breaker")
-	user.until(`!document.querySelector("#close-breaker, .injected")`)
+	user.Click("#close-breaker", "Close the breaker")
+	user.Until(`!document.querySelector("#close-breaker, .injected")`)
 	assert.False(user, user.overview(mail).BreakerOpen)
 }
 
@@ -220,49 +233,38 @@ func useKeyboard(user *tab) {
 	user.serve()
 
 	user.open("/")
-	user.press("j" + kb.Enter)
-	user.see("h1", "mail")
-	user.press("3")
+	user.Press("j" + kb.Enter)
+	user.See("h1", "mail")
+	user.Press("3")
 	user.rows(50)
-	user.click(".pager a", "Next page")
+	user.Click(".pager a", "Next page")
 	user.rows(10)
-	user.press("jjjk" + kb.Enter)
-	user.see(".job h2", "Job51")
+	user.Press("jjjk" + kb.Enter)
+	user.See(".job h2", "Job51")
 	user.search("ORDER-07")
 	user.rows(1)
-	user.see("a.row", "Job7")
-	user.press("?")
-	user.see("#keys", "Keyboard shortcuts")
-	user.press(kb.Escape)
+	user.See("a.row", "Job7")
+	user.Press("?")
+	user.See("#keys", "Keyboard shortcuts")
+	user.Press(kb.Escape)
 
 	const dark = `getComputedStyle(document.documentElement).backgroundColor === "rgb(15, 17, 19)"`
-	user.until("!(" + dark + ")")
-	user.click("#theme", "")
-	user.until(dark)
-	user.press("0")
-	user.see("h1", "Queues")
-	user.until(dark)
-}
-
-// distantConn stands for a Redis at the end of a port-forward.
-type distantConn struct{ net.Conn }
-
-func (c distantConn) Write(p []byte) (int, error) {
-	time.Sleep(20 * time.Millisecond)
-	return c.Conn.Write(p)
+	user.Until("!(" + dark + ")")
+	user.Click("#theme", "")
+	user.Until(dark)
+	user.Press("0")
+	user.See("h1", "Queues")
+	user.Until(dark)
 }
 
 func followLongAnswers(user *tab) {
 	mail := user.addQueue("mail", config.Sidekiq)
 	id := user.enqueue(mail, 1, "Needle", "[]")[0]
 	user.enqueue(mail, 4000, "Hay", "[]")
-	distant, err := store.Dial(user.redis.Config(), store.Options{Dialer: func(ctx context.Context, network, address string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(ctx, network, address)
-		return distantConn{conn}, err
-	}})
-	require.NoError(user, err)
-	user.Cleanup(func() { _ = distant.Close() })
-	user.queues[0].Store = distant.Queue(mail.Config)
+	user.intercept(func([]byte) (loseReply bool) {
+		time.Sleep(20 * time.Millisecond) // As at the end of a port-forward.
+		return false
+	})
 	user.serve()
 
 	for _, page := range [][3]string{
@@ -274,12 +276,12 @@ func followLongAnswers(user *tab) {
 		_, _, first := user.request(http.MethodGet, "/queues/shop/mail"+page[0])
 		assert.NotContains(user, first, page[2], "the first screen does not wait")
 		user.open("/queues/shop/mail" + page[0])
-		user.see(page[1], page[2])
+		user.See(page[1], page[2])
 	}
 	user.enqueue(mail, 1, "Hay", "[]")
-	user.click("#confirm", "Delete 4,000 jobs")
-	user.see(".confirm a", "Back to the jobs")
-	user.see("h2", "Deleted 4,000 waiting jobs")
+	user.Click("#confirm", "Delete 4,000 jobs")
+	user.See(".confirm a", "Back to the jobs")
+	user.See("h2", "Deleted 4,000 waiting jobs")
 	assert.Equal(user, 2, user.overview(mail).Backlog, "the needle stays, and the job that came after the question")
 }
 
@@ -287,15 +289,15 @@ func seeTrouble(user *tab) {
 	user.err = errors.New("queues is forbidden")
 	stop := user.serve()
 	user.open("/")
-	user.see(".empty", "Queues is forbidden.")
+	user.See(".empty", "Queues is forbidden.")
 	user.change(func() { user.err = nil })
-	user.see(".empty", "No Queues here yet")
+	user.See(".empty", "No Queues here yet")
 	user.addQueue("mail", config.Sidekiq)
-	user.see(".queues", "Idle")
+	user.See(".queues", "Ready")
 	user.redis.Kill()
-	user.see(".queues", "Redis refused the connection.")
+	user.See(".queues", "Redis refused the connection.")
 	require.NoError(user, user.redis.Restart())
-	user.see(".queues", "Idle")
+	user.See(".queues", "Ready")
 	stop()
-	user.see("#offline", "stopped answering")
+	user.See("#offline", "stopped answering")
 }

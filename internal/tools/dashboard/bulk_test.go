@@ -62,16 +62,16 @@ func TestAnAnswerTouchesOnlyWhatWasCountedAndOnlyOnce(t *testing.T) {
 		for _, other := range []string{strings.Replace(run, "/retry", "/delete", 1), run + "&class=Report", run + "X"} {
 			assert.Contains(t, post(other), "this answer changed nothing")
 		}
-		assert.Contains(t, post(run), "Retried 1 scheduled job")
+		assert.Contains(t, post(run), "Enqueued 1 scheduled job")
 
 		again := post(run)
 		assert.Contains(t, again, "this answer changed nothing")
-		assert.Contains(t, again, "Retry 2 scheduled jobs?")
+		assert.Contains(t, again, "Run 2 scheduled jobs?")
 		assert.Equal(t, 1, r.overview(mail).Backlog)
 
 		remove := r.ask("/queues/shop/mail/jobs/delete?state=scheduled")
 		assert.Empty(t, r.log.String())
-		assert.Contains(t, post(answerIn(t, again)), "Retried 2 scheduled jobs")
+		assert.Contains(t, post(answerIn(t, again)), "Enqueued 2 scheduled jobs")
 		schedule()
 		assert.Regexp(t, `(?s)Deleted 0 scheduled jobs.*2 jobs had already moved on`, post(remove))
 

@@ -16,6 +16,7 @@ type Dashboard struct {
 	http.Handler
 	monitor   *monitor
 	questions questions
+	notices   notices
 	log       *slog.Logger
 }
 
@@ -31,6 +32,7 @@ func New(source Source, log *slog.Logger) *Dashboard {
 	const queue = "/queues/{namespace}/{name}"
 	for pattern, handle := range map[string]func(*request) error{
 		"GET " + queue:                     (*request).overview,
+		"GET " + queue + "/heading":        func(r *request) error { return r.render(http.StatusOK, "heading", nil) },
 		"POST " + queue + "/pause":         func(r *request) error { return r.setPaused(true) },
 		"POST " + queue + "/resume":        func(r *request) error { return r.setPaused(false) },
 		"POST " + queue + "/close-breaker": (*request).closeBreaker,
@@ -55,7 +57,7 @@ func New(source Source, log *slog.Logger) *Dashboard {
 
 func (d *Dashboard) page(handle func(*request) error) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, incoming *http.Request) {
-		r := &request{w: w, http: incoming, query: incoming.URL.Query(), monitor: d.monitor, questions: &d.questions, log: d.log}
+		r := &request{w: w, http: incoming, query: incoming.URL.Query(), Dashboard: d}
 		if err := handle(r); err != nil {
 			r.fail(err)
 		}

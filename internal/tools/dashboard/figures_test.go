@@ -6,49 +6,41 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/drover-queue/drover/internal/redis/sampling"
-	"github.com/drover-queue/drover/internal/redis/store"
-	"github.com/drover-queue/drover/internal/tools/inspect"
+	"github.com/drover-queue/drover/internal/core/health"
 )
 
 // counted returns a point a second for each count of finished attempts, of which half failed. -1 is an outage.
-func counted(finished ...int64) trend {
-	var h history
+func counted(finished ...int64) (t trend) {
 	for i, n := range finished {
-		h.add(point{at: time.Unix(int64(i), 0), known: n >= 0, finished: n, failed: n / 2})
+		t = t.with(point{at: time.Unix(int64(i), 0), known: n >= 0, finished: n, failed: n / 2})
 	}
-	return h.trend()
+	return t
 }
 
 func TestRatesSurviveAnOutageAndLostCounters(t *testing.T) {
 	series := counted(100, 110, -1, 500, 510, 0, 10).series()
-	assert.Equal(t, []any{nil, 10.0, nil, 10.0, 10.0, 10.0, 10.0}, series["throughput"])
+	assert.Equal(t, []any{nil, 10.0, nil, nil, 10.0, 10.0, 10.0}, series["throughput"])
 	assert.Equal(t, 5.0, series["failures"][6])
-	assert.Len(t, counted(make([]int64, 2*historyPoints)...), historyPoints)
+	assert.Len(t, counted(make([]int64, 2000)...), 901)
 }
 
-func TestHealthNamesWhatIsMostPressing(t *testing.T) {
-	working := func(sample sampling.Sample) result[vitals] {
-		return result[vitals]{At: time.Now(), Value: vitals{Activity: inspect.Activity{Sample: sample, Workers: make([]store.Worker, 1)}}}
+func TestNoLineCrossesTheTimeThatTheDashboardWasSuspended(t *testing.T) {
+	series := counted(0, 10).with(point{at: time.Unix(60, 0), known: true, finished: 900}).series()
+	assert.Equal(t, []any{0.0, 0.0, nil, 0.0}, series["backlog"])
+	assert.Equal(t, []any{nil, 10.0, nil, nil}, series["throughput"])
+}
+
+func TestChartsStartWithWhatRedisRecorded(t *testing.T) {
+	var v vitals
+	v.Now, v.Backlog, v.Failed, v.Finished = time.Unix(30, 0), 3, 50, 50
+	v.History = health.History{
+		{At: 20_000, Figures: health.Figures{Backlog: 3, Finished: 50, Failed: 50}},
+		{At: 10_000, Figures: health.Figures{Backlog: 53}},
 	}
-	unserved := func(wait time.Duration) result[vitals] {
-		return result[vitals]{At: time.Now(), Value: vitals{Activity: inspect.Activity{Sample: sampling.Sample{Backlog: 1, OldestAge: wait}}}}
-	}
-	late := sampling.Sample{Backlog: 1, OldestAge: time.Minute}
-	for want, view := range map[string]queueView{
-		"Connecting":   {},
-		"No Redis":     {Queue: Queue{Paused: true}, Vitals: result[vitals]{Err: assert.AnError}},
-		"Paused":       {Queue: Queue{Paused: true}, Vitals: working(late)},
-		"Not ready":    {Queue: Queue{Fleet: &Fleet{Problem: "crash loop"}}, Vitals: unserved(0)},
-		"Breaker open": {Vitals: working(sampling.Sample{BreakerOpen: true}), trend: counted(0, 10)},
-		"Starting":     {Queue: Queue{Fleet: &Fleet{}}, Vitals: unserved(time.Second)},
-		"No workers":   {Queue: Queue{Fleet: &Fleet{}}, Vitals: unserved(time.Minute)},
-		"Failing":      {Vitals: working(late), trend: counted(0, 10)},
-		"Behind":       {Vitals: working(late)},
-		"Idle":         {Vitals: working(sampling.Sample{})},
-		"Healthy":      {Vitals: working(sampling.Sample{}), trend: counted(0, 4)},
-	} {
-		view.Scaling.TargetWait = 5 * time.Second
-		assert.Equal(t, want, view.Health().Label)
-	}
+	var h history
+	h.observe(v.Now, v, nil)
+	series := h.trend().series()
+	assert.Equal(t, []any{53.0, 53.0, 3.0, 3.0, 3.0}, series["backlog"])
+	assert.Equal(t, []any{nil, 0.0, 10.0, 0.0, nil}, series["failures"])
+	assert.Equal(t, []any{nil, nil, nil, nil}, series["wait"][:4])
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 	"github.com/drover-queue/drover/internal/tools/dashboard"
 )
@@ -110,9 +111,8 @@ func TestBadAddressesSayWhatIsWrong(t *testing.T) {
 		{"POST", "/queues/shop/mail/jobs/shred?state=dead", 404, "no such page"},
 		{"POST", "/queues/shop/mail/jobs/delete", 400, "Choose the state"},
 		{"POST", "/queues/shop/mail/jobs/delete?state=running", 400, "Cannot delete a job that is running"},
-		{"POST", "/queues/shop/mail/job/retry?state=waiting&id=" + id, 400, "Cannot retry a job that is waiting"},
-		{"POST", "/queues/shop/mail/job/delete?state=dead&id=" + id, 409, "has moved on"},
-		{"POST", "/queues/shop/mail/job/delete?state=waiting&id=" + id[:6], 409, "has moved on"},
+		{"GET", "/queues/shop/mail/job?id=" + id[:6], 404, "no longer here"},
+		{"POST", "/queues/shop/mail/job/delete?at=waiting__0_mail&id=" + id, 200, "Nothing was changed"},
 	} {
 		status, _, body := r.request(c.method, c.path)
 		assert.Equal(t, c.status, status, c.path)
@@ -155,8 +155,8 @@ func TestAHungRedisHoldsUpNoOtherQueue(t *testing.T) {
 	r := newRig(t)
 	mail, hung := r.addQueue("mail", config.Sidekiq), testredis.Start(t)
 	r.queues = append(r.queues,
-		dashboard.Queue{Name: "shop/hung", Store: dial(t, hung).Queue(mail.Config)},
-		dashboard.Queue{Name: "shop/unset", Err: errors.New("the Secret is missing")})
+		dashboard.Queue{Declared: health.Declared{Name: "shop/hung"}, Store: dial(t, hung).Queue(mail.Config)},
+		dashboard.Queue{Declared: health.Declared{Name: "shop/unset"}, Err: errors.New("the Secret is missing")})
 	require.NoError(t, hung.Signal(syscall.SIGSTOP))
 	r.enqueue(mail, 1234, "Job", "[]")
 	r.serve()

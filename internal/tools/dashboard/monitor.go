@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drover-queue/drover/internal/core/health"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
@@ -22,8 +24,9 @@ const (
 
 // monitor keeps the latest figures of every Queue, so that a slow Redis holds up no page and no other Queue.
 type monitor struct {
-	source Source
-	queues latest[[]watched]
+	source   Source
+	queues   latest[[]watched]
+	observer sampling.Observer
 
 	mu      sync.Mutex
 	figures map[string]*figures
@@ -33,6 +36,7 @@ type monitor struct {
 type watched struct {
 	Queue
 	*figures
+	observer *sampling.Observer
 }
 
 // figures outlast each listing of the Queues.
@@ -45,9 +49,30 @@ type figures struct {
 
 // vitals are read every second.
 type vitals struct {
-	inspect.Activity
+	health.Facts
 	// Skew is Redis's clock minus ours.
 	Skew time.Duration
+}
+
+// fleet is nil where nothing scales the Queue, or what the operator last said is out of date.
+func (v vitals) fleet() *health.Fleet {
+	if v.Unattended() {
+		return nil
+	}
+	return v.Fleet
+}
+
+// replicas counts the fleet or, where there is none, the live workers.
+func (v vitals) replicas() (count int) {
+	if fleet := v.fleet(); fleet != nil {
+		return fleet.Replicas
+	}
+	for _, worker := range v.Workers {
+		if worker.Lapsed == 0 {
+			count++
+		}
+	}
+	return count
 }
 
 func (m *monitor) sample(ctx context.Context) {
@@ -60,13 +85,15 @@ func (m *monitor) sample(ctx context.Context) {
 // watched returns the Queues in name order. Only the first listing is waited for in full.
 func (m *monitor) watched(ctx context.Context) ([]watched, error) {
 	patience := pagePatience
-	if !m.queues.get().Known() {
+	if listed := m.queues.get(); listed.At.IsZero() {
 		patience = readTimeout
+	} else if listed.Err != nil {
+		patience = sampleEvery
 	}
 	await(ctx, patience, m.queues.refresh(ctx, pageAge, m.list))
 	listed := m.queues.get()
-	if listed.At.IsZero() {
-		return nil, context.DeadlineExceeded
+	if listed.At.IsZero() || errors.Is(listed.Err, context.DeadlineExceeded) {
+		return nil, errors.New("there was no answer in time")
 	}
 	return listed.Value, listed.Err
 }
@@ -81,7 +108,7 @@ func (m *monitor) list(ctx context.Context) ([]watched, error) {
 	all, kept := make([]watched, len(queues)), make(map[string]*figures, len(queues))
 	for i, queue := range queues {
 		kept[queue.Name] = cmp.Or(m.figures[queue.Name], &figures{})
-		all[i] = watched{queue, kept[queue.Name]}
+		all[i] = watched{queue, kept[queue.Name], &m.observer}
 	}
 	m.figures = kept
 	slices.SortFunc(all, func(a, b watched) int { return cmp.Compare(a.Name, b.Name) })
@@ -129,17 +156,15 @@ func (w watched) readCounts(ctx context.Context) (inspect.Counts, error) {
 }
 
 func (w watched) readVitals(ctx context.Context) (v vitals, err error) {
-	var at time.Time
-	defer func() { w.history.add(newPoint(cmp.Or(at, time.Now()), v, w.Fleet, err == nil)) }()
-	inspector, err := w.inspector()
+	defer func() { w.history.observe(time.Now().Round(0), v, err) }()
+	queue, err := w.store()
 	if err != nil {
 		return vitals{}, err
 	}
-	if v.Activity, err = inspector.Activity(ctx); err != nil {
-		return vitals{}, err
+	asked := time.Now()
+	seen := w.observer.Observe(ctx, queue, w.Declared)
+	if seen.RedisProblem != nil {
+		return vitals{}, seen.Err
 	}
-	at = time.Now()
-	now, err := inspector.Now(ctx)
-	v.Skew = time.Until(now)
-	return v, err
+	return vitals{seen.Facts, seen.Now.Sub(asked)}, nil
 }

@@ -3,8 +3,11 @@ package dashboard
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/redis/store"
@@ -16,7 +19,9 @@ type bulkBody struct {
 	Selection selection
 	Action    inspect.Action
 	inspect.Tally
-	Skipped          int
+	Words inspect.Words
+	// Skipped and Repeats are those of inspect.Bulk.
+	Skipped, Repeats int
 	Asking, Complete bool
 	// Again means that an answer came to a question that is no longer open.
 	Again bool
@@ -26,6 +31,9 @@ type bulkBody struct {
 
 // Address is that of the question, and of its answer.
 func (b bulkBody) Address() string { return b.Selection.Link("/jobs/" + string(b.Action)) }
+
+// Matching counts the jobs that an answer can take in.
+func (b bulkBody) Matching() int { return b.Done + b.Repeats }
 
 const tallyEvery = 100 * time.Millisecond
 
@@ -51,7 +59,7 @@ func (r *request) bulk() error {
 	if err := action.Refusal(selection.State); err != nil {
 		return badRequest(err)
 	}
-	body := &bulkBody{Selection: selection, Action: action}
+	body := &bulkBody{Selection: selection, Action: action, Words: action.Words(selection.State)}
 	if r.http.Method == http.MethodPost {
 		if bulk := r.questions.answer(body.Address(), r.query.Get("token"), time.Now()); bulk != nil {
 			return r.carryOut(inspector, bulk, body)
@@ -78,8 +86,8 @@ func (r *request) ask(inspector *inspect.Inspector, body *bulkBody) error {
 		if err != nil {
 			return err
 		}
-		body.Skipped = bulk.Skipped
-		if bulk.Jobs() > 0 {
+		body.Skipped, body.Repeats = bulk.Skipped, bulk.Repeats()
+		if body.Matching() > 0 {
 			body.Token = r.questions.add(body.Address(), bulk, time.Now())
 		}
 		return nil
@@ -88,17 +96,27 @@ func (r *request) ask(inspector *inspect.Inspector, body *bulkBody) error {
 
 func (r *request) carryOut(inspector *inspect.Inspector, bulk *inspect.Bulk, body *bulkBody) error {
 	defer r.watched.changed()
-	body.Skipped = bulk.Skipped
+	if r.query.Has("repeats") {
+		bulk.IncludeRepeats()
+	}
+	body.Skipped, body.Repeats = bulk.Skipped, bulk.Repeats()
 	return r.followTally(body, func(ctx context.Context, report func(inspect.Tally)) (err error) {
 		body.Tally, err = inspector.ApplyAll(ctx, bulk, r.log, report)
 		if err != nil {
-			return &problem{
-				http.StatusBadGateway, "Stopped after " + text.Count(body.Done, "job"),
-				sentence(store.Diagnose(err).Message) + " The others are where they were.",
-			}
+			return body.stopped(err)
 		}
 		return nil
 	})
+}
+
+func (b bulkBody) stopped(err error) *problem {
+	cause := sentence(store.Diagnose(err).Message)
+	if b.Unconfirmed == 0 {
+		return &problem{http.StatusBadGateway, "Stopped after " + text.Count(b.Done, "job"), cause + " The others are where they were."}
+	}
+	return &problem{http.StatusBadGateway, "Not known how many jobs were " + b.Words.Done, fmt.Sprintf(
+		"%s It may still have made the last change, so the number is between %s and %s. The others are where they were. Reload to count what is left.",
+		cause, humanize.Comma(int64(b.Done)), humanize.Comma(int64(b.Done+b.Unconfirmed)))}
 }
 
 // followTally shows the body as work reports on it, and stops the work when nobody wants more.

@@ -3,16 +3,17 @@ package dashboard
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 
+	"github.com/drover-queue/drover/internal/core/text"
+	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
-var (
-	errNoJob = &problem{http.StatusNotFound, "This job is no longer here", "It has succeeded or been deleted, or the id is not one of this Queue's."}
-	errMoved = &problem{http.StatusConflict, "The job has moved on", "Nothing was changed. Look at the job again to see where it is now."}
-)
+var errNoJob = &problem{http.StatusNotFound, "This job is no longer here", "It has succeeded or been deleted, or the id is not one of this Queue's."}
 
 // jobBody has no Job while the search for it goes on.
 type jobBody struct {
@@ -20,23 +21,27 @@ type jobBody struct {
 	Timeline inspect.Timeline
 }
 
-func (r *request) findJob(ctx context.Context) (*inspect.Inspector, inspect.FoundJob, error) {
+// jobAddress reads where the job was last seen.
+func (r *request) jobAddress() (*inspect.Inspector, inspect.Cursor, error) {
 	r.Tab = "jobs"
-	inspector, err := r.watched.inspector()
+	at, err := inspect.ParseCursor(r.query.Get("at"))
 	if err != nil {
-		return nil, inspect.FoundJob{}, err
+		return nil, at, badRequest(err)
 	}
-	near, err := inspect.ParseCursor(r.query.Get("at"))
+	inspector, err := r.watched.inspector()
+	return inspector, at, err
+}
+
+func (r *request) findJob(ctx context.Context) (inspect.FoundJob, error) {
+	inspector, near, err := r.jobAddress()
 	if err != nil {
-		return nil, inspect.FoundJob{}, badRequest(err)
+		return inspect.FoundJob{}, err
 	}
 	job, err := inspector.Find(ctx, r.query.Get("id"), near)
-	if _, ambiguous := errors.AsType[*inspect.AmbiguousError](err); ambiguous {
-		err = badRequest(err)
-	} else if errors.Is(err, inspect.ErrNotFound) {
+	if errors.Is(err, inspect.ErrNotFound) {
 		err = errNoJob
 	}
-	return inspector, job, err
+	return job, err
 }
 
 func (r *request) job() error {
@@ -46,7 +51,7 @@ func (r *request) job() error {
 		ctx, cancel = context.WithTimeout(ctx, pagePatience)
 		defer cancel()
 	}
-	_, job, err := r.findJob(ctx)
+	job, err := r.findJob(ctx)
 	if err == nil {
 		return r.render(http.StatusOK, "job", jobBody{&job, job.Timeline(r.Queue.Now())})
 	}
@@ -58,7 +63,7 @@ func (r *request) job() error {
 }
 
 func (r *request) payload() error {
-	_, job, err := r.findJob(r.http.Context())
+	job, err := r.findJob(r.http.Context())
 	if err != nil {
 		return err
 	}
@@ -68,27 +73,59 @@ func (r *request) payload() error {
 	return nil
 }
 
+// ActionURL names the version of the job that its page shows, and the list and row from which it was opened.
+func (r *request) ActionURL(action string) string {
+	job := r.Body.(jobBody).Job
+	return r.Queue.URL("/job/"+action, "id", job.Handle(), "version", job.Version(), "at", job.At, "list", r.query.Get("list"), "row", r.query.Get("row"))
+}
+
+// apply acts only on the version of the job that the page showed.
 func (r *request) apply() error {
 	action, err := r.action()
 	if err != nil {
 		return err
 	}
-	inspector, job, err := r.findJob(r.http.Context())
+	inspector, at, err := r.jobAddress()
 	if err != nil {
 		return err
 	}
-	// The choice was made on a page that may be old.
-	if job.Handle() != r.query.Get("id") || string(job.State) != r.query.Get("state") {
-		return errMoved
+	id := r.query.Get("id")
+	job, err := inspector.FindUnchanged(r.http.Context(), id, r.query.Get("version"), at)
+	if err == nil {
+		if err := job.Refusal(action); err != nil {
+			return badRequest(err)
+		}
+		err = inspector.Apply(r.http.Context(), action, job, r.log)
+		r.watched.changed()
 	}
-	if err := job.Refusal(action); err != nil {
-		return badRequest(err)
+
+	name := "job " + text.Clip(id, shownName)
+	if job.Class != "" {
+		name = text.Clip(job.Class, shownName) + " " + name
 	}
-	defer r.watched.changed()
-	if err := inspector.Apply(r.http.Context(), action, job, r.log); errors.Is(err, inspect.ErrGone) {
-		return errMoved
-	} else if err != nil {
+	switch {
+	case err == nil:
+		return r.backToList(at, "good", fmt.Sprintf("%s %s.", capital(action.Words(job.State).Done), name))
+	case errors.Is(err, inspect.ErrGone):
+		return r.backToList(at, "warn", "Nothing was changed: "+name+" has run, moved or been deleted since that page was loaded.")
+	case errors.Is(err, inspect.ErrUnconfirmed):
+		return &problem{
+			http.StatusBadGateway, "Not known whether " + name + " was " + action.Words(job.State).Done,
+			sentence(store.Diagnose(err).Message) + " Going back and trying again is safe: it changes nothing if the job has moved.",
+		}
+	default:
 		return err
 	}
-	return r.redirect(r.Queue.URL("/jobs", "state", job.State, "done", action))
+}
+
+// shownName bounds a class or an id in a notice.
+const shownName = 100
+
+// backToList returns to the search from which the job was opened, or else to the jobs of its state.
+func (r *request) backToList(at inspect.Cursor, tone, news string) error {
+	list := url.Values{"state": {string(at.State())}}
+	if r.query.Has("row") {
+		list, _ = url.ParseQuery(r.query.Get("list")) // What can be read of it will do.
+	}
+	return r.tell(r.Queue.link("/jobs", list), notice{Tone: tone, Text: news, Focus: "row-" + r.query.Get("row")})
 }

@@ -10,8 +10,8 @@ const pageSize = 50
 type jobsBody struct {
 	Selection selection
 	inspect.Page
-	// Later means that this is not the first page.
-	Later bool
+	// From is zero on the first page.
+	From inspect.Cursor
 }
 
 func (r *request) jobs() error {
@@ -26,7 +26,7 @@ func (r *request) jobs() error {
 	}
 	return follow(r, "jobs", func(yield func(jobsBody, error) bool) {
 		inspector.Page(r.http.Context(), selection.Filter, from, pageSize)(func(page inspect.Page, err error) bool {
-			return yield(jobsBody{selection, page, !from.IsZero()}, err)
+			return yield(jobsBody{selection, page, from}, err)
 		})
 	})
 }

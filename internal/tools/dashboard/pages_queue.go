@@ -3,6 +3,7 @@ package dashboard
 import (
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -11,33 +12,31 @@ func (r *request) queues() error {
 	if err != nil {
 		return err
 	}
+	name := strings.ToLower(r.Search())
+	queues = slices.DeleteFunc(slices.Clone(queues), func(w watched) bool { return !strings.Contains(w.Name, name) })
 	freshen(r.http.Context(), queues...)
-	var body struct {
-		Queues        []*queueView
-		NeedAttention int
-		Estimated     bool
-	}
-	for _, w := range queues {
-		view := w.view()
-		body.Queues, body.Estimated = append(body.Queues, view), body.Estimated || view.Estimated()
-		if view.Health().Detail != "" {
-			body.NeedAttention++
-		}
+	body := make(queuesBody, len(queues))
+	for i, w := range queues {
+		body[i] = w.view()
 	}
 	return r.render(http.StatusOK, "queues", body)
 }
 
 func (r *request) overview() error {
 	r.Tab = "overview"
-	return r.render(http.StatusOK, "overview", r.watched.workerRows(r.http.Context()))
+	return r.render(http.StatusOK, "overview", r.watched.workerTable(r.http.Context()))
 }
 
 func (r *request) setPaused(paused bool) error {
+	news := notice{Tone: "good", Text: "Resumed " + r.Queue.Name + ".", Focus: "resume"}
+	if paused {
+		news.Text, news.Focus = "Paused "+r.Queue.Name+". Jobs that are running will finish.", "pause"
+	}
 	if err := r.monitor.source.SetPaused(r.http.Context(), r.Queue.Name, paused); err != nil {
-		return &problem{http.StatusBadGateway, "The Queue cannot be changed", sentence(err.Error())}
+		news.Tone, news.Text = "bad", "The "+news.Focus+" is not known to be in force. "+sentence(err.Error())
 	}
 	r.monitor.queues.expire()
-	return r.showChange()
+	return r.showChange(news)
 }
 
 func (r *request) closeBreaker() error {
@@ -48,15 +47,15 @@ func (r *request) closeBreaker() error {
 	if _, err := queue.CloseBreaker(r.http.Context()); err != nil {
 		return err
 	}
-	return r.showChange()
+	return r.showChange(notice{Tone: "good", Text: "Closed the circuit breaker of " + r.Queue.Name + ".", Focus: "pause"})
 }
 
 // showChange goes back to the page whose heading had the button.
-func (r *request) showChange() error {
+func (r *request) showChange(news notice) error {
 	r.watched.changed()
 	back := r.Queue.URL("")
 	if from, err := url.Parse(r.http.Referer()); err == nil && strings.HasPrefix(from.Path, back+"/") {
 		back = from.RequestURI()
 	}
-	return r.redirect(back)
+	return r.tell(back, news)
 }

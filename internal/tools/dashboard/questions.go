@@ -33,6 +33,8 @@ type question struct {
 	asked          time.Time
 }
 
+func (q question) jobs() int { return q.bulk.Jobs() + q.bulk.Repeats() }
+
 // add returns the token that answers the question. It forgets the oldest ones to make room.
 func (q *questions) add(address string, bulk *inspect.Bulk, now time.Time) string {
 	q.mu.Lock()
@@ -41,10 +43,10 @@ func (q *questions) add(address string, bulk *inspect.Bulk, now time.Time) strin
 	q.open = append(q.open, question{token, address, bulk, now})
 	jobs := 0
 	for _, open := range q.open {
-		jobs += open.bulk.Jobs()
+		jobs += open.jobs()
 	}
 	for len(q.open) > maxQuestions || jobs > q.maxJobs {
-		jobs -= q.open[0].bulk.Jobs()
+		jobs -= q.open[0].jobs()
 		q.open = slices.Delete(q.open, 0, 1)
 	}
 	return token

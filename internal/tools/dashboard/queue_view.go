@@ -3,12 +3,13 @@ package dashboard
 import (
 	"fmt"
 	"net/url"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
@@ -16,13 +17,19 @@ import (
 // queueView is what the templates know of a Queue.
 type queueView struct {
 	Queue
+	Health health.Verdict
 	Vitals result[vitals]
 	Counts result[inspect.Counts]
 	trend  trend
 }
 
 func (w watched) view() *queueView {
-	return &queueView{Queue: w.Queue, Vitals: w.vitals.get(), Counts: w.counts.get(), trend: w.history.trend()}
+	view := &queueView{Queue: w.Queue, Vitals: w.vitals.get(), Counts: w.counts.get(), trend: w.history.trend()}
+	view.Health = judge(w.Declared, view.Vitals)
+	if !view.Vitals.Known() {
+		view.trend = append(slices.Clip(view.trend), point{at: time.Now()})
+	}
+	return view
 }
 
 // Namespace is the first half of the name.
@@ -52,48 +59,76 @@ func (q *queueView) link(page string, query url.Values) string {
 // Now is the time by Redis's clock.
 func (q *queueView) Now() time.Time { return time.Now().Add(q.Vitals.Value.Skew) }
 
-// IsPaused reports whether the Queue asks for a pause, or its workers have been told of one.
-func (q *queueView) IsPaused() bool { return q.Paused || q.Vitals.Value.Paused }
+// IsPaused reports whether the Queue asks for a pause, or its workers were last known to have been told of one.
+func (q *queueView) IsPaused() bool { return q.Paused || q.Vitals.Value.Settings.Paused }
 
-// Replicas counts the fleet or, where there is none, the workers.
-func (q *queueView) Replicas() int {
-	if q.Fleet != nil {
-		return q.Fleet.Replicas
+// MayBePaused also holds while Redis does not say.
+func (q *queueView) MayBePaused() bool { return q.IsPaused() || !q.Vitals.Known() }
+
+// BreakerOpen reports whether the circuit breaker is known to be open.
+func (q *queueView) BreakerOpen() bool { return q.Vitals.Known() && q.Vitals.Value.BreakerOpen }
+
+// CurrentFleet is the Fleet, if it is known to be up to date.
+func (q *queueView) CurrentFleet() *health.Fleet {
+	if !q.Vitals.Known() {
+		return nil
 	}
-	return len(q.Vitals.Value.Workers)
+	return q.Vitals.Value.fleet()
+}
+
+// Replicas counts the fleet or, where there is none, the workers, as text.
+func (q *queueView) Replicas() string {
+	if !q.Vitals.Known() {
+		return unknown
+	}
+	return strconv.Itoa(q.Vitals.Value.replicas())
+}
+
+// States are those that a page names: all but the rare ones that hold no job and are not also asked for.
+func (q *queueView) States(also ...format.State) []format.State {
+	return slices.DeleteFunc(slices.Clone(inspect.States), func(state format.State) bool {
+		count, _ := q.count(state)
+		return inspect.About(state).Rare && count.Jobs == 0 && !slices.Contains(also, state)
+	})
+}
+
+func (q *queueView) count(state format.State) (count inspect.Count, known bool) {
+	if !q.Vitals.Known() {
+		return count, false
+	}
+	var counts *inspect.Counts
+	if q.Counts.Known() {
+		counts = &q.Counts.Value
+	}
+	return inspect.About(state).Count(q.Vitals.Value.Work, counts)
 }
 
 // Count returns the number of jobs in a state as text.
 func (q *queueView) Count(state format.State) string {
-	vitals, counts := q.Vitals.Value, q.Counts.Value
-	switch {
-	case state == format.Waiting && q.Vitals.Known():
-		return humanize.Comma(int64(vitals.Backlog))
-	case state == format.Running && q.Vitals.Known():
-		return humanize.Comma(int64(vitals.Running()))
-	case state == format.Scheduled && q.Counts.Known():
-		return counts.Scheduled.String()
-	case state == format.Retrying && q.Counts.Known():
-		return counts.Retrying.String()
-	case state == format.Dead && q.Counts.Known():
-		return counts.Dead.String()
-	default:
-		return unknown
+	if count, known := q.count(state); known {
+		return count.String()
 	}
+	return unknown
 }
 
 // Estimated reports whether any count comes from a sample.
 func (q *queueView) Estimated() bool {
-	counts := q.Counts.Value
-	return counts.Scheduled.Estimated || counts.Retrying.Estimated || counts.Dead.Estimated
+	return slices.ContainsFunc(inspect.States, func(state format.State) bool {
+		count, _ := q.count(state)
+		return count.Estimated
+	})
 }
 
-// Wait is the age of the oldest waiting job as text.
+// Wait is the age of the oldest waiting job as text. Where payloads carry no time, it is the least that it can be.
 func (q *queueView) Wait() string {
-	if vitals := q.Vitals.Value; q.Vitals.Known() && (vitals.Backlog == 0 || vitals.OldestAge > 0) {
-		return text.RoughDuration(vitals.OldestAge)
+	switch wait, exact := q.Vitals.Value.Wait(); {
+	case !q.Vitals.Known() || !exact && wait == 0:
+		return unknown
+	case !exact:
+		return "> " + text.RoughDuration(wait)
+	default:
+		return text.RoughDuration(wait)
 	}
-	return unknown
 }
 
 // Throughput is the attempts a second as text.

@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
-	"log/slog"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/drover-queue/drover/internal/redis/store"
 )
@@ -19,12 +19,10 @@ const framesType = "application/x-ndjson"
 
 // request is one HTTP request, and the data of the page that answers it.
 type request struct {
-	w         http.ResponseWriter
-	http      *http.Request
-	query     url.Values
-	monitor   *monitor
-	questions *questions
-	log       *slog.Logger
+	*Dashboard
+	w     http.ResponseWriter
+	http  *http.Request
+	query url.Values
 
 	// watched and Queue are set on a Queue's own pages.
 	watched watched
@@ -49,17 +47,40 @@ func badRequest(err error) error {
 	return &problem{http.StatusBadRequest, "That cannot be done", sentence(err.Error())}
 }
 
-// notices are what a page says after a redirect. The address only picks one, so a link cannot put words on the page.
-var notices = map[string]string{
-	"retry": "The job is back in its list.", "delete": "The job has been deleted.",
+// tell leads to a page that shows the notice.
+func (r *request) tell(address string, news notice) error {
+	separator := "?"
+	if strings.Contains(address, "?") {
+		separator = "&"
+	}
+	return r.redirect(address + separator + "notice=" + r.notices.add(news))
 }
 
 // Notice reports the action that led here.
-func (r *request) Notice() string { return notices[r.query.Get("done")] }
+func (r *request) Notice() *notice { return r.notices.take(r.query.Get("notice")) }
+
+// Search is the text that the address looks for.
+func (r *request) Search() string { return strings.TrimSpace(r.query.Get("q")) }
+
+// Still reports whether the page's own content is read once, so that no row moves under a click.
+func (r *request) Still() bool { return r.Queue != nil && r.Tab != "overview" }
+
+// Poll is the address from which the page's live regions are updated, if it has any.
+func (r *request) Poll() string {
+	switch {
+	case r.Still():
+		return r.Queue.URL("/heading")
+	case r.Body == errNoPage || r.http.Method != http.MethodGet:
+		return ""
+	default:
+		return r.http.URL.RequestURI()
+	}
+}
 
 // Recovers reports whether an error page should keep asking, since its cause may pass.
 func (r *request) Recovers() bool {
-	return r.http.Method == http.MethodGet && r.Queue == nil && r.Body != errNoPage
+	_, failed := r.Body.(*problem)
+	return failed && r.Queue == nil
 }
 
 func (r *request) listQueues() ([]watched, error) {

@@ -2,6 +2,7 @@ package dashboard_test
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"strings"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/health"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 	"github.com/drover-queue/drover/internal/tools/dashboard"
@@ -94,7 +97,15 @@ func (r *rig) serve() (stop func()) {
 func (r *rig) Queues(context.Context) ([]dashboard.Queue, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Clone(r.queues), r.err
+	queues := slices.Clone(r.queues)
+	for i, q := range queues {
+		for _, peer := range queues {
+			if q.Store != nil && peer.Store != nil && q.Store.Config.Keyspace == peer.Store.Config.Keyspace {
+				queues[i].Peers = append(queues[i].Peers, health.Claim{Queue: peer.Store.Config})
+			}
+		}
+	}
+	return queues, r.err
 }
 
 func (r *rig) SetPaused(ctx context.Context, name string, paused bool) error {
@@ -115,7 +126,8 @@ func (r *rig) addQueue(name string, f config.Format) *store.Queue {
 	queue := r.conn.Queue(config.Queue{Keyspace: config.Keyspace{Format: f}, Name: "shop/" + name, Lists: []config.List{{Name: name}}})
 	r.change(func() {
 		r.queues = append(r.queues, dashboard.Queue{
-			Name: queue.Config.Name, Store: queue, Scaling: config.Scaling{MaxReplicas: 10, TargetWait: 5 * time.Second},
+			Declared: health.Declared{Name: queue.Config.Name, TargetWait: 5 * time.Second},
+			Store:    queue, Scaling: config.Scaling{MaxReplicas: 10, TargetWait: 5 * time.Second},
 		})
 	})
 	return queue
@@ -145,10 +157,18 @@ func retries(count int) *config.Settings {
 	return &config.Settings{Policy: config.Policy{Retries: config.Retries{MaxRetries: &count, Backoff: backoff}}}
 }
 
-func (r *rig) overview(queue *store.Queue) inspect.Overview {
-	overview, err := inspect.New(queue).Overview(r.Context())
-	assert.NoError(r, err)
-	return overview
+// overview is what Redis says of a Queue.
+type overview struct {
+	health.Work
+	inspect.Counts
+	Paused bool
+}
+
+func (r *rig) overview(queue *store.Queue) overview {
+	seen := new(sampling.Observer).Observe(r.Context(), queue, health.Declared{})
+	counts, err := inspect.New(queue).Counts(r.Context())
+	assert.NoError(r, errors.Join(seen.Err, err))
+	return overview{seen.Work, counts, seen.Settings.Paused}
 }
 
 func (r *rig) awaitDead(queue *store.Queue, jobs int) {

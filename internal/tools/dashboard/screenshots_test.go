@@ -20,10 +20,12 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
 	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/testing/testbrowser"
 	"github.com/drover-queue/drover/internal/tools/dashboard"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 	"github.com/drover-queue/drover/internal/worker/handler"
@@ -40,7 +42,7 @@ func TestScreenshots(t *testing.T) {
 	mail, billing := r.addQueue("mail", config.Sidekiq), r.addQueue("billing", config.Resque)
 	r.addQueue("exports", config.Sidekiq)
 	r.change(func() {
-		r.queues = append(r.queues, dashboard.Queue{Name: "staging/mail", Err: fmt.Errorf("the Secret %q was not found", "redis")})
+		r.queues = append(r.queues, dashboard.Queue{Declared: health.Declared{Name: "staging/mail"}, Err: fmt.Errorf("the Secret %q was not found", "redis")})
 	})
 	loop := autoscaler.NewLoop(sampling.NewSampler(r.conn), slog.New(slog.DiscardHandler))
 	for i, queue := range []*store.Queue{mail, billing} {
@@ -59,16 +61,16 @@ func TestScreenshots(t *testing.T) {
 		require.NoError(t, err)
 		dead = job
 	}
-	user := newTab(startChromium(t), r)
+	user := newTab(testbrowser.Start(t), r)
 	for _, screen := range []struct {
 		name, scheme string
 		width        int64
 	}{{"light", "light", 1200}, {"dark", "dark", 1200}, {"phone", "light", 390}} {
-		_, err := chromedp.Call(user.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		_, err := chromedp.Call(user.Browser, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: screen.scheme}},
 		})
 		require.NoError(t, err)
-		user.do(chromedp.EmulateViewport(screen.width, 600))
+		user.Do(chromedp.EmulateViewport(screen.width, 600))
 		for _, page := range [][2]string{
 			{"overview", "/queues/shop/mail"}, {"queues", "/"}, {"failures", "/queues/shop/mail/failures"},
 			{"jobs", "/queues/shop/mail/jobs?state=dead&class=Order*"}, {"job", "/queues/shop/mail/job?id=" + dead.ID},
@@ -76,8 +78,8 @@ func TestScreenshots(t *testing.T) {
 			{"empty", "/queues/shop/exports/jobs"}, {"error", "/queues/staging/mail/jobs"},
 		} {
 			user.open(page[1])
-			user.until(`!document.querySelector("[aria-busy]")`)
-			image, err := chromedp.Run(user.ctx, chromedp.FullScreenshot(100))
+			user.Until(`!document.querySelector("[aria-busy]")`)
+			image, err := chromedp.Run(user.Browser, chromedp.FullScreenshot(100))
 			require.NoError(t, err)
 			require.NoError(t, os.WriteFile(filepath.Join(*shotsDir, page[0]+"-"+screen.name+".png"), image, 0o600))
 		}
@@ -126,7 +128,7 @@ func (r *rig) target(index int, queue *store.Queue) autoscaler.Target {
 	require.NoError(r, queue.Publish(r.Context(), settings))
 	target.Report = func(report autoscaler.Report) {
 		r.change(func() {
-			r.queues[index].Fleet = &dashboard.Fleet{
+			r.queues[index].Fleet = &health.Fleet{
 				Replicas: report.Fleet.Desired, Ready: len(report.Fleet.Workers), Reason: report.Decision.Reason,
 			}
 		})

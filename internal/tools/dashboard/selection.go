@@ -11,9 +11,6 @@ import (
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
-// anyState puts first the jobs that people look for, and last the long lists.
-var anyState = []format.State{format.Running, format.Dead, format.Retrying, format.Scheduled, format.Waiting}
-
 // selection is the filter in a page's address.
 type selection struct {
 	inspect.Filter
@@ -37,7 +34,7 @@ func (r *request) selection() (selection, error) {
 	}
 	switch {
 	case s.State == "":
-		s.States = anyState
+		s.States = inspect.SearchOrder
 	case slices.Contains(inspect.States, s.State):
 		s.States = []format.State{s.State}
 	default:
@@ -64,17 +61,25 @@ func (s selection) Of(key inspect.GroupKey) selection {
 
 // Link returns the address of a page with this selection, from a cursor on if one is given.
 func (s selection) Link(page string, from ...inspect.Cursor) string {
+	return s.queue.link(page, s.Query(from...))
+}
+
+// Query is that of a Link.
+func (s selection) Query(from ...inspect.Cursor) url.Values {
 	query := maps.Clone(s.query)
 	if s.State != "" {
 		query.Set("state", string(s.State))
 	}
-	for _, cursor := range from {
-		query.Set("from", cursor.String())
+	if len(from) > 0 && !from[0].IsZero() {
+		query.Set("from", from[0].String())
 	}
-	return s.queue.link(page, query)
+	return query
 }
 
-// Allows reports whether the action applies to the selection as a whole.
-func (s selection) Allows(action inspect.Action) bool {
-	return s.State != "" && action.Refusal(s.State) == nil
+// Verb names an action on the selection as a whole, and is empty if the action does not apply.
+func (s selection) Verb(action inspect.Action) string {
+	if s.State == "" {
+		return ""
+	}
+	return action.Words(s.State).Verb
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -14,30 +15,21 @@ import (
 type Source interface {
 	// Queues is called every second or two, so it should keep its connections to Redis between calls.
 	Queues(ctx context.Context) ([]Queue, error)
-	// SetPaused pauses or resumes the Queue with this Name.
+	// SetPaused pauses or resumes the Queue with this Name, and returns once that is in force.
 	SetPaused(ctx context.Context, name string, paused bool) error
 }
 
 // Queue is one Queue as its Source knows it.
 type Queue struct {
-	// Name is "namespace/name".
-	Name string
+	// Declared has the Name, and the Fleet if anything scales the Queue.
+	health.Declared
 	// Store is nil when the Queue's Redis cannot be dialled. Err then says why.
 	Store *store.Queue
 	Err   error
 
 	// Paused is what the Queue asks for. A pause that is published in Redis counts too.
-	Paused  bool
+	Paused bool
+	// Native means that a stock process does the fetching, so that the Queue cannot be paused.
+	Native  bool
 	Scaling config.Scaling
-	// Fleet is nil where nothing scales the Queue. The workers that Redis knows of are then counted.
-	Fleet *Fleet
-}
-
-// Fleet is a Queue's pods or processes.
-type Fleet struct {
-	Replicas, Ready int
-	// Reason is the autoscaler's sentence.
-	Reason string
-	// Problem, if set, says why the Queue is not ready.
-	Problem string
 }

@@ -24,15 +24,17 @@ import (
 var templates embed.FS
 
 // pages each define "title" and "main", and "result" if they can be followed.
-var pages = parsePages("queues", "overview", "failures", "jobs", "job", "bulk", "problem")
+var pages = parsePages("queues", "heading", "overview", "failures", "jobs", "job", "bulk", "problem")
 
 // parsePages uses no function that returns trusted HTML, so whatever a job holds is escaped.
 func parsePages(names ...string) map[string]*template.Template {
 	functions := template.FuncMap{
-		"bytes":    func(n int) string { return humanize.IBytes(uint64(max(n, 0))) },
+		"about":    inspect.About,
+		"bytes":    byteSize[int],
+		"bytes64":  byteSize[int64],
 		"capital":  func(word any) string { return capital(fmt.Sprint(word)) },
 		"clip":     func(limit int, long string) string { return text.Clip(long, limit) },
-		"clock":    func(t time.Time) string { return t.Local().Format("Jan 2, 15:04:05.000") },
+		"clock":    func(t time.Time) string { return t.Local().Format("Jan 2, 15:04:05.000 MST") },
 		"count":    text.Count,
 		"duration": text.RoughDuration,
 		"gapBars":  gapBars,
@@ -41,7 +43,8 @@ func parsePages(names ...string) map[string]*template.Template {
 		"list":     func(items ...any) []any { return items },
 		"number":   func(n int) string { return humanize.Comma(int64(n)) },
 		"relative": text.Relative,
-		"states":   func() []format.State { return inspect.States },
+		"second":   func(t time.Time) string { return t.Local().Format("15:04:05 MST") },
+		"verb":     func(action inspect.Action, state format.State) string { return action.Words(state).Verb },
 		"version":  version.String,
 	}
 	parsed := map[string]*template.Template{}
@@ -54,6 +57,8 @@ func parsePages(names ...string) map[string]*template.Template {
 
 // unknown stands for a figure that cannot be had.
 const unknown = "–"
+
+func byteSize[N int | int64](n N) string { return humanize.IBytes(uint64(max(n, 0))) }
 
 func rate(perSecond float64) string {
 	switch {

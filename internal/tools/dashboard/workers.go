@@ -22,9 +22,9 @@ const (
 
 // workerTable takes its jobs from the in-flight records, since a heartbeat also lists those that have ended since.
 type workerTable struct {
-	rows []workerRow
-	// bytes is the size of the payloads that were read for it.
-	bytes int
+	Rows []workerRow
+	// nextNaming is when the payloads may be read again.
+	nextNaming time.Time
 }
 
 type workerRow struct {
@@ -33,26 +33,18 @@ type workerRow struct {
 }
 
 // Cause says why the worker cannot use all of its slots.
-func (r workerRow) Cause() string { return inspect.DescribeCause(r.Capacity.Slots) }
+func (r workerRow) Cause() string { return r.Capacity.Describe() }
 
 // More counts the running jobs that the row does not name.
 func (r workerRow) More() int { return max(0, r.BusySlots()-len(r.Jobs)) }
 
-func (w watched) workerRows(ctx context.Context) []workerRow {
-	maxAge := sampleEvery/2 + heldPace*time.Duration(w.table.get().Value.bytes)
-	await(ctx, pagePatience, w.table.refresh(ctx, maxAge, w.readTable))
-	if table := w.table.get(); table.Known() && time.Since(table.At) < maxAge+pageAge {
-		return table.Value.rows
+// workerTable returns nil while the workers are not known.
+func (w watched) workerTable(ctx context.Context) *workerTable {
+	await(ctx, pagePatience, w.table.refresh(ctx, sampleEvery/2, w.readTable))
+	if table := w.table.get(); table.Known() && w.vitals.get().Known() {
+		return &table.Value
 	}
-	return bareRows(w.vitals.get().Value.Workers)
-}
-
-func bareRows(workers []store.Worker) []workerRow {
-	rows := make([]workerRow, len(workers))
-	for i, worker := range workers {
-		rows[i].Worker = worker
-	}
-	return rows
+	return nil
 }
 
 func (w watched) readTable(ctx context.Context) (workerTable, error) {
@@ -64,16 +56,29 @@ func (w watched) readTable(ctx context.Context) (workerTable, error) {
 	if err != nil {
 		return workerTable{}, err
 	}
+	table := workerTable{make([]workerRow, len(workers)), w.table.get().Value.nextNaming}
+	for i, worker := range workers {
+		table.Rows[i].Worker = worker
+	}
+	if time.Now().Before(table.nextNaming) {
+		return table, nil
+	}
+	bytes, err := nameJobs(ctx, inspector, table.Rows)
+	table.nextNaming = time.Now().Add(heldPace * time.Duration(bytes))
+	return table, err
+}
+
+// nameJobs fills in the rows' jobs, and returns the size of the payloads that it read.
+func nameJobs(ctx context.Context, inspector *inspect.Inspector, rows []workerRow) (int64, error) {
 	var group errgroup.Group
 	group.SetLimit(heldReaders)
 	var bytes atomic.Int64
-	rows := bareRows(workers)
-	for i, worker := range workers {
-		if worker.BusySlots() == 0 {
+	for i, row := range rows {
+		if row.BusySlots() == 0 || row.Lapsed {
 			continue
 		}
 		group.Go(func() error {
-			for jobs, err := range inspector.HeldBy(ctx, worker, min(jobsPerWorker, worker.BusySlots())) {
+			for jobs, err := range inspector.HeldBy(ctx, row.Worker, min(jobsPerWorker, row.BusySlots())) {
 				if err != nil {
 					return err
 				}
@@ -85,6 +90,6 @@ func (w watched) readTable(ctx context.Context) (workerTable, error) {
 			return nil
 		})
 	}
-	err = group.Wait()
-	return workerTable{rows, int(bytes.Load())}, err
+	err := group.Wait()
+	return bytes.Load(), err
 }

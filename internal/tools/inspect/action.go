@@ -19,16 +19,23 @@ const (
 	Delete Action = "delete"
 )
 
-// ErrGone means that the job moved on before it could be retried or deleted.
-var ErrGone = errors.New("the job has moved on since it was read")
+var (
+	// ErrGone means that the job moved on before it could be retried or deleted.
+	ErrGone = errors.New("the job has moved on since it was read")
+	// ErrUnconfirmed wraps the error of a change that Redis may or may not have made.
+	ErrUnconfirmed = errors.New("the change was not confirmed")
+)
 
 // Refusal returns why the action cannot apply to a job in this state, or nil.
 func (a Action) Refusal(state format.State) error {
-	if state == format.Running || a == Retry && state == format.Waiting {
+	if _, applies := About(state).Actions[a]; !applies {
 		return fmt.Errorf("cannot %s a job that is %s", a, state)
 	}
 	return nil
 }
+
+// Words returns what the action is called in a state to which it applies.
+func (a Action) Words(state format.State) Words { return About(state).Actions[a] }
 
 // Refusal returns why the action cannot apply to the job, or nil.
 func (j *FoundJob) Refusal(action Action) error {
@@ -37,6 +44,9 @@ func (j *FoundJob) Refusal(action Action) error {
 	}
 	return action.Refusal(j.State)
 }
+
+// Repeats reports whether the action would run a job that Resque's web UI has already retried.
+func (j *FoundJob) Repeats(action Action) bool { return action == Retry && j.Retried }
 
 // Apply retries or deletes one job, atomically. It logs a deletion.
 func (i *Inspector) Apply(ctx context.Context, action Action, job FoundJob, log *slog.Logger) error {
@@ -47,10 +57,10 @@ func (i *Inspector) Apply(ctx context.Context, action Action, job FoundJob, log 
 	if err != nil {
 		return err
 	}
-	deleted := deletions{}
-	defer deleted.log(log, i.queue.Config.Name)
-	moved, err := i.move(ctx, action, []FoundJob{job}, sizes[0], deleted)
-	if err == nil && moved == 0 {
+	m := i.newMover(action)
+	defer m.logDeletions(log)
+	err = m.move(ctx, []FoundJob{job}, sizes[0])
+	if err == nil && m.Done == 0 {
 		return ErrGone
 	}
 	return err

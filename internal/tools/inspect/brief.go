@@ -24,6 +24,8 @@ type Brief struct {
 	// Time is that of FoundJob.Time.
 	Time time.Time
 	At   Cursor
+	// Retried means that Resque's web UI has already retried the job.
+	Retried bool
 }
 
 // Brief returns the job's Brief.
@@ -35,5 +37,6 @@ func (j *FoundJob) Brief() Brief {
 	return Brief{
 		Handle: j.Handle(), Class: excerpt(j.Class), List: excerpt(j.List), Args: excerpt(args),
 		ErrorClass: excerpt(j.Failure.Class), Message: excerpt(j.Failure.Message), State: j.State, Time: j.Time(), At: j.At,
+		Retried: j.Retried,
 	}
 }

@@ -18,10 +18,21 @@ type Bulk struct {
 	action  Action
 	filter  Filter
 	counted digests
+	// repeats are left out of counted until IncludeRepeats.
+	repeats digests
 }
 
 // Jobs is how many were counted.
 func (b *Bulk) Jobs() int { return len(b.counted) }
+
+// Repeats is how many more jobs match, and are left out because Resque's web UI has already retried them.
+func (b *Bulk) Repeats() int { return len(b.repeats) }
+
+// IncludeRepeats counts those jobs too.
+func (b *Bulk) IncludeRepeats() {
+	b.counted, b.repeats = append(b.counted, b.repeats...), nil
+	slices.Sort(b.counted)
+}
 
 // Tally says how far the counting, or the carrying out, of a Bulk has come.
 type Tally struct {
@@ -29,6 +40,8 @@ type Tally struct {
 	Done int
 	// Gone jobs were counted, and had moved on before their turn. It is zero until the end.
 	Gone int
+	// Unconfirmed jobs were in a call that got no reply, so any number of them may have been acted on too.
+	Unconfirmed int
 	Progress
 }
 
@@ -55,9 +68,12 @@ func (i *Inspector) CountFor(ctx context.Context, action Action, filter Filter, 
 			return nil, err
 		}
 		for _, job := range batch.Jobs {
-			if job.Refusal(action) != nil || job.List == "" && !named {
+			switch {
+			case job.Refusal(action) != nil || job.List == "" && !named:
 				bulk.Skipped++
-			} else {
+			case job.Repeats(action):
+				bulk.repeats = append(bulk.repeats, digestOf(&job))
+			default:
 				bulk.counted = append(bulk.counted, digestOf(&job))
 			}
 		}
@@ -70,29 +86,27 @@ func (i *Inspector) CountFor(ctx context.Context, action Action, filter Filter, 
 // ApplyAll carries out a Bulk, atomically for each job, and misses none that stays where it was counted.
 // It logs what it deletes. report gets the tally after every batch, and the tally holds even after an error.
 func (i *Inspector) ApplyAll(ctx context.Context, bulk *Bulk, log *slog.Logger, report func(Tally)) (Tally, error) {
-	var tally Tally
 	left := bulk.Jobs()
 	if left == 0 {
-		return tally, nil
+		return Tally{}, nil
 	}
-	deleted := deletions{}
-	defer deleted.log(log, i.queue.Config.Name)
+	m := i.newMover(bulk.action)
+	defer m.logDeletions(log)
 	for batch, err := range i.search(ctx, bulk.filter, Cursor{}, true) {
 		if err != nil {
-			return tally, err
+			return m.Tally, err
 		}
+		m.Progress = batch.Progress
 		jobs := slices.DeleteFunc(batch.Jobs, func(job FoundJob) bool { return !bulk.counted.take(digestOf(&job)) })
-		moved, err := i.move(ctx, bulk.action, jobs, batch.size, deleted)
-		tally.Done, tally.Progress = tally.Done+moved, batch.Progress
-		if err != nil {
-			return tally, err
+		if err := m.move(ctx, jobs, batch.size); err != nil {
+			return m.Tally, err
 		}
-		report(tally)
+		report(m.Tally)
 		left -= len(jobs)
 		if left == 0 {
 			break
 		}
 	}
-	tally.Gone = bulk.Jobs() - tally.Done
-	return tally, nil
+	m.Gone = bulk.Jobs() - m.Done
+	return m.Tally, nil
 }

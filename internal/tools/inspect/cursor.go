@@ -22,6 +22,9 @@ type Cursor struct {
 // IsZero reports whether the cursor names no place.
 func (c Cursor) IsZero() bool { return c.state == "" }
 
+// State is that of the jobs at the place.
+func (c Cursor) State() format.State { return c.state }
+
 // String returns what ParseCursor reads.
 func (c Cursor) String() string {
 	if c.IsZero() {

@@ -45,7 +45,7 @@ func withName(names []string, name string) []string {
 	}
 }
 
-func (d deletions) log(log *slog.Logger, queue string) {
+func (d deletions) log(log *slog.Logger, message, queue string) {
 	for _, state := range States {
 		sum := d[state]
 		if sum.jobs == 0 {
@@ -55,6 +55,6 @@ func (d deletions) log(log *slog.Logger, queue string) {
 		if sum.jobs == 1 {
 			facts = append(facts, "id", sum.id)
 		}
-		log.Info("deleted by hand", facts...)
+		log.Info(message, facts...)
 	}
 }

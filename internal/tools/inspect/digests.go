@@ -14,7 +14,7 @@ const taken = 1
 
 var digestSeed = maphash.MakeSeed()
 
-// digestOf changes when the job fails again, moves, or is given another due time.
+// digestOf is a quicker FoundJob.Version, good only within this process.
 func digestOf(job *FoundJob) uint64 {
 	return maphash.Comparable(digestSeed, [...]string{job.from.Key, job.At.Score, job.Member}) &^ taken
 }

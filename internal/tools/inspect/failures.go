@@ -3,7 +3,9 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"hash/maphash"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,7 +13,8 @@ import (
 	"github.com/drover-queue/drover/internal/core/text"
 )
 
-const maxGroups = 200
+// A Summary has the shownGroups largest groups. Every group is counted, but names and messages are kept only for the largest few thousand.
+const shownGroups, keptGroups = 200, 2000
 
 // GroupKey is what the jobs of a Group share.
 type GroupKey struct {
@@ -28,7 +31,7 @@ func (j *FoundJob) groupKey() GroupKey {
 type Group struct {
 	GroupKey
 	Jobs int `json:"jobs"`
-	// Message is that of the Latest failure.
+	// Message is that of the Latest failure, unless the group was forgotten for a time.
 	Message string    `json:"message"`
 	Latest  time.Time `json:"latest,omitzero"`
 }
@@ -36,8 +39,8 @@ type Group struct {
 // Summary is the groups found so far, largest first.
 type Summary struct {
 	Groups []Group
-	// Ungrouped counts the jobs for whose group there was no room.
-	Ungrouped int
+	// SmallerGroups are left out, and have Ungrouped jobs among them.
+	SmallerGroups, Ungrouped int
 	Progress
 	// Complete marks the last Summary.
 	Complete bool
@@ -46,7 +49,7 @@ type Summary struct {
 // Failures groups the jobs that match. It yields a Summary ten times a second, until one is Complete.
 func (i *Inspector) Failures(ctx context.Context, filter Filter) iter.Seq2[Summary, error] {
 	return func(yield func(Summary, error) bool) {
-		tally := groupTally{index: map[GroupKey]int{}}
+		tally := groupTally{counts: map[uint64]groupCount{}, kept: map[GroupKey]*Group{}}
 		reported := time.Now()
 		for batch, err := range i.search(ctx, filter, Cursor{}, true) {
 			if err != nil {
@@ -56,48 +59,78 @@ func (i *Inspector) Failures(ctx context.Context, filter Filter) iter.Seq2[Summa
 			for n := range batch.Jobs {
 				tally.add(&batch.Jobs[n])
 			}
-			tally.Progress = batch.Progress
+			tally.progress = batch.Progress
 			if time.Since(reported) >= reportEvery {
 				reported = time.Now()
-				if !yield(tally.sorted(), nil) {
+				if !yield(tally.summary(false), nil) {
 					return
 				}
 			}
 		}
-		tally.Complete = true
-		yield(tally.sorted(), nil)
+		yield(tally.summary(true), nil)
 	}
 }
 
 type groupTally struct {
-	Summary
-	index map[GroupKey]int
+	jobs     int
+	progress Progress
+	// counts goes by a digest of the GroupKey.
+	counts map[uint64]groupCount
+	kept   map[GroupKey]*Group
+}
+
+type groupCount struct {
+	jobs   int
+	latest time.Time
 }
 
 func (t *groupTally) add(job *FoundJob) {
 	key := job.groupKey()
-	n, known := t.index[key]
-	if !known {
-		n = len(t.Groups)
-		if n == maxGroups {
-			t.Ungrouped++
-			return
-		}
-		// Copies, or the group would keep the whole payload alive.
-		key = GroupKey{strings.Clone(key.Class), strings.Clone(key.ErrorClass)}
-		t.index[key], t.Groups = n, append(t.Groups, Group{GroupKey: key})
+	digest := maphash.Comparable(digestSeed, key)
+	count := t.counts[digest]
+	isLatest := count.jobs == 0 || job.FailedAt.After(count.latest)
+	if isLatest {
+		count.latest = job.FailedAt
 	}
-	group := &t.Groups[n]
-	group.Jobs++
-	if group.Jobs == 1 || job.FailedAt.After(group.Latest) {
-		group.Latest, group.Message = job.FailedAt, excerpt(job.Failure.Message)
+	count.jobs++
+	t.counts[digest] = count
+	t.jobs++
+
+	group := t.kept[key]
+	if group == nil {
+		t.makeRoom()
+		// Copies, or the group would keep the whole payload alive.
+		group = &Group{GroupKey: GroupKey{strings.Clone(key.Class), strings.Clone(key.ErrorClass)}}
+		t.kept[group.GroupKey] = group
+	}
+	if isLatest || group.Jobs == 0 {
+		group.Message = excerpt(job.Failure.Message)
+	}
+	group.Jobs, group.Latest = count.jobs, count.latest
+}
+
+// makeRoom forgets small groups. Such a group can become large only by another job, which brings it back.
+func (t *groupTally) makeRoom() {
+	if len(t.kept) < 2*keptGroups {
+		return
+	}
+	for _, group := range t.largestFirst()[keptGroups:] {
+		delete(t.kept, group.GroupKey)
 	}
 }
 
-func (t *groupTally) sorted() Summary {
-	summary := t.Summary
-	summary.Groups = slices.SortedFunc(slices.Values(t.Groups), func(a, b Group) int {
+func (t *groupTally) largestFirst() []*Group {
+	return slices.SortedFunc(maps.Values(t.kept), func(a, b *Group) int {
 		return cmp.Or(cmp.Compare(b.Jobs, a.Jobs), cmp.Compare(a.Class, b.Class), cmp.Compare(a.ErrorClass, b.ErrorClass))
 	})
+}
+
+func (t *groupTally) summary(complete bool) Summary {
+	shown := t.largestFirst()[:min(len(t.kept), shownGroups)]
+	summary := Summary{SmallerGroups: len(t.counts) - len(shown), Ungrouped: t.jobs, Progress: t.progress, Complete: complete}
+	for _, group := range shown {
+		summary.Groups = append(summary.Groups, *group)
+		summary.Ungrouped -= group.Jobs
+	}
 	return summary
 }

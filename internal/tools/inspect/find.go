@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
 )
@@ -14,73 +14,89 @@ import (
 // ErrNotFound means that the Queue has no such job. A job that succeeds leaves nothing behind.
 var ErrNotFound = errors.New("no such job")
 
-// AmbiguousError means that several jobs' handles start with the text given.
-type AmbiguousError struct {
-	// Handles are the first few.
-	Handles []string
-}
-
-func (e *AmbiguousError) Error() string {
-	return fmt.Sprintf("several jobs match, such as %q", e.Handles)
-}
-
-const (
-	maxCandidates = 5
-	// searchAgainWithin is how quick a fruitless search must be to be repeated, in case the job moved behind it.
-	searchAgainWithin = time.Second
-)
-
-// findOrder tries the likely and small places first, then follows a job on its way to a worker.
-var findOrder = []format.State{format.Running, format.Dead, format.Retrying, format.Scheduled, format.Waiting, format.Running}
-
-// Find returns the job with this handle, or the only one whose handle starts so.
+// Find returns the job with exactly this handle.
 // near, if not zero, is the FoundJob.At of an earlier sighting, and spares a long search.
 func (i *Inspector) Find(ctx context.Context, handle string, near Cursor) (FoundJob, error) {
-	handle = strings.TrimSpace(handle)
-	if handle == "" {
+	return i.first(ctx, Filter{States: SearchOrder, Handle: handle}, near, func(job *FoundJob) bool { return job.Handle() == handle })
+}
+
+// FindUnchanged returns the job that was seen at a place with this handle and Version, or else ErrGone.
+func (i *Inspector) FindUnchanged(ctx context.Context, handle, version string, at Cursor) (FoundJob, error) {
+	if at.IsZero() {
+		return FoundJob{}, ErrGone
+	}
+	job, err := i.first(ctx, Filter{States: []format.State{at.state}, Handle: handle}, at, func(job *FoundJob) bool { return job.Version() == version })
+	if errors.Is(err, ErrNotFound) {
+		err = ErrGone
+	}
+	return job, err
+}
+
+func (i *Inspector) first(ctx context.Context, filter Filter, near Cursor, wanted func(*FoundJob) bool) (FoundJob, error) {
+	if filter.Handle == "" {
 		return FoundJob{}, ErrNotFound
 	}
 	if !near.IsZero() {
-		for batch, err := range i.Search(ctx, Filter{States: []format.State{near.state}, Handle: handle}, near) {
+		for batch, err := range i.Search(ctx, filter, near) {
 			if err != nil {
 				return FoundJob{}, err
 			}
-			if len(batch.Jobs) > 0 && batch.Jobs[0].Handle() == handle {
+			if len(batch.Jobs) > 0 && wanted(&batch.Jobs[0]) {
 				return batch.Jobs[0], nil
 			}
 			break
 		}
 	}
-	start := time.Now()
-	job, err := i.find(ctx, handle)
-	if errors.Is(err, ErrNotFound) && time.Since(start) < searchAgainWithin {
-		return i.find(ctx, handle)
+	for job, err := range i.Jobs(ctx, filter) {
+		if err != nil || wanted(&job) {
+			return job, err
+		}
 	}
-	return job, err
+	return FoundJob{}, ErrNotFound
 }
 
-func (i *Inspector) find(ctx context.Context, prefix string) (FoundJob, error) {
+// AmbiguousError means that a text is no job's handle, and does not single out one of those that start with it.
+type AmbiguousError struct {
+	Text string
+	// Handles are the first few.
+	Handles []string
+}
+
+func (e *AmbiguousError) Error() string {
+	if len(e.Handles) > 1 {
+		return fmt.Sprintf("several jobs match, such as %q", e.Handles)
+	}
+	return fmt.Sprintf("no job has the id %q; if you mean %q, give that in full", e.Text, e.Handles[0])
+}
+
+const (
+	maxCandidates = 5
+	minShortID    = 6
+)
+
+// randomID matches the ids of Sidekiq, php-resque old and new, and Drover, and UUIDs. Only
+// those may be shortened. Others start one another: once job 41 has gone, 41 must not name 412.
+var randomID = regexp.MustCompile(
+	`^([[:xdigit:]]{24}|[[:xdigit:]]{32}|[[:xdigit:]]{14}\.\d{8}|` + handlePrefix + `[[:xdigit:]]{16}|[[:xdigit:]]{8}(-[[:xdigit:]]{4}){3}-[[:xdigit:]]{12})$`)
+
+// FindTyped returns the job that a person means: the one with this handle, or the only one whose random handle starts so.
+func (i *Inspector) FindTyped(ctx context.Context, text string) (FoundJob, error) {
 	var latest FoundJob
 	var handles []string
-	for job, err := range i.Jobs(ctx, Filter{States: findOrder, Handle: prefix}) {
-		if err != nil {
-			return FoundJob{}, err
-		}
+	text = strings.TrimSpace(text)
+	job, err := i.first(ctx, Filter{States: SearchOrder, Handle: text}, Cursor{}, func(job *FoundJob) bool {
 		handle := job.Handle()
-		if handle == prefix {
-			return job, nil
-		}
-		// The search goes on even so: short ids, such as numbers, can start one another.
 		if len(handles) < maxCandidates && !slices.Contains(handles, handle) {
-			latest, handles = job, append(handles, handle)
+			latest, handles = *job, append(handles, handle)
 		}
-	}
-	switch len(handles) {
-	case 0:
-		return FoundJob{}, ErrNotFound
-	case 1:
+		return handle == text
+	})
+	switch {
+	case !errors.Is(err, ErrNotFound) || len(handles) == 0:
+		return job, err
+	case len(handles) == 1 && len(text) >= minShortID && randomID.MatchString(handles[0]):
 		return latest, nil
 	default:
-		return FoundJob{}, &AmbiguousError{handles}
+		return FoundJob{}, &AmbiguousError{text, handles}
 	}
 }

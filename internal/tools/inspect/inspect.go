@@ -14,17 +14,27 @@ import (
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
-// States lists the states in the order of a job's life.
-var States = []format.State{format.Waiting, format.Running, format.Scheduled, format.Retrying, format.Dead}
-
 // Inspector looks at one Queue. It holds no state, and is safe for concurrent use.
 type Inspector struct {
 	queue *store.Queue
 	keys  *format.Keys
+	// earlier Queues on the same keys show the jobs that they have in common with this one.
+	earlier []config.Queue
 }
 
 // New returns an Inspector. It does no I/O.
 func New(queue *store.Queue) *Inspector { return &Inspector{queue: queue, keys: queue.Format.Keys()} }
+
+// After returns an Inspector that leaves out the stored jobs that the others show, so that together they show each once.
+func (i *Inspector) After(others []*Inspector) *Inspector {
+	after := New(i.queue)
+	for _, other := range others {
+		if other.queue.Conn == i.queue.Conn && other.keys.Own == i.keys.Own {
+			after.earlier = append(after.earlier, other.queue.Config)
+		}
+	}
+	return after
+}
 
 // Now returns Redis's time, against which the times of jobs should be read.
 func (i *Inspector) Now(ctx context.Context) (time.Time, error) { return i.queue.Now(ctx) }
@@ -32,13 +42,6 @@ func (i *Inspector) Now(ctx context.Context) (time.Time, error) { return i.queue
 // Settings returns what was last published, or nil.
 func (i *Inspector) Settings(ctx context.Context) (*config.Settings, error) {
 	return i.queue.Settings(ctx)
-}
-
-// shared returns the collection in which all Queues keep their scheduled, retrying or dead jobs.
-func (i *Inspector) shared(state format.State) format.Collection {
-	return map[format.State]format.Collection{
-		format.Scheduled: i.keys.Scheduled, format.Retrying: i.keys.Retrying, format.Dead: i.keys.Dead,
-	}[state]
 }
 
 // bucketIndex returns the sorted set that names the buckets of delayed jobs, if a state has any.

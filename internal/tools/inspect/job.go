@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
 
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
 )
@@ -34,6 +36,8 @@ type FoundJob struct {
 	At Cursor
 
 	from format.Collection
+	// lastSeen is when an orphaned job's worker last answered.
+	lastSeen time.Time
 }
 
 // Handle names the job: its id or, if it has none, a digest of its stored text.
@@ -41,23 +45,19 @@ func (j *FoundJob) Handle() string {
 	if j.ID != "" && len(j.ID) <= maxID {
 		return strings.Clone(j.ID) // A part of the payload would keep all of it in memory.
 	}
-	sum := sha256.Sum256([]byte(j.Member))
-	return handlePrefix + hex.EncodeToString(sum[:8])
+	return handlePrefix + shortDigest(j.Member)
 }
 
-// Time is the moment that matters in the job's state: when it was enqueued, started, is due, or died. It may be zero.
-func (j *FoundJob) Time() time.Time {
-	switch j.State {
-	case format.Waiting:
-		return j.EnqueuedAt
-	case format.Running:
-		return j.Started
-	case format.Dead:
-		return j.FailedAt
-	default:
-		return j.Due
-	}
+// Version changes whenever the job moves, fails again or is given another due time.
+func (j *FoundJob) Version() string { return shortDigest(j.from.Key, j.At.Score, j.Member) }
+
+func shortDigest(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:8])
 }
+
+// Time is the moment that matters in the job's state, which StateInfo.Event names. It may be zero.
+func (j *FoundJob) Time() time.Time { return About(j.State).time(j) }
 
 // open reads a member. list is empty unless the collection says which list the job belongs to.
 func (i *Inspector) open(from format.Collection, member, list string) FoundJob {
@@ -72,5 +72,6 @@ func (i *Inspector) open(from format.Collection, member, list string) FoundJob {
 
 // shows reports whether the Queue lists the job. One that names no list is shown by all, or nobody would see it.
 func (i *Inspector) shows(job *FoundJob) bool {
-	return job.List == "" || i.queue.Config.Serves(job.List)
+	serves := func(queue config.Queue) bool { return job.List == "" || queue.Serves(job.List) }
+	return serves(i.queue.Config) && !slices.ContainsFunc(i.earlier, serves)
 }

@@ -3,6 +3,8 @@ package inspect
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -18,51 +20,83 @@ const (
 	maxListWalk        = 200_000
 )
 
-// move acts on jobs of one collection, of the given size, and counts those that were still there.
+// mover carries out one action, and keeps its tally.
+type mover struct {
+	*Inspector
+	Tally
+	action Action
+	// unconfirmed deletions may or may not have been made.
+	deleted, unconfirmed deletions
+}
+
+func (i *Inspector) newMover(action Action) *mover {
+	return &mover{Inspector: i, action: action, deleted: deletions{}, unconfirmed: deletions{}}
+}
+
+func (m *mover) logDeletions(log *slog.Logger) {
+	m.deleted.log(log, "deleted by hand", m.queue.Config.Name)
+	m.unconfirmed.log(log, "perhaps deleted by hand, as Redis did not confirm it", m.queue.Config.Name)
+}
+
+// move acts on those jobs that are still in their collection, which has the given size.
 // The jobs come from one read, which is what bounds a call in bytes.
-func (i *Inspector) move(ctx context.Context, action Action, jobs []FoundJob, size int, deleted deletions) (done int, err error) {
+func (m *mover) move(ctx context.Context, jobs []FoundJob, size int) error {
 	if len(jobs) == 0 {
-		return 0, nil
+		return nil
 	}
-	from, part := jobs[0].from, jobs[0].At.part
-	now, err := i.queue.Now(ctx)
+	now, err := m.queue.Now(ctx)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	perCall := maxMoves
-	if from.Kind == format.List {
+	if jobs[0].from.Kind == format.List {
 		// Far ones go first, so that no removal shifts a job that is still to go.
 		jobs = slices.SortedFunc(slices.Values(jobs), func(a, b FoundJob) int { return cmp.Compare(b.At.Offset, a.At.Offset) })
 		depth := min(jobs[0].At.Offset, size-jobs[0].At.Offset)
 		perCall = max(minMoves, min(maxMoves, maxListWalk/max(1, depth)))
 	}
+	doneBefore := m.Done
 	for chunk := range slices.Chunk(jobs, perCall) {
-		moves := make([]store.Move, len(chunk))
-		for n := range chunk {
-			moves[n] = i.plan(action, &chunk[n], size-done, now)
-		}
-		// A call that was cut short by Ctrl-C could delete jobs that no tally or log would show.
-		results, refusal, err := i.queue.Move(context.WithoutCancel(ctx), from, moves)
-		for n, result := range results {
-			if result != store.Done {
-				continue
-			}
-			done++
-			if action == Delete {
-				deleted.add(&chunk[n])
-			}
-		}
-		if slices.Contains(results, store.Blocked) {
-			err = refusal
-		}
-		if err != nil {
-			return done, err
+		if err := m.call(ctx, chunk, size-(m.Done-doneBefore), now); err != nil {
+			return err
 		}
 	}
 	if inBucket(&jobs[0]) {
-		return done, i.queue.RetireBucket(ctx, part)
+		return m.queue.RetireBucket(ctx, jobs[0].At.part)
 	}
-	return done, nil
+	return nil
+}
+
+func (m *mover) call(ctx context.Context, jobs []FoundJob, size int, now time.Time) error {
+	moves := make([]store.Move, len(jobs))
+	for n := range jobs {
+		moves[n] = m.plan(m.action, &jobs[n], size, now)
+	}
+	// A call that was cut short by Ctrl-C would leave its jobs unconfirmed.
+	results, refusal, err := m.queue.Move(context.WithoutCancel(ctx), jobs[0].from, moves)
+	if err != nil && !store.IsRefusal(err) {
+		m.Unconfirmed = len(jobs)
+		for n := range jobs {
+			m.noteDeletion(m.unconfirmed, &jobs[n])
+		}
+		return fmt.Errorf("%w: %w", ErrUnconfirmed, err)
+	}
+	for n, result := range results {
+		if result == store.Done {
+			m.Done++
+			m.noteDeletion(m.deleted, &jobs[n])
+		}
+	}
+	if slices.Contains(results, store.Blocked) {
+		return refusal
+	}
+	return err
+}
+
+func (m *mover) noteDeletion(among deletions, job *FoundJob) {
+	if m.action == Delete {
+		among.add(job)
+	}
 }
 
 func inBucket(job *FoundJob) bool {

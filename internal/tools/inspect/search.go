@@ -29,7 +29,11 @@ type Batch struct {
 // unless the filter is narrow: then they come newest first, because only in
 // that order can no job be missed while workers take from the list.
 func (i *Inspector) Search(ctx context.Context, filter Filter, from Cursor) iter.Seq2[Batch, error] {
-	return i.search(ctx, filter, from, filter.Narrow())
+	search := i.search(ctx, filter, from, filter.Narrow())
+	if filter.Narrow() && from.IsZero() && len(filter.states()) == len(States) {
+		return i.withRecheck(ctx, filter, search)
+	}
+	return search
 }
 
 func (i *Inspector) search(ctx context.Context, filter Filter, from Cursor, exhaustive bool) iter.Seq2[Batch, error] {
@@ -40,7 +44,7 @@ func (i *Inspector) search(ctx context.Context, filter Filter, from Cursor, exha
 			if w.from.state != state {
 				w.from = Cursor{}
 			}
-			if !w.state(ctx, state) {
+			if info := About(state); !info.walk(w, ctx, info) {
 				return
 			}
 		}
@@ -75,6 +79,8 @@ type Page struct {
 	Complete bool
 	// Next is where the following page starts. It is zero after the last.
 	Next Cursor
+	// Elsewhere means that nothing matched in the states that were asked for, and that Jobs are from others.
+	Elsewhere bool
 }
 
 // Page fills a page of up to limit jobs. It yields the page so far ten times a second, until it is Complete.
@@ -102,7 +108,30 @@ func (i *Inspector) Page(ctx context.Context, filter Filter, from Cursor, limit 
 				}
 			}
 		}
+		if len(page.Jobs) == 0 && from.IsZero() && filter.Narrow() && len(filter.states()) < len(States) {
+			if err := i.fillFromElsewhere(ctx, filter, &page, limit); err != nil {
+				yield(Page{}, err)
+				return
+			}
+		}
 		page.Complete = true
 		yield(page, nil)
 	}
+}
+
+// fillFromElsewhere looks for jobs that have left the state in which they were sought.
+func (i *Inspector) fillFromElsewhere(ctx context.Context, filter Filter, page *Page, limit int) error {
+	for batch, err := range i.recheck(ctx, filter, map[string]bool{}) {
+		if err != nil {
+			return err
+		}
+		for _, job := range batch.Jobs {
+			if len(page.Jobs) == limit {
+				return nil
+			}
+			page.Jobs = append(page.Jobs, job.Brief())
+			page.Elsewhere = page.Elsewhere || !slices.Contains(filter.States, job.State)
+		}
+	}
+	return nil
 }

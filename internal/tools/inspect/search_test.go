@@ -146,29 +146,96 @@ func TestResquesDelayedJobsAreScheduled(t *testing.T) {
 	assert.Equal(t, inspect.Count{Jobs: 20}, counts.Scheduled)
 }
 
-func TestFindsAJobByItsHandleOrTheStartOfIt(t *testing.T) {
+func TestOnlyARandomIDMayBeShortened(t *testing.T) {
 	r := newRig(t, config.Resque)
-	r.write(r.keys.Push(ours, `{"class":"A","id":"12"}`, `{"class":"B","id":"123"}`, `{"class":"C","id":"124a"}`, `{"class":"D"}`)...)
-	r.write(r.keys.Push(theirs, `{"class":"E","id":"9"}`)...)
+	const random = "41ab5f2c9a0011223344aabb"
+	r.write(r.keys.Push(ours, `{"class":"A","id":"12"}`, `{"class":"B","id":"123"}`, `{"class":"C","id":"order-412"}`,
+		`{"class":"D"}`, `{"class":"E","id":"`+random+`"}`)...)
+	r.write(r.keys.Push(theirs, `{"class":"F","id":"9"}`)...)
 	jobs := r.list(in(format.Waiting))
 	anonymous := jobs[3].Handle()
-	for handle, class := range map[string]string{"12": "A", "123": "B", "124": "C", anonymous: "D", anonymous[:8]: "D"} {
-		for _, near := range []inspect.Cursor{{}, jobs[1].At} {
-			job, err := r.Find(t.Context(), handle+"\n", near)
-			require.NoError(t, err, handle)
-			assert.Equal(t, class, job.Class, handle)
-		}
+	for typed, class := range map[string]string{"12": "A", "123": "B", anonymous: "D", anonymous[:8]: "D", random[:6]: "E"} {
+		job, err := r.FindTyped(t.Context(), typed+"\n")
+		require.NoError(t, err, typed)
+		assert.Equal(t, class, job.Class, typed)
 	}
 	assert.Len(t, r.list(inspect.Filter{Text: anonymous}), 1)
 
-	var ambiguous *inspect.AmbiguousError
-	_, err := r.Find(t.Context(), "1", inspect.Cursor{})
-	require.ErrorAs(t, err, &ambiguous)
-	assert.ElementsMatch(t, []string{"12", "123", "124a"}, ambiguous.Handles)
-	for _, handle := range []string{"9", ""} {
-		_, err = r.Find(t.Context(), handle, inspect.Cursor{})
-		assert.ErrorIs(t, err, inspect.ErrNotFound)
+	for typed, handles := range map[string][]string{"1": {"12", "123"}, "order-41": {"order-412"}, "41": {random}} {
+		var ambiguous *inspect.AmbiguousError
+		_, err := r.FindTyped(t.Context(), typed)
+		require.ErrorAs(t, err, &ambiguous)
+		assert.ElementsMatch(t, handles, ambiguous.Handles)
 	}
+	for _, handle := range []string{"9", "", "order-41", random[:6]} {
+		for _, near := range []inspect.Cursor{{}, jobs[2].At} {
+			_, err := r.Find(t.Context(), handle, near)
+			assert.ErrorIs(t, err, inspect.ErrNotFound)
+		}
+	}
+}
+
+func TestAVersionNamesOneOfTheRecordsThatShareAnID(t *testing.T) {
+	r := newRig(t, config.Resque)
+	record := func(message string) string {
+		return `{"payload":{"class":"A","id":"7"},"queue":"mail","error":"` + message + `"}`
+	}
+	r.write(format.Write{"RPUSH", r.keys.Dead.Key, record("first")})
+	seen := r.list(in(format.Dead))[0]
+	r.write(format.Write{"RPUSH", r.keys.Dead.Key, record("second")}, format.Write{"LPUSH", r.keys.Dead.Key, record("other")})
+	job, err := r.FindUnchanged(t.Context(), "7", seen.Version(), seen.At)
+	require.NoError(t, err)
+	assert.Equal(t, "first", job.Failure.Message)
+
+	require.NoError(t, r.Apply(t.Context(), inspect.Delete, job, noLog))
+	_, err = r.FindUnchanged(t.Context(), "7", seen.Version(), seen.At)
+	assert.ErrorIs(t, err, inspect.ErrGone)
+}
+
+func TestSearchFindsAJobThatMovesBehindIt(t *testing.T) {
+	eachFormat(t, func(r *rig) {
+		for _, to := range []format.State{format.Dead, format.Retrying, format.Scheduled} {
+			r.write(format.Write{"FLUSHDB"})
+			r.write(r.put(format.Waiting, ours, "Needle", "[]", 0)...)
+			r.fill(format.Waiting, 1000, 1)
+			var found []format.State
+			moved := false
+			for batch, err := range r.Search(r.Context(), inspect.Filter{States: inspect.SearchOrder, Text: "needle"}, inspect.Cursor{}) {
+				require.NoError(r, err)
+				for _, job := range batch.Jobs {
+					found = append(found, job.State)
+				}
+				if batch.Read > 0 && !moved {
+					moved = true
+					r.write(format.Write{"DEL", r.keys.List(ours).Key})
+					r.write(r.put(to, ours, "Needle", "[]", 0)...)
+				}
+			}
+			assert.Equal(r, []format.State{to}, found)
+		}
+	})
+}
+
+func TestTheLargestGroupIsFirstAmongThousands(t *testing.T) {
+	r := newRig(t, config.Sidekiq)
+	var writes []format.Write
+	for n := range 5000 {
+		class := fmt.Sprint("Rare", n)
+		// Its newest job comes long before the others, so the group is forgotten in between.
+		if n < 9 || n == 4999 {
+			class = "Zoo"
+		}
+		writes = append(writes, r.put(format.Dead, ours, class, "[]", n)...)
+	}
+	r.write(writes...)
+	var summary inspect.Summary
+	var err error
+	for summary, err = range r.Failures(t.Context(), in(format.Dead)) {
+		require.NoError(t, err)
+	}
+	largest := summary.Groups[0]
+	assert.Equal(t, []any{"Zoo", 10, 4791, 4791}, []any{largest.Class, largest.Jobs, summary.SmallerGroups, summary.Ungrouped})
+	assert.WithinDuration(t, at(4999), largest.Latest, 0)
 }
 
 func TestUnreadableJobsAreVisible(t *testing.T) {

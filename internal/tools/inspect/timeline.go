@@ -44,6 +44,8 @@ type Timeline struct {
 	Next Gap `json:"next"`
 	// Due is when that run is or was due, or zero if that is not known.
 	Due time.Time `json:"due,omitzero"`
+	// Attempts counts those that have failed, so the next run is number Attempts+1.
+	Attempts int `json:"attempts"`
 	// Crashes counts the processes that have died holding the job since a run of it last ended.
 	Crashes int `json:"crashes,omitempty"`
 	// Notes say in sentences what the job's marks mean.
@@ -57,6 +59,9 @@ const stockClockSlack = time.Second
 func (j *FoundJob) Timeline(now time.Time) Timeline {
 	trail := j.Trail()
 	timeline := Timeline{Crashes: trail.Crashes, Notes: describeMarks(trail.Marks)}
+	if j.Retried {
+		timeline.Notes = append(timeline.Notes, "Resque's web UI has already retried this job, and kept this record. Retrying it runs it once more.")
+	}
 	var last format.Attempt
 	add := func(step Step) {
 		step.Omitted = max(0, step.Number-last.Number-1)
@@ -64,7 +69,11 @@ func (j *FoundJob) Timeline(now time.Time) Timeline {
 			last = format.Attempt{}
 		}
 		step.Gap = gapAfter(last, step.Due, step.Started)
-		timeline.Steps, last = append(timeline.Steps, step), step.Attempt
+		last = step.Attempt
+		// A retry by hand gives an attempt back, so the stored numbers can repeat.
+		timeline.Attempts += step.Omitted + 1
+		step.Number = timeline.Attempts
+		timeline.Steps = append(timeline.Steps, step)
 	}
 	for _, attempt := range trail.History {
 		add(Step{Attempt: attempt})
@@ -72,6 +81,7 @@ func (j *FoundJob) Timeline(now time.Time) Timeline {
 	if j.failedAfter(last) {
 		add(Step{Attempt: j.stockAttempt(last.Number), Stock: true})
 	}
+	timeline.Attempts = max(timeline.Attempts, j.Failures)
 	if j.State == format.Dead {
 		return timeline
 	}

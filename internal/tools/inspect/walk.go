@@ -31,22 +31,16 @@ func (w *walk) fail(err error) bool {
 	return false
 }
 
-func (w *walk) state(ctx context.Context, state format.State) bool {
-	switch state {
-	case format.Waiting:
-		return w.lists(ctx)
-	case format.Running:
-		return w.workers(ctx)
-	default:
-		index, hasBuckets := w.bucketIndex(state)
-		if !hasBuckets {
-			return w.collection(ctx, w.shared(state), "")
-		}
-		return (w.from.part != "" || w.collection(ctx, w.shared(state), "")) && w.buckets(ctx, index)
+func (w *walk) sharedSet(ctx context.Context, state *StateInfo) bool {
+	set := state.set(w.keys)
+	index, hasBuckets := w.bucketIndex(state.State)
+	if !hasBuckets {
+		return w.collection(ctx, set, "")
 	}
+	return (w.from.part != "" || w.collection(ctx, set, "")) && w.buckets(ctx, index)
 }
 
-func (w *walk) lists(ctx context.Context) bool {
+func (w *walk) lists(ctx context.Context, _ *StateInfo) bool {
 	lists, err := w.queue.Lists(ctx)
 	if err != nil {
 		return w.fail(err)

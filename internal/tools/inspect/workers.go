@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/redis/scan"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
@@ -19,7 +20,8 @@ func (i *Inspector) Workers(ctx context.Context) ([]store.Worker, error) { retur
 // Those that it took first, and so runs, come first.
 func (i *Inspector) HeldBy(ctx context.Context, worker store.Worker, limit int) iter.Seq2[[]FoundJob, error] {
 	return func(yield func([]FoundJob, error) bool) {
-		busy, offset := slices.Clone(worker.Busy), 0
+		busy := slices.SortedStableFunc(slices.Values(worker.Busy), func(a, b store.RunningJob) int { return a.Started.Compare(b.Started) })
+		offset := 0
 		for held, err := range i.queue.HeldJobs(ctx, worker.ID, limit) {
 			jobs := make([]FoundJob, len(held))
 			for n, taken := range held {
@@ -35,9 +37,12 @@ func (i *Inspector) HeldBy(ctx context.Context, worker store.Worker, limit int) 
 	}
 }
 
-// claimStart takes the job's entry out of a worker's heartbeat, so that jobs without an id each get their own.
+// claimStart takes the job's entry out of a worker's heartbeat. A worker makes up an id for
+// a job that has none, so such jobs get the entries of their class in the order of starting.
 func claimStart(busy *[]store.RunningJob, job *FoundJob) time.Time {
-	n := slices.IndexFunc(*busy, func(b store.RunningJob) bool { return b.ID == job.ID && b.Class == job.Class })
+	n := slices.IndexFunc(*busy, func(b store.RunningJob) bool {
+		return b.Class == job.Class && (b.ID == job.ID || job.ID == "" && b.List == job.List)
+	})
 	if n < 0 {
 		return time.Time{}
 	}
@@ -46,25 +51,29 @@ func claimStart(busy *[]store.RunningJob, job *FoundJob) time.Time {
 	return started
 }
 
-func (w *walk) workers(ctx context.Context) bool {
+// workers walks the running jobs or the orphaned ones, which differ only in their worker's lease.
+func (w *walk) workers(ctx context.Context, state *StateInfo) bool {
 	workers, err := w.Workers(ctx)
 	if err != nil {
 		return w.fail(err)
 	}
 	for _, worker := range workers {
-		if worker.ID >= w.from.part && !w.worker(ctx, worker) {
+		if worker.ID >= w.from.part && worker.Lapsed == (state.State == Orphaned) && !w.worker(ctx, worker, state.State) {
 			return false
 		}
 	}
 	return true
 }
 
-func (w *walk) worker(ctx context.Context, worker store.Worker) bool {
+func (w *walk) worker(ctx context.Context, worker store.Worker, state format.State) bool {
 	for jobs, err := range w.HeldBy(ctx, worker, math.MaxInt) {
 		if err != nil {
 			return w.fail(err)
 		}
 		w.progress.Read, w.progress.Total = w.progress.Read+len(jobs), w.progress.Total+len(jobs)
+		for n := range jobs {
+			jobs[n].State, jobs[n].At.state, jobs[n].lastSeen = state, state, worker.LastSeen
+		}
 		jobs = slices.DeleteFunc(jobs, func(job FoundJob) bool {
 			return worker.ID == w.from.part && job.At.Offset < w.from.Offset || !w.filter.matches(&job)
 		})
@@ -73,4 +82,13 @@ func (w *walk) worker(ctx context.Context, worker store.Worker) bool {
 		}
 	}
 	return true
+}
+
+func countOrphans(work health.Work) (jobs int) {
+	for _, worker := range work.Workers {
+		if worker.Lapsed > 0 {
+			jobs += worker.Jobs
+		}
+	}
+	return jobs
 }

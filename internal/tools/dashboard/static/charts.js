@@ -97,5 +97,7 @@ function draw() {
 for (const { element, plot } of charts) {
   new ResizeObserver(() => plot.setSize({ width: element.clientWidth, height: HEIGHT })).observe(element);
 }
+const zone = new Intl.DateTimeFormat("en-GB", { timeZoneName: "short" }).formatToParts().find((part) => part.type === "timeZoneName").value;
+document.getElementById("zone").textContent = `The charts' times are in ${zone}.`;
 document.addEventListener("drover:update", draw);
 draw();

@@ -14,24 +14,22 @@ import (
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
-func TestOverviewIsExactWhileSetsAreSmall(t *testing.T) {
+func TestCountsAreExactWhileSetsAreSmall(t *testing.T) {
 	eachFormat(t, func(r *rig) {
 		for i, state := range stored {
 			r.fill(state, 301+i, 1)
 		}
 		keys := r.redis.DBSize(r.Context()).Val()
-		overview, err := r.Overview(r.Context())
+		counts, err := r.Counts(r.Context())
 		require.NoError(r, err)
-		assert.Equal(r, 301, overview.Backlog)
-		assert.InDelta(r, time.Since(epoch).Seconds(), overview.OldestAge.Seconds(), 60)
 		assert.Equal(r, inspect.Counts{
 			Scheduled: inspect.Count{Jobs: 302}, Retrying: inspect.Count{Jobs: 303}, Dead: inspect.Count{Jobs: 304},
-		}, overview.Counts)
+		}, counts)
 		assert.Equal(r, keys, r.redis.DBSize(r.Context()).Val(), "looking publishes nothing")
 	})
 }
 
-func TestOverviewEstimatesLargeSets(t *testing.T) {
+func TestLargeSetsAreEstimated(t *testing.T) {
 	eachFormat(t, func(r *rig) {
 		r.fill(format.Retrying, 2500, 1)
 		r.fill(format.Dead, 2500, 1)
@@ -76,6 +74,6 @@ func TestFailuresAreGroupedByClassAndError(t *testing.T) {
 		r.write(slices.Concat(writes...)...)
 		summary := r.summary()
 		assert.Len(r, summary.Groups, 200)
-		assert.Equal(r, 351, summary.Ungrouped)
+		assert.Equal(r, 52, summary.Ungrouped)
 	})
 }

@@ -1,0 +1,67 @@
+package inspect
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/drover-queue/drover/internal/core/format"
+)
+
+const (
+	// recheckDepth is how many entries of each state are read again. Jobs that have just moved are near the start.
+	recheckDepth = 5000
+	// maxSighted is the most matches of a search that is still rechecked. One with more is after no single job.
+	maxSighted = 1000
+)
+
+// withRecheck follows a search of all states with a short second look at each. The states
+// are read one after another, so a job can move from one that is to come to one that is done.
+func (i *Inspector) withRecheck(ctx context.Context, filter Filter, search iter.Seq2[Batch, error]) iter.Seq2[Batch, error] {
+	return func(yield func(Batch, error) bool) {
+		sighted := map[string]bool{}
+		var progress Progress
+		for batch, err := range search {
+			for _, job := range batch.Jobs {
+				if len(sighted) <= maxSighted {
+					sighted[job.Handle()] = true
+				}
+			}
+			progress = batch.Progress
+			if !yield(batch, err) || err != nil {
+				return
+			}
+		}
+		if len(sighted) > maxSighted {
+			return
+		}
+		for batch, err := range i.recheck(ctx, filter, sighted) {
+			batch.Progress = progress
+			if !yield(batch, err) {
+				return
+			}
+		}
+	}
+}
+
+// recheck yields the matches near the start of each state that have not been sighted. It
+// follows a job's life, and then once more the way from a list to a worker.
+func (i *Inspector) recheck(ctx context.Context, filter Filter, sighted map[string]bool) iter.Seq2[Batch, error] {
+	return func(yield func(Batch, error) bool) {
+		for _, state := range slices.Concat(States, []format.State{format.Waiting, format.Running}) {
+			filter.States = []format.State{state}
+			for batch, err := range i.search(ctx, filter, Cursor{}, true) {
+				batch.Jobs = slices.DeleteFunc(batch.Jobs, func(job FoundJob) bool { return sighted[job.Handle()] })
+				for _, job := range batch.Jobs {
+					sighted[job.Handle()] = true
+				}
+				if !yield(batch, err) || err != nil {
+					return
+				}
+				if About(state).long && batch.Read >= recheckDepth {
+					break
+				}
+			}
+		}
+	}
+}

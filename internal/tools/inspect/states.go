@@ -1,0 +1,128 @@
+package inspect
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/health"
+)
+
+// Orphaned jobs are in the record of a worker whose lease has lapsed. Recovery returns them to their lists.
+const Orphaned format.State = "orphaned"
+
+// StateInfo is all that the CLI and the dashboard know of a state.
+type StateInfo struct {
+	State format.State
+	// Meaning completes "These jobs ...".
+	Meaning string
+	// Event is what happened, or is to happen, at a job's Time.
+	Event string
+	// Rare means that most Queues have no such job, so a page names the state only while there is one.
+	Rare bool
+	// Actions has those that apply to the state, with the words for each.
+	Actions map[Action]Words
+
+	time func(*FoundJob) time.Time
+	// walk reads the state's jobs.
+	walk func(*walk, context.Context, *StateInfo) bool
+	// set is the collection in which all Queues keep such jobs, if there is one.
+	set func(*format.Keys) format.Collection
+	// Such jobs are counted in Counts if there is a set, and otherwise in a Queue's Work.
+	inCounts func(*Counts) *Count
+	inWork   func(health.Work) int
+	// long means that the state can hold any number of jobs.
+	long bool
+}
+
+// Words name an action, as in "retry 3 jobs" and "3 jobs retried".
+type Words struct{ Verb, Done string }
+
+var (
+	deleting = Words{"delete", "deleted"}
+	retrying = Words{"retry", "retried"}
+)
+
+// stateTable is in the order of a job's life.
+var stateTable = []StateInfo{
+	{
+		State: format.Waiting, Meaning: "wait in a list for a worker", Event: "enqueued",
+		Actions: map[Action]Words{Delete: deleting},
+		time:    func(j *FoundJob) time.Time { return j.EnqueuedAt },
+		inWork:  func(w health.Work) int { return w.Backlog },
+		walk:    (*walk).lists, long: true,
+	},
+	{
+		State: format.Running, Meaning: "are with a worker", Event: "started",
+		time:   func(j *FoundJob) time.Time { return j.Started },
+		inWork: health.Work.Running,
+		walk:   (*walk).workers,
+	},
+	{
+		State: Orphaned, Meaning: "were with a worker that has stopped answering, and go back to their lists once it is recovered",
+		Event: "last seen", Rare: true,
+		time:   func(j *FoundJob) time.Time { return j.lastSeen },
+		inWork: countOrphans,
+		walk:   (*walk).workers,
+	},
+	{
+		State: format.Scheduled, Meaning: "were enqueued to run later", Event: "due",
+		Actions: map[Action]Words{Retry: {"run", "enqueued"}, Delete: deleting},
+		time:    func(j *FoundJob) time.Time { return j.Due },
+		walk:    (*walk).sharedSet, long: true,
+		set:      func(k *format.Keys) format.Collection { return k.Scheduled },
+		inCounts: func(c *Counts) *Count { return &c.Scheduled },
+	},
+	{
+		State: format.Retrying, Meaning: "have failed, and wait for their next attempt", Event: "due",
+		Actions: map[Action]Words{Retry: retrying, Delete: deleting},
+		time:    func(j *FoundJob) time.Time { return j.Due },
+		walk:    (*walk).sharedSet, long: true,
+		set:      func(k *format.Keys) format.Collection { return k.Retrying },
+		inCounts: func(c *Counts) *Count { return &c.Retrying },
+	},
+	{
+		State: format.Dead, Meaning: "have failed, and get no further attempt", Event: "died",
+		Actions: map[Action]Words{Retry: retrying, Delete: deleting},
+		time:    func(j *FoundJob) time.Time { return j.FailedAt },
+		walk:    (*walk).sharedSet, long: true,
+		set:      func(k *format.Keys) format.Collection { return k.Dead },
+		inCounts: func(c *Counts) *Count { return &c.Dead },
+	},
+}
+
+var (
+	// States lists the states in the order of a job's life.
+	States []format.State
+	// SearchOrder has the short states first, and then the long ones backwards, since people mostly look for failures.
+	SearchOrder []format.State
+)
+
+func init() {
+	var short, long []format.State
+	for _, info := range stateTable {
+		States = append(States, info.State)
+		if info.long {
+			long = slices.Insert(long, 0, info.State)
+		} else {
+			short = append(short, info.State)
+		}
+	}
+	SearchOrder = slices.Concat(short, long)
+}
+
+// About describes one of the States.
+func About(state format.State) *StateInfo { return &stateTable[slices.Index(States, state)] }
+
+// Count returns the number of jobs in the state. It is not known if that takes the Counts, and they are nil.
+func (s *StateInfo) Count(work health.Work, counts *Counts) (count Count, known bool) {
+	switch {
+	case s.inWork != nil:
+		return Count{Jobs: s.inWork(work)}, true
+	case counts != nil:
+		return *s.inCounts(counts), true
+	default:
+		return Count{}, false
+	}
+}
