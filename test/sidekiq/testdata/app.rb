@@ -53,6 +53,7 @@ Sidekiq.configure_server do |config|
   # Keeps stock Sidekiq from promoting retries behind the test's back.
   options[:poll_interval_average] = 1_000_000
   options[:max_retries] = 2
+  options[:tag] = "" # Only newer versions would make one up.
   options[:reloader] = proc do |&work|
     trace Sidekiq::Context.current[:jid], "enter reloader"
     work.call

@@ -20,9 +20,10 @@ module Drover
     # Waits for a job and records its start. Returns nil once closed.
     def take
       while (job = next_job)
-        @by_thread[Thread.current] = job
-        wake_one
-        @journal.write("started #{job.id} #{Thread.current[:sidekiq_tid]}\n", @jobs.size)
+        thread = Thread.current
+        @by_thread[thread] = job
+        wake_one unless @waking
+        @journal.write("started #{job.id} #{thread[:sidekiq_tid]}\n", @jobs.size)
         # The clock is read after the write, or the worker could return a job that then runs.
         job.started = Process.clock_gettime(Process::CLOCK_MONOTONIC, :microsecond)
         break if job.started < job.deadline

@@ -14,7 +14,7 @@ module Drover
 
     # A job with an earlier_error has failed already, and only its hooks are to run.
     attr_reader :id, :queue_name, :payload, :deadline, :outlook, :earlier_error, :verdicts
-    attr_accessor :outcome, :started, :in_middleware
+    attr_accessor :outcome, :started
     attr_writer :interrupted, :payload
     alias_method :job, :payload
 
@@ -26,7 +26,7 @@ module Drover
       @outlook = outlook
       @earlier_error = earlier_error
       @started = 0
-      @outcome = @interrupted = @verdicts = @rescued = @in_middleware = nil
+      @outcome = @interrupted = @verdicts = @rescued = nil
     end
 
     # Whatever error ends such a job is not its own.

@@ -167,7 +167,13 @@ module Drover
     def time_out(id, message)
       @backlog.recall
       @journal.announce("overdue #{id}\n")
-      @backlog.running.each { |thread, job| thread.raise(job.in_middleware ? TimedOut : Timeout, message) if job.id == id }
+      @backlog.running.each { |thread, job| thread.raise(in_middleware?(thread) ? TimedOut : Timeout, message) if job.id == id }
+    end
+
+    # Read from the stack, so that jobs pay nothing to keep track of it.
+    def in_middleware?(thread)
+      frames = thread.backtrace_locations.to_a
+      frames.any? { |frame| frame.path&.end_with?("sidekiq/middleware/chain.rb") } && frames.none? { |frame| frame.base_label == "execute_job" }
     end
 
     # A job that is in its failure hooks is left to finish them.

@@ -70,7 +70,8 @@ module Drover
           promoter = Server.options[:scheduled_enq]
           causes = patches(Sidekiq::Scheduled::Enq, %i[enqueue_jobs])
           causes << "the app promotes scheduled jobs with #{promoter}" if promoter && promoter != Sidekiq::Scheduled::Enq
-          causes.each { |cause| refuse(cause, "Set redis.promotion to None on every Queue of this Redis, so that the app's own poller runs") }
+          remedy = "Set redis.promotion to None on every Queue of this Redis, and minReplicas to 1 or more, so that the app's own poller runs"
+          causes.each { |cause| refuse(cause, remedy) }
         end
 
         # A capsule is a limit on its lists, which holds as long as the Queue stays within it.

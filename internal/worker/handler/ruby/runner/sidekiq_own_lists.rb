@@ -38,7 +38,9 @@ module Drover
         end
 
         def claim(lists)
-          @lists |= lists.reject { |list| Lists.named?(list) }
+          own = lists.reject { |list| Lists.named?(list) } - @lists
+          Sidekiq.logger.info("Drover: Sidekiq itself serves these lists, which are this process's own: #{own.join(", ")}") if own.any?
+          @lists += own
         end
 
         def capsule?(capsule)

@@ -46,8 +46,18 @@ module Drover
         message = complete_bare(job, message) if message[Bare::MARK]
         return job.acknowledge unless message
 
-        Payload.show_limit(message, job.outlook) if job.outlook
-        dispatch(message, job.queue_name, job.payload) { |instance| invoke_middleware(job, instance, message) }
+        outlook = job.outlook
+        Payload.show_limit(message, outlook) if outlook
+        dispatch(message, job.queue_name, job.payload) do |instance|
+          Payload.show_limit(message, outlook, Retrier.retry_option(instance.class, message)) if outlook && message["retry"].nil?
+          (CAPSULES ? config : Sidekiq).server_middleware.invoke(instance, message, job.queue_name) do
+            execute_job(instance, message["args"])
+          rescue Timeout => e
+            raise TimedOut, e.message, e.backtrace
+          ensure
+            Forks.exit_child # Before the middleware takes the child's end for the job's.
+          end
+        end
         job.acknowledge
       rescue Sidekiq::JobRetry::Handled => e
         job.acknowledge
@@ -63,22 +73,6 @@ module Drover
       def complete_bare(job, message)
         payload = @retrier.global(job.payload, job.queue_name) { Server.options[:reloader].call { Bare.for_sidekiq(job, message) } }
         payload && Payload.load(payload)
-      end
-
-      def invoke_middleware(job, instance, message)
-        Payload.show_limit(message, job.outlook, Retrier.retry_option(instance.class, message)) if job.outlook && message["retry"].nil?
-        job.in_middleware = true
-        (CAPSULES ? config : Sidekiq).server_middleware.invoke(instance, message, job.queue_name) do
-          job.in_middleware = false
-          execute_job(instance, message["args"])
-        rescue Timeout => e
-          raise TimedOut, e.message, e.backtrace
-        ensure
-          job.in_middleware = true
-          Forks.exit_child # Before the middleware takes the child's end for the job's.
-        end
-      ensure
-        job.in_middleware = false
       end
 
       def stats(_payload, _queue)
@@ -128,24 +122,26 @@ module Drover
       end
 
       def process(job)
-        @for_worker ? account_for(job) { super } : super
+        return super unless @for_worker
+
+        begin
+          @retrier.job = job
+          job.earlier_error ? run_earlier_hooks(job) : super
+        rescue Exception => e
+          report_internal_error(job, e) unless job.outcome || job.interrupted?
+        ensure
+          RUNNER.finish(job)
+        end
       end
 
-      def account_for(job)
-        @retrier.job = job
-        if job.earlier_error
-          RUNNER.run_hooks(job, job.earlier_error)
-          forget_thread_locals
-        else
-          yield
-        end
-      rescue Exception => e
-        unless job.outcome || job.interrupted?
-          job.report(e, {})
-          handle_exception(e, {context: "Internal exception!", jobstr: job.payload})
-        end
-      ensure
-        RUNNER.finish(job)
+      def run_earlier_hooks(job)
+        RUNNER.run_hooks(job, job.earlier_error)
+        forget_thread_locals
+      end
+
+      def report_internal_error(job, error)
+        job.report(error, {})
+        handle_exception(error, {context: "Internal exception!", jobstr: job.payload})
       end
     end
   end
