@@ -28,9 +28,10 @@ var programs = []*program{
 }
 
 var (
-	assignment    = regexp.MustCompile(`(?s)^([A-Za-z_]\w*)=(.*)$`)
-	bundleExec    = []string{"bundle", "exec"}
-	errTwoWorkers = errors.New("its script starts more than one worker, and a Queue runs one. Give each a container of its own, and import again")
+	assignment         = regexp.MustCompile(`(?s)^([A-Za-z_]\w*)=(.*)$`)
+	bundleExec         = []string{"bundle", "exec"}
+	errScriptArguments = errors.New("its script is followed by arguments. Write them into the script in a copy, and import that")
+	errTwoWorkers      = errors.New("its script starts more than one worker, and a Queue runs one. Give each a container of its own, and import again")
 )
 
 // command is a container's command line, split into the stock worker and what starts it.
@@ -60,6 +61,9 @@ func parseCommand(container *corev1.Container, env *environment) (*command, erro
 		call, err := findCall(raw[flag+1], env)
 		if call == nil {
 			return nil, err
+		}
+		if len(raw) > flag+3 {
+			return nil, errScriptArguments
 		}
 		c.program, c.words = call.program, call.words[call.at:]
 		wrapper = slices.Concat(raw[:flag+1], []string{call.script, "sh"})

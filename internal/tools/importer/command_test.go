@@ -84,11 +84,12 @@ func TestCommandsAsPeopleWriteThem(t *testing.T) {
 func TestWhatMakesNoQueueIsNamed(t *testing.T) {
 	others := deployment("web", `command: [puma, --tag, sidekiq]`) +
 		deployment("two", `command: [sh, -c, "sidekiq -q a & sidekiq -q b"]`) +
+		deployment("more", `command: [sh, -c, 'sidekiq "$@"', sh, -q, a]`) +
 		deployment("clock", `command: [rake, "resque:scheduler"]`) +
 		object("StatefulSet", "set", "spec: {serviceName: s, template: {spec: {containers: [{name: a, args: [sidekiq]}]}}}")
 	out, err := try(t, files{"all.yaml": others, "database.yml": "production: {adapter: postgresql}"})
 	require.ErrorContains(t, err, "no Deployment that runs Sidekiq or Resque")
-	out.says("in the command of web.", "more than one worker", "work of resque-scheduler", "StatefulSet set: It runs a worker", "database.yml: It is left out")
+	out.says("in the command of web.", "more than one worker", "followed by arguments", "work of resque-scheduler", "StatefulSet set: It runs a worker", "database.yml: It is left out")
 }
 
 func TestEachWorkerOfAPodGetsAQueue(t *testing.T) {

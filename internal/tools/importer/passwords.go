@@ -50,12 +50,19 @@ func withoutPasswords(text string) string {
 
 // removePasswords takes them out of commands, annotations and the like, and returns where they were.
 func removePasswords(fields map[string]any) (paths []string) {
-	var inRedisCLI bool
+	containerOf := func(path string) string { return path[:strings.LastIndex(path, ".")] }
+	runsRedisCLI := map[string]bool{}
+	rewriteStrings(fields, "", func(path, _, text string) string {
+		if strings.HasSuffix(text, "redis-cli") {
+			runsRedisCLI[containerOf(path)] = true
+		}
+		return text
+	})
 	rewriteStrings(fields, "", func(path, before, text string) string {
-		inRedisCLI = inRedisCLI || strings.HasSuffix(before, "redis-cli")
+		followsOption := passwordOption.MatchString(before) || before == "-a" && runsRedisCLI[containerOf(path)]
+		isJobArgument := strings.HasPrefix(path, ".spec.args[") && passwordName.MatchString(path) && !strings.HasSuffix(path, "_key")
 		safe := withoutPasswords(text)
-		jobArgument := strings.HasPrefix(path, ".spec.args[") && strings.HasSuffix(strings.ToLower(path), "password")
-		if (passwordOption.MatchString(before) || inRedisCLI && before == "-a" || jobArgument) && !harmless.MatchString(text) && text[0] != '-' {
+		if (followsOption || isJobArgument) && !harmless.MatchString(text) && !strings.HasPrefix(text, "--") {
 			safe = removedPassword
 		}
 		if safe != text {

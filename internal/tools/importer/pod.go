@@ -53,7 +53,11 @@ func (w *worker) setPod(q *queue) error {
 
 	main := w.container.DeepCopy()
 	for _, v := range w.command.env {
-		main.Env = append(slices.DeleteFunc(main.Env, func(old corev1.EnvVar) bool { return old.Name == v.Name }), v)
+		if at := slices.IndexFunc(main.Env, func(old corev1.EnvVar) bool { return old.Name == v.Name }); at >= 0 {
+			main.Env[at] = v
+		} else {
+			main.Env = append(main.Env, v)
+		}
 	}
 	w.movePasswords(main, "")
 	w.followRename(main.Env)

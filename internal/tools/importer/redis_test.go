@@ -54,14 +54,14 @@ func TestRedisIsFoundWhereTheAppFindsIt(t *testing.T) {
 func TestNoPasswordIsPrinted(t *testing.T) {
 	out := run(t, files{
 		"all.yaml": deploymentWith("jobs", "", `
-			initContainers: [{name: wait, image: redis, command: [redis-cli, -a, hunter2, ping]}, {name: sh, image: redis, command: [sh, -c, "redis-cli -h r -a hunter2 ping"]}],
+			initContainers: [{name: wait, image: redis, command: [redis-cli], args: [-a, hunter2, ping]}, {name: sh, image: redis, command: [sh, -c, "redis-cli -h r -a hunter2 ping"]}],
 			containers: [
 				{name: app, image: shop, command: [sh, -c, "export PGPASSWORD=hunter2; sidekiq"], envFrom: [{secretRef: {name: s}}], env: [
 					{name: REDIS_URL, value: "redis://:hunter2@redis"}, {name: SECRET_KEY_BASE, value: hunter2}, {name: DATABASE_URL, value: "postgres://u:hunter2@db/shop"},
 					{name: TLS_KEY, value: /etc/tls/tls.key}, {name: SMTP_AUTH, value: "true"}]},
 				{name: exporter, image: e, args: ["--redis=redis://:hunter2@redis", --redis.password, hunter2], env: [{name: API_TOKEN, value: hunter2}]}]`) +
 			object("Secret", "s", "stringData: {HOOK: 'https://hooks.example/hunter2', FTP_PASSWORD: hunter2}"),
-		"schedule.yml": "a: {every: 1m, args: [\"<%= ENV['HOOK'] %>\"]}\nb: {every: 1m, args: [\"<%= ENV['FTP_PASSWORD'] %>\"]}\nc: {every: 1m, args: {password: hunter2}}",
+		"schedule.yml": "A: {every: 1m, args: [\"<%= ENV['HOOK'] %>\"]}\nB: {every: 1m, args: [\"<%= ENV['FTP_PASSWORD'] %>\"]}\nC: {every: 1m, args: {password: hunter2}}",
 	})
 	assert.NotContains(t, out.manifests+out.notes, "hunter2")
 	out.has("0.spec.redis", "{urlSecretRef: {name: jobs-imported, key: REDIS_URL}}")

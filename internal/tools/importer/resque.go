@@ -82,7 +82,9 @@ func describePHPResque(w *worker, q *queue) error {
 	q.Spec.Redis.Prefix = strings.TrimSuffix(w.env.first("PREFIX"), ":")
 	// The handler reads APP_INCLUDE itself.
 	php := &v1alpha1.PHPHandler{}
-	script := slices.IndexFunc(w.words, func(word string) bool { return strings.HasPrefix(path.Base(word), "resque") })
+	script := slices.IndexFunc(w.words, func(word string) bool {
+		return strings.HasPrefix(path.Base(word), "resque") && !strings.Contains(word, "=")
+	})
 	if interpreter := slices.DeleteFunc(slices.Clone(w.words[:script]), func(word string) bool { return word == "-f" }); !slices.Equal(interpreter, []string{"php"}) {
 		php.Command = interpreter
 	}

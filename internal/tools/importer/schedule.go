@@ -71,7 +71,7 @@ func (in *input) recurringJobs(queues []*queue) ([]recurringJob, error) {
 	for _, q := range queues {
 		if q.schedule != nil {
 			sameApp := slices.DeleteFunc(slices.Clone(queues), func(other *queue) bool { return !other.sharesJobsWith(q) })
-			s.add(q.schedule.origin, q.schedule, q.from, sameApp)
+			s.add(q.schedule.origin+": the schedule", q.schedule, q.from, sameApp)
 		}
 	}
 	for _, file := range in.schedules {

@@ -41,6 +41,7 @@ var (
 		"m": time.Minute, "min": time.Minute, "minute": time.Minute, "h": time.Hour, "hour": time.Hour,
 		"d": day, "day": day, "w": 7 * day, "week": 7 * day, "M": 30 * day, "month": 30 * day, "y": 365 * day, "year": 365 * day,
 	}
+	className     = regexp.MustCompile(`^(::)?[A-Z][\w:\\]*$`)
 	listSeparator = regexp.MustCompile(`[\s,]+`)
 )
 
@@ -68,6 +69,9 @@ func readEntry(e entry, w *worker, note func(string, ...any)) (spec v1alpha1.Rec
 		if !slices.Contains(keptKeys, field.key) && (field.key == "retry" || !field.value.isFalse()) {
 			note("Its %s is left out. %s", field.key, cmp.Or(remedies[field.key], "If the job needs it, set it in the class."))
 		}
+	}
+	if !className.MatchString(spec.Class) {
+		return spec, fmt.Errorf("%q is not the name of a class. Give it a class, and import again", spec.Class)
 	}
 	spec.Args, err = argumentsOf(job.get("args"))
 	if err != nil {

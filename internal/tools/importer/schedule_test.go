@@ -19,6 +19,7 @@ func TestScheduleEntries(t *testing.T) {
 		`{every: 10m, queue: other}`:                               {"", "null", "schedule.yml:2: Digest: It is left out: no Queue takes from its list"},
 		`{every: 10m, rails_env: "staging, test"}`:                 {"", "null", "only in staging"},
 		`{every: 10m, enabled: false}`:                             {"", "null", "disabled"},
+		`{every: 5m, class: send digest}`:                          {"", "null", "not the name of a class"},
 		`{every: often}`:                                           {"", "null", "no duration"},
 		`{at: "3001/01/01"}`:                                       {"", "null", "runs once"},
 		`{cron: "61 * * * *"}`:                                     {"", "null", "schedule.yml:2: Digest: It is left out"},

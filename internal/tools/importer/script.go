@@ -106,7 +106,7 @@ func readCall(script string, node *syntax.CallExpr, env *environment) *call {
 	if found == nil || at > 0 && !slices.Contains(starters, path.Base(sources[at-1])) && !assignment.MatchString(sources[at-1]) && !strings.Contains(sources[at], "bin/") {
 		return nil
 	}
-	c := &call{program: found, at: at, words: sources[:at]}
+	c := &call{program: found, at: at, words: slices.Clone(sources[:at])}
 	for _, word := range node.Args[at:] {
 		fields, err := expand.Fields(expansion(env), word)
 		if err != nil {

@@ -143,7 +143,7 @@ func (w *worker) setSidekiqHandler(q *queue, options sidekiqOptions, config *nod
 		return
 	}
 	ruby := w.rubyHandler()
-	ruby.Require, ruby.ConfigFile = cmp.Or(options.require, config.get("require").text()), options.configFile
+	ruby.Require, ruby.ConfigFile = options.require, options.configFile
 	q.Spec.Worker.Handler.Ruby = ruby
 	for _, entry := range config.get("capsules").entries() {
 		if lists := w.sidekiqLists(listsIn(entry.value.get("queues"))); len(lists) > 0 {

@@ -3,18 +3,13 @@ package importer
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
 )
-
-// otherWorkloads have a pod template too, and are not imported.
-var otherWorkloads = []string{"StatefulSet", "DaemonSet", "Rollout", "DeploymentConfig"}
 
 // worker is a container of a Deployment that runs a stock worker.
 type worker struct {
@@ -40,32 +35,43 @@ func (w *worker) note(format string, args ...any) { w.notes.add(w.subject, forma
 func (in *input) findWorkers() (all []*worker, _ error) {
 	var skipped []string
 	for _, o := range in.objects {
-		isDeployment := o.GetKind() == "Deployment"
-		if !isDeployment && !slices.Contains(otherWorkloads, o.GetKind()) || o.GetLabels()[v1alpha1.QueueLabel] != "" {
+		if o.GetLabels()[v1alpha1.QueueLabel] != "" {
 			continue
 		}
-		if !isDeployment {
-			template, _, _ := unstructured.NestedFieldNoCopy(o.Object, "spec", "template") // None has no containers.
-			o = object{o.DeepCopy(), o.origin}
-			o.Object["spec"] = map[string]any{"template": template}
-			delete(o.Object, "status")
+		if o.GetKind() != "Deployment" {
+			in.noteOtherWorkload(o)
+			continue
 		}
 		workers, explained, err := in.workersOf(o)
-		switch {
-		case err != nil:
+		if err != nil {
 			return nil, err
-		case isDeployment && len(workers) == 0 && !explained:
-			skipped = append(skipped, o.GetName())
-		case isDeployment:
-			all = append(all, workers...)
-		case len(workers) > 0:
-			in.notes.add(o.subject(), "It runs a worker, and only Deployments are imported. Change its kind to Deployment in a copy, and import that.")
 		}
+		if len(workers) == 0 && !explained {
+			skipped = append(skipped, o.GetName())
+		}
+		all = append(all, workers...)
 	}
 	if len(skipped) > 0 {
 		in.notes.add("Other Deployments", "No Sidekiq or Resque is in the command of %s. If a script or the image's CMD starts one, write that command as args in a copy, and import that.", strings.Join(skipped, ", "))
 	}
 	return all, nil
+}
+
+// noteOtherWorkload names a StatefulSet, or any other kind with a pod template, that runs a worker.
+func (in *input) noteOtherWorkload(o object) {
+	var workload struct {
+		Spec struct {
+			Template corev1.PodTemplateSpec `json:"template"`
+		} `json:"spec"`
+	}
+	if _, err := o.decode(&workload); err != nil || len(o.GetOwnerReferences()) > 0 {
+		return
+	}
+	for _, container := range workload.Spec.Template.Spec.Containers {
+		if c, _ := parseCommand(&container, in.environmentOf(&container, o.GetNamespace())); c != nil {
+			in.notes.add(o.subject(), "It runs a worker, and only Deployments are imported. Make its kind Deployment in a copy, and import that.")
+		}
+	}
 }
 
 // workersOf also reports whether a note says why a container is none.
@@ -99,9 +105,6 @@ func (in *input) workersOf(o object) (workers []*worker, explained bool, _ error
 		if len(workers) > 1 {
 			w.name += "-" + w.container.Name
 			w.subject += ", container " + w.container.Name
-		}
-		if o.GetKind() != "Deployment" {
-			continue
 		}
 		for _, field := range unknown {
 			w.note("Kubernetes has no such field, so it is left out: %v. Check its spelling.", field)
