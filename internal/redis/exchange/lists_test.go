@@ -97,12 +97,16 @@ func TestEachPatternHasItsOwnListsAndWeight(t *testing.T) {
 }
 
 func TestAWithheldListIsLeftAlone(t *testing.T) {
-	for _, lists := range [][]config.List{{{Name: "high"}, {Name: "low"}}, {{Name: "high", Weight: 9}, {Name: "low"}}, {{Name: "*"}}} {
-		r := weighted(t)
-		r.Config.Lists = lists
-		require.NoError(t, r.Publish(t.Context(), config.Settings{Withheld: []string{"high"}}))
-		starts := r.starts(20, 1, nil)
-		assert.Zero(t, starts["high"], lists)
-		assert.NotZero(t, starts["low"], lists)
+	for name, lists := range map[string][]config.List{
+		"in order": {{Name: "high"}, {Name: "low"}}, "weighted": {{Name: "high", Weight: 9}, {Name: "low"}}, "all": {{Name: "*"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := weighted(t)
+			r.Config.Lists = lists
+			require.NoError(t, r.Publish(t.Context(), config.Settings{Withheld: []string{"high"}}))
+			starts := r.starts(20, 1, nil)
+			assert.Zero(t, starts["high"])
+			assert.NotZero(t, starts["low"])
+		})
 	}
 }
