@@ -36,7 +36,7 @@ type RedisSpec struct {
 	// +optional
 	Prefix string `json:"prefix,omitempty"`
 	// Promotion says who moves due scheduled jobs and retries to their lists.
-	// All, the default, lets Drover do it. None leaves it to the stock servers on this Redis.
+	// All, the default, lets Drover do it. None leaves it to the stock servers on this Redis, and to Sidekiq's poller under the ruby handler.
 	// +kubebuilder:validation:Enum=All;None
 	// +optional
 	Promotion string `json:"promotion,omitempty"`

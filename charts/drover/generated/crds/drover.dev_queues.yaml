@@ -305,7 +305,7 @@ spec:
                   promotion:
                     description: |-
                       Promotion says who moves due scheduled jobs and retries to their lists.
-                      All, the default, lets Drover do it. None leaves it to the stock servers on this Redis.
+                      All, the default, lets Drover do it. None leaves it to the stock servers on this Redis, and to Sidekiq's poller under the ruby handler.
                     enum:
                     - All
                     - None
