@@ -47,7 +47,12 @@ type origin struct {
 }
 
 func (p *promoter) step(ctx context.Context) (time.Duration, error) {
-	next := time.Now().Add(promoteEvery)
+	return p.stepWithin(ctx, promoteEvery)
+}
+
+// stepWithin is a step after which the pause is at most the longest given.
+func (p *promoter) stepWithin(ctx context.Context, longest time.Duration) (time.Duration, error) {
+	next := time.Now().Add(longest)
 	var failed error
 	for _, source := range p.sources {
 		wait, err := p.promote(ctx, source)
@@ -64,7 +69,7 @@ func (p *promoter) promote(ctx context.Context, source source) (time.Duration, e
 	from, due, readErr := source.read(ctx)
 	if len(due.Members) == 0 {
 		if readErr != nil || due.Earliest.IsZero() {
-			return promoteEvery, readErr
+			return restEvery, readErr
 		}
 		return due.Earliest.Sub(due.Now), nil
 	}

@@ -23,7 +23,7 @@ type Options struct {
 	Metrics *Metrics
 	// StockPromotion leaves the due jobs in stock keys to the stock servers.
 	StockPromotion bool
-	// Preferred takes the work from the others. It is for the process that outlives them.
+	// Preferred takes the work from the others, and rests while there are none. It is for the process that outlives them.
 	Preferred bool
 	// App is the limit that the Queue's app sets on the dead set. Only a worker that has booted the app knows it.
 	App *format.Retention
@@ -39,24 +39,34 @@ const (
 func Run(ctx context.Context, space *store.Keyspace, opts Options) {
 	opts.Metrics = cmp.Or(opts.Metrics, NewMetrics(nil))
 	duties := map[string]step{"recover": recoverStep(space, opts)}
-	if sources := sourcesOf(space, opts.StockPromotion); len(sources) > 0 {
+	promoter := &promoter{space: space, sources: sourcesOf(space, opts.StockPromotion), metrics: opts.Metrics}
+	if len(promoter.sources) > 0 {
 		name := "promote"
 		if opts.StockPromotion {
 			name = "promote-own"
 		}
-		duties[name] = (&promoter{space: space, sources: sources, metrics: opts.Metrics}).step
+		duties[name] = promoter.step
 	}
 	if isTrimmed(space) {
 		duties["trim"] = (&trimmer{space: space, log: opts.Log, metrics: opts.Metrics}).step
 	}
+	work := func(ctx context.Context) {
+		var running sync.WaitGroup
+		for name, step := range duties {
+			running.Go(func() { takeTurns(ctx, space, name, opts, func() bool { return true }, step) })
+		}
+		running.Wait()
+	}
 
 	var running sync.WaitGroup
+	defer running.Wait()
 	// This is too rare to be worth a claim.
 	running.Go(func() { repeat(ctx, "forget", opts.Log, forgetStep(space)) })
-	for name, step := range duties {
-		running.Go(func() { takeTurns(ctx, space, name, opts, func() bool { return true }, step) })
+	if opts.Preferred {
+		repeat(ctx, "rest", opts.Log, (&rest{space: space, promoter: promoter, trim: duties["trim"], work: work}).step)
+	} else {
+		work(ctx)
 	}
-	running.Wait()
 }
 
 // RunQueue does the upkeep of one Queue until ctx ends. The handler must be the Queue's own, for it

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
@@ -81,7 +83,12 @@ func (s *Sampler) Read(ctx context.Context, probes []Probe) []Reading {
 // pass runs one pipeline. It returns the Queues that need another or, with an error, those that it failed.
 func (s *Sampler) pass(ctx context.Context, queues []*sampledQueue, pending []int, readings []Reading) ([]int, error) {
 	pipe := s.conn.Client.Pipeline()
-	clock := pipe.Time(ctx)
+	clock := redis.NewTimeCmd(ctx)
+	// A tick on which every Queue rests has no use for the time.
+	timed := slices.ContainsFunc(pending, func(i int) bool { return !queues[i].probe.OnlyIfWaiting })
+	if timed {
+		clock = pipe.Time(ctx)
+	}
 	for _, space := range s.spaces {
 		space.ask(ctx, pipe, s.sent)
 	}
@@ -91,7 +98,7 @@ func (s *Sampler) pass(ctx context.Context, queues []*sampledQueue, pending []in
 	}
 	cmds, err := pipe.Exec(ctx)
 	// A refusal while connecting is a redis.Error, yet no command has run.
-	if err != nil && (!store.IsRefusal(err) || clock.Val().IsZero()) {
+	if err != nil && (!store.IsRefusal(err) || timed && clock.Val().IsZero()) {
 		clear(s.sent)
 		return pending, cmp.Or(clock.Err(), err)
 	}

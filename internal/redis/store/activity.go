@@ -1,0 +1,25 @@
+package store
+
+import "context"
+
+// Activity is what in a keyspace could need upkeep.
+type Activity struct {
+	// Workers means that some worker, alive or not, has a lease.
+	Workers bool
+	// Timed means that, with no workers, some job waits for its time.
+	Timed bool
+}
+
+// Activity costs one command where there is none.
+func (k *Keyspace) Activity(ctx context.Context) (Activity, error) {
+	keys := []string{k.LeasesKey(), k.Keys.Scheduled.Key, k.Keys.Retrying.Key}
+	if k.Keys.Buckets != "" {
+		keys = append(keys, k.Keys.Buckets)
+	}
+	found, err := k.Client.Exists(ctx, keys...).Result()
+	if found == 0 {
+		return Activity{}, err
+	}
+	leases, err := k.Client.Exists(ctx, k.LeasesKey()).Result()
+	return Activity{Workers: leases > 0, Timed: leases == 0 && err == nil}, err
+}
