@@ -7,16 +7,11 @@ module Drover
     REQUEST = SETTINGS["doctor"]
 
     # An app's file may be the old worker's script.
-    module NoOwnWorker
-      def work(*)
+    module NoOwnLauncher
+      def run(*)
         Findings.refuse("loading the app starts a worker of its own", "Set handler.ruby.require to a file that only loads the app")
         Doctor.finish
       end
-    end
-
-    module NoOwnLauncher
-      include NoOwnWorker
-      alias_method :run, :work
     end
 
     class << self
@@ -50,7 +45,6 @@ module Drover
       private
 
       def resque
-        Resque::Worker.prepend(NoOwnWorker)
         Server.load_app
         if Resque.respond_to?(:schedule) && Resque.schedule&.any?
           Findings.warn("the app has a schedule for resque-scheduler, which no worker fires",

@@ -1,40 +1,37 @@
 # frozen_string_literal: true
 
 Drover::App.require_gem("resque", "the Queue's format needs the resque gem")
+require "logger"
+%w[app worker fork arrival failure].each { |name| Drover.import("resque_#{name}") }
 
 module Drover
-  # Server runs Resque jobs on threads, as a Resque worker does with FORK_PER_JOB=false.
+  # Server runs Resque jobs on threads, each of which has a Resque worker of the app's.
   module Server
     class Shutdown < Interrupt; end
 
     INTERRUPTION = Shutdown
-    # The worker writes the failure record, so these backends would make a second one.
-    REDIS_BACKENDS = %w[Resque::Failure::Redis Resque::Failure::RedisMultiQueue].freeze
-
-    # An interrupted job goes back to its list, so it has not failed. Nor has one whose child raises.
-    module Interruptible
-      def run_failure_hooks(error)
-        Forks.exit_child(error)
-        super unless RUNNER.backlog.current&.interrupted?
-      end
-    end
+    # How often, in seconds, idle workers are told that they are.
+    REST_EVERY = 1
 
     class << self
       def run
         load_app
-        Resque::Job.prepend(Interruptible)
-        @worker = Resque::Worker.new(*SETTINGS["lists"])
-        @worker.run_hook(:before_first_fork)
+        Findings.enforce
+        [ResqueArrival, ResqueFailure].each(&:install)
+        workers = Array.new(CONCURRENCY) { ResqueWorker.build }
+        workers.first.startup
         signals = Thread::Queue.new
         %w[TERM INT QUIT TSTP].each { |signal| Signal.trap(signal) { signals << signal } }
         @ended_threads = Thread::Queue.new
-        CONCURRENCY.times { start_thread }
+        workers.each { |worker| start_thread(worker) }
+        Thread.new { rest_when_idle(workers) }
         RUNNER.start
         quiet while signals.pop == "TSTP"
-        RUNNER.terminating
-        quiet
-        CONCURRENCY.times { @ended_threads.pop }
-        @worker.run_hook(:worker_exit) if Resque.respond_to?(:worker_exit)
+        shut_down(workers.first)
+      end
+
+      def load_app
+        ResqueApp.load
       end
 
       def quiet
@@ -49,84 +46,73 @@ module Drover
         Thread.list.each { |thread| warn "#{thread.inspect}\n#{thread.backtrace&.join("\n")}" }
       end
 
+      # Resque's own logger prints nothing unless it is told to.
       def logger
-        Resque.logger
+        own = Resque.logger
+        silent = own.nil? || (own.respond_to?(:formatter) && own.formatter.instance_of?(Resque::QuietFormatter))
+        silent ? @logger ||= Logger.new($stderr) : own
       end
 
       def run_hooks(job, error)
-        settle(job, build(job), error)
-      end
-
-      def load_app
-        path = App.path || Dir.pwd
-        raise App.missing if File.directory?(path) && !App.rails?(path)
-
-        connect
-        require File.directory?(path) ? "#{path}/config/environment.rb" : path
-        # An app that sets Resque.redis and no namespace gets the default one.
-        App.check_namespace(Resque.redis.namespace) unless Resque.redis.namespace.to_s == "resque"
-        connect
+        ResqueArrival.release(job) if job.earlier_error
+        settle(job, ResqueArrival.plain(job), error)
       end
 
       private
 
-      def connect
-        Resque.redis = Redis::Namespace.new(SETTINGS["prefix"], redis: Redis.new(App.redis_options))
+      def shut_down(worker)
+        RUNNER.terminating
+        quiet
+        worker.run_hook(:shutdown) if Resque.respond_to?(:shutdown)
+        CONCURRENCY.times { @ended_threads.pop }
+        worker.unregister_worker
+        worker.run_hook(:worker_exit) if Resque.respond_to?(:worker_exit)
       end
 
-      # A thread that ends before the backlog closes, as when a job kills it, starts another.
-      def start_thread
-        Thread.new do
-          while (job = RUNNER.backlog.take)
-            process(job)
-          end
-        ensure
-          RUNNER.backlog.release_thread
-          (RUNNER.backlog.closed? || RUNNER.exiting?) ? @ended_threads << true : start_thread
+      def rest_when_idle(workers)
+        until RUNNER.backlog.closed?
+          workers.each(&:rest) if RUNNER.backlog.running.empty?
+          sleep REST_EVERY
         end
       end
 
-      def process(job)
-        job.earlier_error ? RUNNER.run_hooks(job, job.earlier_error) : perform(job)
+      # A thread that ends before the backlog closes, as when a job kills it, starts another.
+      def start_thread(worker)
+        Thread.new do
+          Thread.current[:drover_worker] = worker
+          while (job = RUNNER.backlog.take)
+            process(job, worker)
+          end
+        ensure
+          RUNNER.backlog.release_thread
+          (RUNNER.backlog.closed? || RUNNER.exiting?) ? @ended_threads << true : start_thread(worker)
+        end
+      end
+
+      def process(job, worker)
+        job.earlier_error ? RUNNER.run_hooks(job, job.earlier_error) : perform(job, worker)
       rescue Exception => e
         job.report(e, {backtrace: e.backtrace}) unless job.outcome || job.interrupted?
       ensure
         RUNNER.finish(job)
       end
 
-      def perform(job)
-        stock = build(job)
-        begin
-          stock.perform
-          job.acknowledge
+      def perform(job, worker)
+        stock = nil
+        error = begin
+          stock = ResqueArrival.admit(job)
+          stock && worker.attempt(stock)
         rescue Exception => e
-          settle(job, stock, e) unless job.interrupted?
+          e
         end
-      end
+        return job.acknowledge unless error
 
-      def build(job)
-        Resque::Job.new(job.queue_name, Resque.decode(job.payload)).tap { |stock| stock.worker = @worker }
+        settle(job, stock || ResqueArrival.plain(job), error) unless job.interrupted?
       end
 
       def settle(job, stock, error)
-        Resque.logger&.error("#{stock.inspect} failed: #{error.inspect}")
-        guard { stock.run_failure_hooks(error) } # Resque runs them only once.
-        wishes = {backtrace: error.backtrace}
-        return job.report(error, wishes) if notifiers.empty?
-        return if job.ask(error, wishes).action == "Retry"
-
-        notifiers.each { |backend| guard { backend.new(error, @worker, stock.queue, stock.payload).save } }
-      end
-
-      def notifiers
-        backend = Resque::Failure.backend
-        (backend.respond_to?(:classes) ? backend.classes : [backend]).reject { |kind| REDIS_BACKENDS.include?(kind.name) }
-      end
-
-      def guard
-        yield
-      rescue => e
-        Resque.logger&.error("Reporting the failure raised #{e.inspect}")
+        stock.worker = Thread.current[:drover_worker]
+        ResqueFailure.settle(job, stock, error)
       end
     end
   end

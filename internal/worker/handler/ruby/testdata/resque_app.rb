@@ -1,4 +1,5 @@
 require "resque"
+%w[redis redis_multi_queue].each { |name| require "resque/failure/#{name}" } if defined?(Resque::VERSION)
 require_relative "endings"
 
 def note(*words) = Resque.redis.rpush("notes", words.join(" "))
