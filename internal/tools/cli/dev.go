@@ -78,7 +78,7 @@ func (c *devCommand) run(ctx context.Context, names []string) error {
 		return err
 	}
 	defer operator.Conn.Close()
-	if _, err := operator.Conn.Check(ctx); err != nil {
+	if _, err := operator.Conn.Queue(operator.Queues[0].Worker.Queue).Check(ctx); err != nil {
 		return inPlainWords(err)
 	}
 

@@ -134,6 +134,14 @@ func examinePHP(ctx context.Context, worker config.Worker, request examine.Reque
 	}
 	defer conn.Close()
 	url, _ := store.StockURL(worker.Redis) // With Sentinel there is none, and the app connects by itself.
+	if url != "" && worker.Redis.Secure() {
+		relay, err := store.StartRelay(worker.Redis)
+		if err != nil {
+			return examine.Report{}, err
+		}
+		defer relay.Close()
+		url = relay.URL
+	}
 	return php.Examine(ctx, worker, url, conn.Keyspace(worker.Queue.Keyspace), request)
 }
 

@@ -28,6 +28,7 @@ func (q *queue) checkRedis(ctx context.Context) {
 	}
 	conn, err := store.Dial(q.worker.Redis, store.Options{})
 	if err == nil {
+		q.worker.Redis, _ = store.Settle(ctx, q.worker.Redis) // Dial has checked it.
 		defer conn.Close()
 		err = q.checkServer(ctx, conn.Keyspace(q.worker.Queue.Keyspace))
 	}
@@ -38,7 +39,7 @@ func (q *queue) checkRedis(ctx context.Context) {
 }
 
 func (q *queue) checkServer(ctx context.Context, space *store.Keyspace) error {
-	server, err := space.Conn.Check(ctx)
+	server, err := space.Check(ctx)
 	if err != nil {
 		return err
 	}
