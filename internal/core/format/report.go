@@ -24,6 +24,8 @@ type Report struct {
 	Started, Failed time.Time
 	// FailedList, if set, is where the app's Resque keeps this job's record, in place of `failed`.
 	FailedList string
+	// Postponed means that the attempt is not to count, since another revision may know the job's class.
+	Postponed bool
 }
 
 // Due is when the retry is to run.

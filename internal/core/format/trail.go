@@ -36,6 +36,8 @@ type Marks struct {
 	SuspectCrashes int
 	// HookCrashes counts the workers that died InHooks.
 	HookCrashes int
+	// Postponed counts the times that a revision has not known its class.
+	Postponed int
 	// Started means that the job was stopped after it had started in time.
 	Started bool
 	// FollowUp means that onExhausted enqueued the job.
@@ -90,6 +92,8 @@ func (j *Job) Marks() (marks Marks) {
 			marks.SuspectCrashes = count(value)
 		case "hook_crashes":
 			marks.HookCrashes = count(value)
+		case "postponed":
+			marks.Postponed = count(value)
 		case "started":
 			marks.Started = value.Bool()
 		case "follow_up":
@@ -98,6 +102,11 @@ func (j *Job) Marks() (marks Marks) {
 		return true
 	})
 	return marks
+}
+
+// HasHadTrouble reports whether the job has failed or crashed before, even if ActiveJob has enqueued it anew.
+func (j *Job) HasHadTrouble() bool {
+	return j.Failures > 0 || j.Marks().Crashes > 0 || gjson.Get(j.Args, "0.executions").Int() > 0
 }
 
 // HasExpired reports whether the job has waited too long to run. One that may have started in time never has.

@@ -70,6 +70,14 @@ func (j *Job) Yielded(expires bool) string {
 	return edit(j.Payload, j.editTrail(append(noCrashes, started(expires))...))
 }
 
+// Postponed returns the payload with which a job waits in the scheduled set for another revision.
+func (j *Job) Postponed() string {
+	count := field{"postponed", strconv.Itoa(j.Marks().Postponed + 1)}
+	return edit(j.Payload, field{"queue", quote(j.List)}, j.editTrail(count, newNonce()))
+}
+
+func newNonce() field { return field{"nonce", quote(NewID()[:12])} }
+
 // freshTrail returns the trail of a job that a person runs again.
 func (j *Job) freshTrail() field { return j.editTrail(append(noCrashes, noStart)...) }
 
@@ -96,7 +104,7 @@ func (j *Job) record(r Report) field {
 		changes = slices.DeleteFunc(changes, func(f field) bool { return f.key == "crashes" })
 	}
 	if !gjson.Get(j.trail, "nonce").Exists() {
-		changes = append(changes, field{"nonce", quote(NewID()[:12])})
+		changes = append(changes, newNonce())
 	}
 	return j.editTrail(changes...)
 }

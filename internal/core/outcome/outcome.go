@@ -28,6 +28,8 @@ const (
 	Returned
 	// Deferred jobs never reached the user's code, and go to the tail of their list.
 	Deferred
+	// Postponed jobs have a class that another revision may know. They wait in the scheduled set, as their Report says.
+	Postponed
 	// Interrupted jobs were stopped through no fault of their own, and go to the head.
 	Interrupted
 	// Yielded jobs stopped by their own choice, and go to the tail.
@@ -42,20 +44,20 @@ const (
 )
 
 // ToTail reports whether the job lets the others in its list go first, unless it has to keep their order.
-func (k Kind) ToTail() bool { return k == Deferred || k == Yielded }
+func (k Kind) ToTail() bool { return k == Deferred || k == Postponed || k == Yielded }
 
 // Outcome is how one job ends. Only Failed spends an attempt.
 type Outcome struct {
 	Kind Kind
 	// Job has been parsed, unless the Kind leaves its payload as it is.
 	Job *format.Job
-	// Report is for Rescued, Failed and Unreadable.
+	// Report is for Rescued, Failed, Unreadable and Postponed.
 	Report *format.Report
 	// Role is for Crashed.
 	Role format.CrashRole
 	// Expires is for Interrupted and Yielded. It has the job remember that it started in time.
 	Expires bool
-	// KeepsOrder is for Deferred and Yielded. It sends the job to the head, since no later job of its key may pass it.
+	// KeepsOrder is for Deferred, Postponed and Yielded. It sends the job to the head, since no later job of its key may pass it.
 	KeepsOrder bool
 	// At is for Requeued.
 	At time.Time
@@ -93,6 +95,8 @@ func (o Outcome) Change(f format.Format) Change {
 		change.Store = f.SetAside(job, *o.Report)
 	case Returned, Deferred:
 		change.Store = o.putBack(keys, job.Payload)
+	case Postponed:
+		change.Store = o.postpone(keys)
 	case Interrupted:
 		change.Store = o.putBack(keys, job.Interrupted(o.Expires))
 	case Yielded:
@@ -122,6 +126,13 @@ func (o Outcome) putBack(keys *format.Keys, payload string) []format.Write {
 		return keys.PushFront(o.Job.List, payload)
 	}
 	return keys.Push(o.Job.List, payload)
+}
+
+func (o Outcome) postpone(keys *format.Keys) []format.Write {
+	if o.KeepsOrder {
+		return o.putBack(keys, o.Job.Payload)
+	}
+	return []format.Write{keys.Scheduled.Add(o.Report.Due(), o.Job.Postponed())}
 }
 
 // abridgedBytes leaves room for the longest error and backtrace.

@@ -10,6 +10,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/lane"
 	"github.com/drover-queue/drover/internal/core/outcome"
+	"github.com/drover-queue/drover/internal/core/rollout"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -95,6 +96,13 @@ const (
 type Totals struct {
 	Finished, Failed int
 	Worked           time.Duration
+	Trial            TrialRuns
+}
+
+// TrialRuns are those attempts by revision and class. There are none unless a new revision is on trial.
+type TrialRuns struct {
+	Trial string
+	Runs  map[rollout.Run]int
 }
 
 // Beat is a worker's description of itself.

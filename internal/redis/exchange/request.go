@@ -72,7 +72,7 @@ func (s *Session) counterWrites(totals Totals) []format.Write {
 	add("finished", int64(totals.Finished))
 	add("failed", int64(totals.Failed))
 	add("worked_us", totals.Worked.Microseconds())
-	return writes
+	return append(writes, s.queue.CountRuns(totals.Trial.Trial, totals.Trial.Runs)...)
 }
 
 // maxShownName is far above any real id or class, and keeps a beat small.

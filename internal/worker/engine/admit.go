@@ -40,6 +40,11 @@ func (l *loop) admit(job *handler.Job, policy *config.Policy, redisNow time.Time
 	if job.ID == "" {
 		job.ID = format.NewID()
 	}
+	if !l.newRevision.admits(job, job.Taken) {
+		job.Outcome = outcome.Returned
+		l.end(job, job.Taken)
+		return false
+	}
 	marks := job.Marks()
 	if job.HasTrail() {
 		l.observeLateness(job, marks, redisNow)

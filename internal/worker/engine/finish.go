@@ -15,7 +15,9 @@ func (l *loop) collect(now time.Time) {
 	finished := l.host.swapFinished(l.finished[:0])
 	l.lookAhead.advance(now)
 	for _, job := range finished {
-		l.end(job, now)
+		if job.Outcome != outcome.Postponed || !l.keepsBack(job) {
+			l.end(job, now)
+		}
 	}
 	clear(finished)
 	l.finished = finished
@@ -35,6 +37,9 @@ func (l *loop) end(job *handler.Job, now time.Time) {
 	case job.Outcome == outcome.Deferred:
 	default:
 		made := useOf(job, policy)
+		if made == failed && l.newRevision.onTrial() {
+			made = inconclusive // It must not stop the old revision.
+		}
 		l.permits.release(job, made, now)
 		if made == failed {
 			l.lastFailure = now
@@ -48,6 +53,9 @@ func (l *loop) end(job *handler.Job, now time.Time) {
 	}
 	l.held--
 	l.outbox.add(ended{job.Tag, end, job.Change})
+	if l.newRevision.running.Trial != "" {
+		l.newRevision.count(job, now, l.host.session.Skew())
+	}
 	l.count(job)
 	l.logEnd(job)
 }
@@ -60,7 +68,7 @@ func outcomeOf(job *handler.Job) outcome.Outcome {
 // anything: not a follow-up, and not a failure that is known to lie with the job itself.
 func useOf(job *handler.Job, policy *config.Policy) use {
 	switch kind := job.Outcome; {
-	case kind == outcome.Returned, kind == outcome.Unreadable:
+	case kind == outcome.Returned, kind == outcome.Postponed, kind == outcome.Unreadable:
 		return unstarted
 	case policy.Breaker.FailurePercent == 0, job.IsFollowUp(policy):
 		return inconclusive

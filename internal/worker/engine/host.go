@@ -19,7 +19,8 @@ const smallPayload = 64 << 10
 
 // host is the part of the engine that other goroutines may touch.
 type host struct {
-	format format.Format
+	identity identity
+	format   format.Format
 	// retries is the app's limit, or else the format's. It is fixed before the first job.
 	retries int
 	session *exchange.Session
@@ -45,7 +46,7 @@ type host struct {
 
 func newHost(f format.Format, session *exchange.Session, concurrency int, log *slog.Logger) *host {
 	h := &host{
-		format: f, retries: f.Defaults().Retries, session: session, log: log,
+		identity: identityFromEnv(), format: f, retries: f.Defaults().Retries, session: session, log: log,
 		aborted: make(chan error, 1), changed: make(chan struct{}, 1),
 	}
 	h.slots.Store(&capacity.Slots{Usable: concurrency})
@@ -74,7 +75,9 @@ func (h *host) Decide(job *handler.Job, failure retry.Failure) *format.Report {
 		started = job.Started.Add(skew)
 	}
 	decider := outcome.Decider{Format: h.format, Policy: h.policy(), Retries: h.retries, Worker: h.session.Process()}
-	return decider.Decide(&job.Job, failure, started, time.Now().Add(skew))
+	report := decider.Decide(&job.Job, failure, started, time.Now().Add(skew))
+	h.spare(job, report)
+	return report
 }
 
 // SetSlots implements handler.Host.
@@ -100,6 +103,9 @@ func (h *host) Abort(err error) {
 
 // Finish implements handler.Host.
 func (h *host) Finish(job *handler.Job) {
+	if job.Outcome == outcome.Failed && job.Report.Postponed {
+		job.Outcome = outcome.Postponed
+	}
 	// A failure's change is worth building here, beside the loop, unless the copy would be large.
 	if job.Outcome == outcome.Failed && len(job.Payload) <= smallPayload {
 		job.Change = new(outcomeOf(job).Change(h.format))

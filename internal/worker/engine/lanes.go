@@ -51,7 +51,7 @@ func (l *lanes) end(job *handler.Job, end *outcome.Outcome, now time.Time) {
 		l.chargeUpTo(job, job.Took)
 		delete(l.charged, job)
 	}
-	if kind := end.Kind; l.hasRate && (job.Unrun != nil || kind == outcome.Returned || kind == outcome.Deferred) {
+	if kind := end.Kind; l.hasRate && (job.Unrun != nil || kind == outcome.Returned || kind == outcome.Deferred || kind == outcome.Postponed) {
 		if l.news.Unstarted == nil {
 			l.news.Unstarted = map[lane.Ticket]time.Duration{}
 		}

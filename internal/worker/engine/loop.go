@@ -24,7 +24,6 @@ const recallAfter = 70 * time.Millisecond
 // way while the executor works through the jobs of the one before.
 type loop struct {
 	cfg      config.Worker
-	revision string
 	host     *host
 	executor handler.Executor
 	// selfFetching is nil for most executors.
@@ -46,14 +45,15 @@ type loop struct {
 	finished []*handler.Job
 	outbox   outbox
 
-	permits   permits
-	lanes     lanes
-	suspects  suspects
-	overfull  overfull
-	lookAhead lookAhead
-	ballast   ballast
-	heartbeat heartbeat
-	drain     drain
+	permits     permits
+	lanes       lanes
+	suspects    suspects
+	overfull    overfull
+	newRevision newRevision
+	lookAhead   lookAhead
+	ballast     ballast
+	heartbeat   heartbeat
+	drain       drain
 
 	// settingsErr is set while the Queue has settings that this worker does not understand.
 	settingsErr error
@@ -98,7 +98,7 @@ func (l *loop) run(ctx context.Context) error {
 		case result := <-l.sender.results:
 			l.receive(l.sender.done(result))
 		case <-l.waiter.Woken:
-			l.exchangeSoon()
+			l.exchangeWithin(l.newRevision.wakeDelay(l.role), time.Now())
 		case <-l.host.changed:
 		case <-timer.C:
 		case err := <-l.host.aborted:
@@ -113,6 +113,12 @@ func (l *loop) run(ctx context.Context) error {
 }
 
 func (l *loop) exchangeSoon() { l.nextExchange = time.Time{} }
+
+func (l *loop) exchangeWithin(wait time.Duration, now time.Time) {
+	if l.nextExchange.Sub(now) > wait {
+		l.nextExchange = now.Add(wait)
+	}
+}
 
 // recallOverdue takes back the jobs that have waited too long. It lets jobs that
 // are on their way arrive first, or those would later go back in front of these.
@@ -154,7 +160,7 @@ func (l *loop) exchangeIfDue(ctx context.Context, now time.Time) time.Duration {
 		sending: l.sender.busy(), untilDue: l.nextExchange.Sub(now), sinceSent: now.Sub(l.sender.sent),
 		role: l.role, room: room, ahead: ahead,
 		news:  l.outbox.size() > 0 || l.permits.changed() || l.suspects.newlyAsking() || report != l.sender.capacity,
-		timed: l.held > slots.Usable || l.suspects.any() || l.drain.quiet || l.overfull.triesSingly() || l.logQueue.Behind(),
+		timed: l.held > slots.Usable || l.suspects.any() || l.drain.quiet || l.overfull.triesSingly() || l.logQueue.Behind() || l.newRevision.onTrial(),
 	})
 	if next.exchange {
 		l.sender.send(ctx, l.request(room, report, now))
@@ -168,7 +174,7 @@ func (l *loop) exchangeIfDue(ctx context.Context, now time.Time) time.Duration {
 func (l *loop) request(room int, report capacity.Report, now time.Time) *exchange.Request {
 	request := l.outbox.next(l.host.format, l.overfull.add)
 	request.Permits, request.Unrun = l.permits.report()
-	request.Lanes = l.lanes.report(now)
+	request.Lanes, request.Totals.Trial = l.lanes.report(now), l.newRevision.report()
 	request.Suspect, request.Ask = l.suspects.tags()
 	request.Capacity, request.Beat = report, l.beat(now)
 	// Taking more while outcomes queue up would let them pile up without end, and returns lose their order.
@@ -194,6 +200,9 @@ func (l *loop) receive(result result) {
 	}
 
 	now, reply := time.Now(), result.reply
+	if l.newRevision.shareWatch(reply, now) {
+		l.exchangeSoon()
+	}
 	l.arrived = arrival{jobs: reply.Jobs, at: now, stale: result.stale}
 	l.role, l.held = reply.Role, l.held+len(reply.Jobs)
 	l.permits.receive(reply)
@@ -204,8 +213,8 @@ func (l *loop) receive(result result) {
 	if waiting := reply.Role == exchange.Watch || result.request.Ask != ""; waiting && reply.Wait > 0 && reply.Wait < renewEvery {
 		l.nextExchange = now.Add(reply.Wait)
 	}
-	if reply.Within > 0 && l.nextExchange.Sub(now) > reply.Within {
-		l.nextExchange = now.Add(reply.Within)
+	if reply.Within > 0 {
+		l.exchangeWithin(reply.Within, now)
 	}
 
 	if reply.Granted {
@@ -234,6 +243,7 @@ func (l *loop) applySettings(reply *exchange.Reply, now time.Time) {
 	}
 	l.host.settings.Store(reply.Settings)
 	l.lanes.setLayout(lane.NewLayout(*reply.Settings, l.cfg.Queue))
+	l.newRevision.follow(reply.Settings.Rollout, now)
 	l.permits.setRate(reply.Settings.Limits.Rate, now)
 	l.log.Info("settings applied", "paused", reply.Settings.Paused)
 }
