@@ -24,7 +24,7 @@ var features = []option[func(*combination)]{
 	{name: "short drain", use: func(c *combination) { c.cfg.DrainTimeout = pollEvery }},
 	{name: "prefix", fits: isResque, use: func(c *combination) { c.cfg.Queue.Prefix = "shop" }},
 	{name: "weights", use: func(c *combination) { c.cfg.Queue.Lists[oneOf(c, 0, 1)].Weight = oneOf(c, 2, 9) }},
-	{name: "*", use: func(c *combination) { c.cfg.Queue.Lists[oneOf(c, 0, 1)].Name = config.AllLists }},
+	{name: "*", use: usePattern},
 	{name: "sweep", fits: isResque, use: func(c *combination) { c.settings.Policy.SweepFailed = true }},
 	{name: "deadJobs", fits: isSidekiq, use: func(c *combination) {
 		c.settings.Policy.DeadJobs = config.DeadJobs{MaxJobs: oneOf(c, 0, 1000), MaxAge: ages}
@@ -39,6 +39,12 @@ var features = []option[func(*combination)]{
 			{Classes: []string{ledger.PatientClass}, Retries: config.Retries{MaxRetries: new(patientRetries)}},
 		}
 	}},
+}
+
+func usePattern(c *combination) {
+	list := &c.cfg.Queue.Lists[oneOf(c, 0, 1)]
+	list.Name = oneOf(c, config.AllLists, list.Name[:1]+"*")
+	c.settings.ListPatterns = c.cfg.Queue.HasPartialPattern()
 }
 
 func limitConcurrency(c *combination) { c.settings.Limits.Concurrency = oneOf(c, 1, 2, 4) }

@@ -19,8 +19,12 @@ import (
 	"github.com/drover-queue/drover/internal/worker/stock"
 )
 
-// registryPoll is how often a boot looks for a stock worker that the app has started.
-const registryPoll = 500 * time.Millisecond
+const (
+	// registryPoll is how often a boot looks for a stock worker that the app has started.
+	registryPoll = 500 * time.Millisecond
+	// stockStopGrace is how long that worker has to end. On PHP 7 and later, version 1.2 may never see the signal.
+	stockStopGrace = time.Minute
+)
 
 var startsStockWorker = examine.Finding{
 	Cause:  "loading the app starts php-resque's own worker, whose loop never returns",
@@ -93,15 +97,21 @@ func (r *Runner) examine(ctx context.Context, asked examine.Request) (_ *residen
 // stopStockWorkers asks any stock worker that the app starts to finish its job and end, and reports whether there was
 // one. The runner can keep it from starting only if Composer lets it load the library before the app does.
 func (r *Runner) stopStockWorkers(ctx context.Context, php *resident, leftovers []string) (found bool) {
+	var overdue <-chan time.Time
 	for {
 		select {
+		case <-overdue:
+			php.kill()
 		case <-ctx.Done():
 			return found
 		case <-time.After(registryPoll):
 		}
 		for _, id := range r.stockWorkers(ctx) {
 			if pid := format.StockPID(id); !slices.Contains(leftovers, id) && process.InGroup(pid, php.pid) {
-				found = true
+				if !found {
+					r.log.Error(startsStockWorker.Cause, "remedy", startsStockWorker.Remedy)
+					found, overdue = true, time.After(stockStopGrace)
+				}
 				_ = syscall.Kill(php.pid, syscall.SIGQUIT) // Either may have just ended.
 				_ = syscall.Kill(pid, syscall.SIGQUIT)
 			}
