@@ -89,6 +89,16 @@ func TestABareSidekiqJobGetsWhatTheAppsClientWouldGiveIt(t *testing.T) {
 	})
 }
 
+func TestABareResqueJobGetsWhatTheAppsClientWouldGiveIt(t *testing.T) {
+	t.Parallel()
+	h := start(t, resque, func(cfg *config.Worker) { cfg.Handler.Ruby.Require = "testdata/bare_resque.rb" })
+	_, notes := h.runBare(format.Spec{Class: "Guarded", Args: `["fine"]`})
+	assert.Equal(t, []string{"enqueued fine", "ran fine"}, notes)
+	_, notes = h.runBare(format.Spec{Class: "Guarded", Args: `["veto"]`})
+	assert.Empty(t, notes)
+	assertActiveJobsRun(t, h)
+}
+
 func assertActiveJobsRun(t *testing.T, h *harness) {
 	t.Helper()
 	for args, want := range map[string][]string{
