@@ -193,7 +193,7 @@ func spareRetriedRecords(user *tab) {
 	user.Click("#ask-retry button", "Retry the job again")
 	user.See("#notice", "Retried Send job older")
 	user.Click(".toolbar a", "Retry these")
-	user.Click("#confirm-repeats", "Retry those too")
+	user.Click("#confirm-repeats", "Retry them again")
 	user.See("h2", "Retried 1 dead job")
 	assert.Equal(user, 3, user.overview(mail).Backlog)
 }

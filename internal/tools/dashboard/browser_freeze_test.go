@@ -65,7 +65,7 @@ func freezeDashboard(user *tab) {
 		user.See(".counts, .segments", "77")
 		require.NoError(user, cmd.Process.Signal(syscall.SIGSTOP))
 		user.See("#offline", "stopped answering")
-		assert.NotRegexp(user, `\b77\b|jobs/s|Jobs are waiting`, user.Text("main"))
+		assert.NotRegexp(user, `\b77\b|attempts/s|Jobs are waiting`, user.Text("main"))
 		require.NoError(user, cmd.Process.Signal(syscall.SIGCONT))
 		user.See(".counts, .segments", "77")
 		user.Until(`document.querySelector("#offline").hidden`)

@@ -133,10 +133,13 @@ func (f *figures) changed() {
 }
 
 func (w watched) store() (*store.Queue, error) {
-	if w.Store == nil {
-		return nil, &store.Problem{Reason: store.Unreachable, Message: cmp.Or(w.Err, errors.New("the Queue has no Redis")).Error()}
+	if w.Store != nil {
+		return w.Store, nil
 	}
-	return w.Store, nil
+	if problem, ok := errors.AsType[*store.Problem](w.Err); ok {
+		return nil, problem
+	}
+	return nil, &store.Problem{Reason: store.Unreachable, Message: w.Err.Error()}
 }
 
 func (w watched) inspector() (*inspect.Inspector, error) {

@@ -129,7 +129,7 @@ func (r *rig) target(index int, queue *store.Queue) autoscaler.Target {
 	target.Report = func(report autoscaler.Report) {
 		r.change(func() {
 			r.queues[index].Fleet = &health.Fleet{
-				Replicas: report.Fleet.Desired, Ready: len(report.Fleet.Workers), Reason: report.Decision.Reason,
+				Replicas: report.Fleet.Desired, Starting: max(0, report.Fleet.Desired-len(report.Fleet.Workers)), Ready: len(report.Fleet.Workers), Reason: report.Decision.Reason,
 			}
 		})
 	}
