@@ -145,14 +145,14 @@ func TestDoctorFindsSchedulesThatWouldFireNeverOrTwice(t *testing.T) {
 	u.save("queue.yaml", appQueue("default", rubyHandler, idle)+appQueue("awake", rubyHandler, ""))
 	u.doctor(nil)
 
-	u.save("queue.yaml", appQueue("default", rubyHandler, idle))
+	u.save("queue.yaml", appQueue("default", rubyHandler, idle+", redis: {promotion: None}"))
 	u.save("app.rb", tickJob+`require "rufus-scheduler"
 		rufus = Rufus::Scheduler.new(frequency: 0.01)
 		rufus.every("0.01s") { Tick.perform_async }
 		rounds = 0
 		rufus.define_singleton_method(:timeout_jobs) { rounds += 1 }
 		sleep 0.01 until rounds > 10`)
-	u.doctor(nil, "Breaks default: rufus-scheduler runs inside the workers")
+	u.doctor(nil, "Breaks default: rufus-scheduler runs inside the workers", "Differs default: no Queue always runs one")
 }
 
 func TestDoctorSaysWhyAnAppDoesNotLoad(t *testing.T) {
@@ -198,13 +198,14 @@ func TestDoctorOnTheOtherHandlers(t *testing.T) {
 	u, _ := withFiles(t, queueWith("shell", "touch ran")+appQueue("program", "handler: {go: {command: [/no/worker]}}", "retryPolicyRef: {name: lost}")+
 		appQueue("default", "handler: {native: {command: [sidekiq, -r, ./app.rb]}}", "")+recurringJob("tock", "default", "class: Tock")+
 		appQueue("flags", "handler: {native: {command: [sidekiq, -q, low]}}", ""))
-	u.save("app.rb", tickJob+"Sidekiq::BasicFetch.prepend(Module.new { def retrieve_work = super })")
+	u.save("app.rb", `require "active_job"; class Tock < ActiveJob::Base; def perform = nil; end
+		Sidekiq::BasicFetch.prepend(Module.new { def retrieve_work = super })`)
 	u.doctor(nil,
 		"Differs shell,program,default,flags: no sign of Sidekiq jobs",
 		"Unchecked shell: was not started",
 		"Breaks program: cannot be started",
 		"Breaks program: RetryPolicy lost",
-		"Breaks default: Tock, which does not exist",
+		"Breaks default: Tock, which is for ActiveJob",
 		"Breaks flags: refuse handler.native.command",
 		"Unchecked flags: was not started",
 	)

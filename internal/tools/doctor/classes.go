@@ -25,7 +25,7 @@ func (q *queue) checkClasses() {
 	for _, use := range q.classUses() {
 		if why, found := q.app.NotJobs[use.class]; found {
 			q.report(Breaks, fmt.Sprintf("%s names the class %s, which %s.", use.namedBy, use.class, why),
-				"Name a job class of the app's, with its full namespace.")
+				"Name a job class of the app's, with its full namespace. docs/recurring-jobs.md says which can be named.")
 		}
 	}
 }

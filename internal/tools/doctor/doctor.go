@@ -76,6 +76,7 @@ func Examine(ctx context.Context, o Options) ([]Finding, error) {
 		q.checkClasses()
 		q.checkLists()
 		q.checkSchedulers()
+		q.checkPromotion()
 	}
 	return found, context.Cause(ctx)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/worker/handler/examine"
 )
 
@@ -65,5 +66,18 @@ func (q *queue) checkFiresOnce(gem string, entry examine.Entry) {
 			q.report(severity, fmt.Sprintf("Both the RecurringJob %s and %s's entry %q enqueue %s.", job.Name, gem, entry.Name, job.Class),
 				"Remove the entry from the app's schedule and from Redis, where the gem keeps a copy, or set `suspend: true` on the RecurringJob.")
 		}
+	}
+}
+
+// checkPromotion looks for a Redis on which no pod is sure to move due jobs to their lists.
+func (q *queue) checkPromotion() {
+	promotes := func(other *queue) bool {
+		h := other.worker.Handler
+		hasPoller := other.worker.Queue.Format == config.Sidekiq && (h.Ruby != nil || h.Native != nil)
+		return !other.worker.Queue.StockPromotion || hasPoller && other.scaling.MinReplicas > 0
+	}
+	if !slices.ContainsFunc(q.neighbours, promotes) {
+		q.report(Differs, "With redis.promotion None, scheduled jobs wait for a stock poller, and no Queue always runs one.",
+			"Keep a stock server or resque-scheduler running, remove redis.promotion or, for Sidekiq, set scaling.minReplicas to 1.")
 	}
 }

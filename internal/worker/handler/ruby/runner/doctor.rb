@@ -38,7 +38,7 @@ module Drover
       def loaded(lists)
         environment
         database_pool
-        faults = REQUEST["classes"].to_h { |name| [name, JobClasses.fault(name)] }
+        faults = REQUEST["classes"].to_h { |name| [name, JobClasses.fault(name, native: REQUEST["native"])] }
         finish(loaded: true, notJobs: faults.compact, lists: lists.compact.uniq.sort, schedulers: Schedulers.all)
       end
 

@@ -12,8 +12,9 @@ module Drover
       end
 
       # Says why no job of this name could run, or returns nil.
-      def fault(name)
+      def fault(name, native:)
         klass = name.split("::").reject(&:empty?).reduce(Object) { |outer, part| outer.const_get(part, outer == Object) }
+        return "is for ActiveJob, and stock Sidekiq runs that only inside ActiveJob's wrapper" if native && active_job?(klass)
         return if SETTINGS["format"] == "Resque" ? klass.respond_to?(:perform) || active_job?(klass) : job?(klass)
 
         "is not a job class"
@@ -43,7 +44,7 @@ module Drover
       end
 
       def active_job?(klass)
-        defined?(ActiveJob::Base) && (ActiveJob::Base > klass)
+        defined?(ActiveJob::Base) && klass.is_a?(Class) && klass < ActiveJob::Base
       end
 
       # Leaves out the frameworks' own, which an app may never use, and abstract classes.
