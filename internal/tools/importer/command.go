@@ -118,8 +118,8 @@ func isBundleExec(words []string) bool {
 
 // findProgram takes the last place where a program starts, since a wrapper's own arguments may name one.
 func findProgram(words []string) (*program, int) {
-	for i := len(words) - 1; i >= 0; i-- {
-		if i > 0 && strings.HasPrefix(words[i-1], "-") && words[i-1] != "--" || strings.ContainsAny(words[i], " \t\n=") {
+	for i, word := range slices.Backward(words) {
+		if i > 0 && strings.HasPrefix(words[i-1], "-") && words[i-1] != "--" || strings.ContainsAny(word, " \t\n=") {
 			continue // It is an option's value, or a script.
 		}
 		for _, p := range programs {

@@ -99,12 +99,12 @@ func (w *worker) noteWantedSecret() {
 	if len(w.wantedKeys) == 0 {
 		return
 	}
-	command := "kubectl create secret generic " + w.wantedSecret()
+	command := []string{"kubectl create secret generic", w.wantedSecret()}
 	if w.namespace != "" {
-		command += " -n " + w.namespace
+		command = append(command, "-n", w.namespace)
 	}
 	for _, key := range w.wantedKeys {
-		command += " --from-literal=" + key + "=..."
+		command = append(command, "--from-literal="+key+"=...")
 	}
-	w.note("No password is printed, so the Queue needs a new Secret with the whole of each value. Create it first: %s", command)
+	w.note("No password is printed, so the Queue needs a new Secret with the whole of each value. Create it first: %s", strings.Join(command, " "))
 }

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"errors"
 	"net"
 	"net/url"
 	"regexp"
@@ -153,15 +154,19 @@ func (w *worker) redisAtURL(spec *v1alpha1.RedisSpec, name, databaseName string)
 
 // redisAt sets an address that holds no password, and reports whether it is one that Drover takes.
 func (w *worker) redisAt(spec *v1alpha1.RedisSpec, address, database string) bool {
-	if !strings.Contains(address, "://") {
-		address = "redis://" + address
-	}
 	clean, err := store.StockURL(config.Redis{URL: address})
-	if err != nil || isUnresolved(address) {
-		w.note("The address %q is left out, as the operator cannot reach Redis by it. Check spec.redis.", withoutPasswords(address))
+	switch {
+	case isUnresolved(address):
+		err = errors.New("the files do not give its variables")
+	case err == nil && store.Host(clean) == "":
+		err = errors.New("the operator cannot reach a socket")
+	}
+	if err != nil {
+		w.note("The address %q is left out: %v. Check spec.redis.", withoutPasswords(address), err)
 		return false
 	}
-	u, _ := url.Parse(clean) // StockURL has made it.
+	u, _ := url.Parse(clean)                     // StockURL has made it.
+	_, u.RawQuery, _ = strings.Cut(address, "?") // It may have options for TLS.
 	if database != "" {
 		u.Path = "/" + database
 	}

@@ -12,7 +12,8 @@ func TestRedisIsFoundWhereTheAppFindsIt(t *testing.T) {
 	const ref = "{name: s, key: k}"
 	withEnvFrom := deployment("jobs", "command: [sidekiq], envFrom: [{configMapRef: {name: c}}, {secretRef: {name: s}}]")
 	for name, c := range map[string]struct{ manifests, want, note string }{
-		"a URL":             {sidekiqWith("{name: REDIS_URL, value: 'rediss://redis/3'}"), "{url: 'rediss://redis:6379/3'}", ""},
+		"a URL":             {sidekiqWith("{name: REDIS_URL, value: 'rediss://redis/3?skip_verify=true'}"), "{url: 'rediss://redis:6379/3?skip_verify=true'}", ""},
+		"Resque's form":     {sidekiqWith("{name: REDIS_URL, value: 'redis:6380:2'}"), "{url: 'redis://redis:6380/2'}", ""},
 		"a URL in a Secret": {sidekiqWith("{name: REDIS_URL, " + fromSecret + "}"), "{urlSecretRef: " + ref + "}", ""},
 		"a URL that the kubelet completes": {
 			sidekiqWith("{name: PW, " + fromSecret + "}, {name: REDIS_URL, value: 'redis://app:$(PW)@redis:6379/1'}"),
