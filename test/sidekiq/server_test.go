@@ -54,17 +54,18 @@ func TestTheAppSeesTheQueuesListsAndKeepsItsOwn(t *testing.T) {
 	t.Parallel()
 	testruby.ForEach(t, func(t *testing.T, ruby testruby.Ruby) {
 		s := newSite(t, ruby)
-		for _, list := range []string{"eu_mail", "other", "alive"} {
+		for _, list := range []string{"eu_mail", "other", "alive", "files-pod-1"} {
 			s.eval(`push(Succeeds, "` + list + `", queue: "` + list + `")`)
 		}
-		worker := s.startDrover(observed(), func(cfg *config.Worker) {
+		worker := s.startDrover(observed("HOSTNAME=pod-1"), func(cfg *config.Worker) {
 			cfg.Queue.Lists = []config.List{{Name: "push", Weight: 2}, {Name: "eu_*"}}
 			cfg.Settings.Paused = true
 		})
-		s.awaitTrace("attempts", 1)
+		s.awaitTrace("attempts", 2)
+		s.awaitTrace("heartbeat", 1)
 		worker.stop()
 		assert.Equal(t, []string{"push push eu_mail"}, s.trace("queues"))
-		assert.Equal(t, []string{"alive"}, s.trace("attempts"), "the process's own list is served while the Queue is paused")
+		assert.ElementsMatch(t, []string{"alive", "files-pod-1"}, s.trace("attempts"), "the process's own lists are served while the Queue is paused")
 	})
 }
 

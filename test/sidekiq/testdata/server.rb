@@ -23,7 +23,9 @@ end
 Sidekiq.configure_server do |config|
   settings[:tag] = "shop"
   settings[:labels] << "blue"
-  settings.respond_to?(:queues=) ? settings.queues = %w[other] : settings[:queues] = %w[other]
+  lists = ["other", "files-#{ENV["HOSTNAME"]}"]
+  settings.respond_to?(:queues=) ? settings.queues = lists : settings[:queues] = lists
+  config.reap_idle_redis_connections if config.respond_to?(:reap_idle_redis_connections)
   config.logger.level = Logger::INFO if ENV["VERBOSE"]
   config.server_middleware { |chain| chain.prepend Watches }
   config.on(:startup) { trace "queues", *queues }
