@@ -39,8 +39,12 @@ func NewLayout(settings config.Settings, queue config.Queue) *Layout {
 	if settings.SortedLists != nil {
 		queue.Lists = settings.SortedLists
 	}
+	queue.Withheld = settings.Withheld
 	// An empty list and none must give the same version, since JSON turns one into the other.
-	sortedBy := []any{settings.Fairness.Key, config.Limits{Rules: settings.Limits.Rules}, config.Settings{SortedLists: settings.SortedLists}}
+	sortedBy := []any{
+		settings.Fairness.Key, config.Limits{Rules: settings.Limits.Rules},
+		config.Settings{SortedLists: settings.SortedLists, Withheld: settings.Withheld},
+	}
 	layout := &Layout{Version: config.Digest(sortedBy), queue: queue, fairKey: newKeyPath(settings.Fairness.Key)}
 	seen := map[string]int{}
 	for i, rule := range settings.Limits.Rules {
@@ -94,8 +98,8 @@ func (l *Layout) KeepsOrder(job *format.Job) bool {
 // Serves reports whether the list's jobs belong in the Queue's lanes.
 func (l *Layout) Serves(list string) bool { return l.queue.Serves(list) }
 
-// Sorter returns the function that gives each job of a list its lane. A job that could not be parsed has no class, and needs no permit.
-func (l *Layout) Sorter(list string) func(job *format.Job) Lane {
+// LanesOf returns the function that gives each job of a list its lane. A job that could not be parsed has no class, and needs no permit.
+func (l *Layout) LanesOf(list string) func(job *format.Job) Lane {
 	id, rank, noKey := ListID(list), l.rank(list), Digest("")
 	var text []byte
 	return func(job *format.Job) Lane {

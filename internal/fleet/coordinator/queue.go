@@ -30,6 +30,8 @@ type queue struct {
 	// cancelUpkeep is nil while the Queue's own upkeep does not run.
 	cancelUpkeep context.CancelFunc
 	sweeping     bool
+	// tidying is the settings by which that upkeep tidies the lanes, if there are any.
+	tidying *config.Settings
 
 	reading TrialReading
 
@@ -91,17 +93,30 @@ func (q *queue) run() {
 	}
 	s.loop.Set(target)
 	sweeps := settings.Policy.SweepFailed
-	if sweeps != q.sweeping {
+	if sweeps != q.sweeping || !reflect.DeepEqual(laneSettings(settings), q.tidying) {
 		q.stopUpkeep()
 	}
 	if q.cancelUpkeep == nil {
-		q.sweeping = sweeps
+		q.sweeping, q.tidying = sweeps, laneSettings(settings)
 		stored, opts := q.store, s.upkeepOptions(worker.Queue.StockPromotion)
 		opts.Log = opts.Log.With("queue", worker.Queue.Name)
-		q.cancelUpkeep = s.owner.start(func(ctx context.Context) {
+		tasks := []func(context.Context){func(ctx context.Context) {
 			upkeep.RunQueue(ctx, stored, worker.Handler, func() bool { return sweeps }, opts)
-		})
+		}}
+		if tidying := q.tidying; tidying != nil {
+			tasks = append(tasks, func(ctx context.Context) {
+				upkeep.TidyLanes(ctx, stored, func() *config.Settings { return tidying }, opts)
+			})
+		}
+		q.cancelUpkeep = s.owner.start(tasks...)
 	}
+}
+
+func laneSettings(settings config.Settings) *config.Settings {
+	if !settings.UsesLanes() {
+		return nil
+	}
+	return &settings
 }
 
 func (q *queue) stopUpkeep() {

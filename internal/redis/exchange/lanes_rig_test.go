@@ -41,7 +41,7 @@ func (r *rig) pushKeys(list, class string, first int, keys ...string) {
 // sortAll has a worker send the request, and go on until it has nothing to sort and knows the settings.
 func (r *rig) sortAll(s *Session, request Request) {
 	request.Capacity = canWork
-	for r.exchange(s, request).Settings != nil || s.lanes.sorted.any() {
+	for r.exchange(s, request).Settings != nil || s.lanes.sorter != nil && s.lanes.sorter.Pending() {
 		request = Request{Capacity: canWork, Permits: Permits{Held: request.Permits.Held}}
 	}
 }
@@ -80,12 +80,12 @@ func (r *rig) deleteHeld(job lanes.Job) {
 	require.Equal(r.t, []store.Moved{store.Done}, moved)
 }
 
-func (r *rig) tidy() { require.NoError(r.t, r.Lanes().Tidy(r.ctx)) }
-
-func (r *rig) sampleLanes() lanes.Sample {
-	reply, err := lanes.SampleScript.Run(r.ctx, r.redis, []string{r.Lanes().Key}).Slice()
+// tidy is upkeep that leaves the sorting to the workers.
+func (r *rig) tidy() {
+	settings, err := r.Settings(r.ctx)
 	require.NoError(r.t, err)
-	return lanes.DecodeSample(reply)
+	sorter := lanes.NewSorter(lane.NewLayout(*settings, r.Config), r.Config)
+	require.NoError(r.t, r.Lanes().Tidy(r.ctx, sorter, lanes.Sorting{Off: true}, store.RejoinTime))
 }
 
 // laneKeys names the keys of the lanes that exist, but for the few that do not grow with jobs or keys.

@@ -18,7 +18,7 @@ type answer struct {
 	now     time.Time
 	// settingsVersion is empty if Redis has no settings, and settingsJSON if that version is known.
 	settingsVersion, settingsJSON string
-	lanes                         laneAnswer
+	lanes                         []any
 }
 
 // decode reads a reply in the order that exchange.lua states.
@@ -49,7 +49,7 @@ func decode(raw []any) (*answer, error) {
 	a.Warning = script.Warning(next())
 	a.settingsVersion = script.Text(next())
 	a.settingsJSON = script.Text(next())
-	a.lanes = decodeLanes(script.List(next()))
+	a.lanes = script.List(next())
 	return a, nil
 }
 

@@ -19,11 +19,11 @@ import (
 
 var (
 	exchangeScript     = exchangeWith(script.Read(scripts, "no_lanes"))
-	laneExchangeScript = exchangeWith(lanes.Library + script.Read(scripts, "lanes_sort", "lanes_take", "lanes"))
+	laneExchangeScript = exchangeWith(lanes.Library + script.Read(scripts, "lanes_take", "lanes"))
 )
 
 func exchangeWith(lanePart string) *redis.Script {
-	return script.New(script.Read(scripts, "keys", "breaker", "gate", "take", "role"), lanePart, script.Read(scripts, "exchange"))
+	return script.New(script.Heads, script.Read(scripts, "keys", "breaker", "gate", "take", "role"), lanePart, script.Read(scripts, "exchange"))
 }
 
 // ErrFenced means that the worker's lease lapsed, and its jobs belong to
@@ -45,7 +45,7 @@ type Session struct {
 	lists      lists
 	lanes      laneWork
 	settings   settings
-	memory     memory
+	memory     store.MemoryWatch
 	clock      clock
 	earlyTrial earlyTrial
 }
@@ -150,7 +150,7 @@ func (s *Session) accept(ctx context.Context, request *Request, answer *answer) 
 	}
 	s.earlyTrial = s.earlyTrial.after(request.Permits.Trial).given(reply)
 	s.lists.advance(request.Permits.Unused, len(reply.Jobs))
-	reply.Within = s.lanes.receive(s.queue, answer)
+	reply.Within = s.lanes.receive(answer)
 
 	if s.registration.lost {
 		reply.Warning = errors.Join(reply.Warning, errUnknown)
@@ -161,8 +161,19 @@ func (s *Session) accept(ctx context.Context, request *Request, answer *answer) 
 		s.lanes.setLayout(lane.NewLayout(*reply.Settings, s.queue.Config), s.queue, s.held)
 	}
 	reply.lists, reply.hasLanes = s.lanes.served(s.lists.all), s.lanes.layout != nil
-	reply.Overfull = s.memory.check(ctx, s.queue, request.Outcomes, s.lanes.sorted.bytes)
+	reply.Overfull = s.memory.Check(ctx, s.queue.Keyspace, s.addedBytes(request))
 	return reply
+}
+
+// addedBytes is the size of what may have made Redis grow.
+func (s *Session) addedBytes(request *Request) (bytes int) {
+	for _, outcome := range request.Outcomes {
+		bytes += outcome.Bytes()
+	}
+	if s.lanes.sorter != nil {
+		bytes += s.lanes.sorter.Bytes()
+	}
+	return bytes
 }
 
 // account updates the jobs held, and reports the outcomes whose tags are still in the record.

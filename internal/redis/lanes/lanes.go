@@ -19,12 +19,12 @@ import (
 //go:embed lua
 var scripts embed.FS
 
-// Library is the Lua that decides which job of the lanes may start.
-var Library = script.Read(scripts, "index", "permits", "shares", "waiters", "tickets", "counts")
+// Library is the Lua that sorts jobs into lanes and decides which may start. It needs script.Heads.
+var Library = script.Read(scripts, "index", "permits", "shares", "waiters", "tickets", "counts", "sorting")
 
 var (
 	changeScript = script.Load(scripts, "index", "change")
-	tidyScript   = script.New(Library, script.Read(scripts, "tidy"))
+	tidyScript   = script.New(script.Heads, Library, script.Read(scripts, "tidy"))
 )
 
 // ErrDamaged means that Redis had lost a part of the index. The jobs go back to their lists, and are sorted again.
@@ -72,17 +72,27 @@ func stateOf(layout *lane.Layout) []string {
 	if layout.Fair() {
 		fields = append(fields, "fair", "1")
 	}
+	if len(layout.Rules) > 0 {
+		fields = append(fields, "has_rules", "1")
+	}
 	for _, rule := range layout.Rules {
 		fields = append(fields, rule.ID, fmt.Sprintf("%d %f", rule.Concurrency, float64(rule.Rate.Interval())/float64(time.Millisecond)))
 	}
 	return fields
 }
 
-// Tidy frees the permits of workers that have gone, and removes what idle keys have left. Somebody should call it every second or so.
-func (l Lanes) Tidy(ctx context.Context) error {
-	damaged, err := tidyScript.Run(ctx, l.Client, []string{l.SpareKey, l.Key, l.RunningKey, l.SettingsKey}, l.RecordPrefix).Bool()
-	if damaged {
+// Tidy frees the permits of workers that have gone, removes what idle keys have left, and takes a step
+// of sorting. Somebody should call it several times a second, and again at once while the Sorter is Pending.
+func (l Lanes) Tidy(ctx context.Context, sorter *Sorter, sort Sorting, longestHold time.Duration) error {
+	args := script.Args{sorter.layout.Version, l.RecordPrefix, format.NewID(), longestHold.Milliseconds()}
+	sorter.AddArguments(&args, sort)
+	reply, err := tidyScript.Run(ctx, l.Client, []string{l.SpareKey, l.Key, l.RunningKey, l.SettingsKey}, args...).Slice()
+	if err != nil {
+		return err
+	}
+	sorter.Receive(script.List(reply[1]))
+	if script.Int(reply[0]) == 1 {
 		return ErrDamaged
 	}
-	return err
+	return nil
 }

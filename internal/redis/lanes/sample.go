@@ -7,25 +7,29 @@ import (
 	"github.com/drover-queue/drover/internal/redis/script"
 )
 
-// SampleScript takes the lanes' Key and no argument. DecodeSample reads its reply.
-var SampleScript = script.New(script.Read(scripts, "index", "permits", "sample"))
+// SampleLibrary is the Lua of sample_lanes, whose result DecodeSample reads.
+var SampleLibrary = script.Read(scripts, "index", "permits", "sample")
 
-// Sample is the lanes at one moment.
+// Sample is a Queue's jobs at one moment, in its lanes and its lists together.
 type Sample struct {
-	// Jobs counts all that are in the lanes, and Startable those that lack only a slot. Past a hundred keys, that is an estimate.
-	Jobs, Startable int
-	// Unsorted means that some have no lane yet, and need a worker to give them one.
-	Unsorted bool
+	// Startable jobs lack only a slot, and Held ones a rule's permit. Past a hundred keys, the split is an estimate.
+	Startable, Held int
 	// NextStart is when a rate next lets one start. It is negative if none waits for a rate.
 	NextStart time.Duration
-	// Oldest is when the oldest job that no rule limits was sorted, or zero.
+	// Oldest is when the oldest job in the lanes that no rule limits left its list, or zero.
 	Oldest time.Time
 }
 
-// DecodeSample reads the reply of SampleScript.
-func DecodeSample(reply []any) Sample {
-	return Sample{
-		Jobs: int(script.Int(reply[0])), Startable: int(script.Int(reply[1])), Unsorted: script.Int(reply[2]) == 1,
-		NextStart: time.Duration(script.Int(reply[3])) * time.Millisecond, Oldest: lane.SortedAt(script.Text(reply[4])),
+// DecodeSample returns false for a Queue that has no lanes.
+func DecodeSample(reply []any) (Sample, bool) {
+	if len(reply) == 0 {
+		return Sample{}, false
 	}
+	return Sample{
+		Startable: int(script.Int(reply[0])), Held: int(script.Int(reply[1])),
+		NextStart: time.Duration(script.Int(reply[2])) * time.Millisecond, Oldest: lane.SortedAt(script.Text(reply[3])),
+	}, true
 }
+
+// ReadyKey exists while a job in the lanes may be able to start.
+func (l Lanes) ReadyKey() string { return l.Key + ":ready" }

@@ -12,6 +12,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/health"
+	"github.com/drover-queue/drover/internal/redis/lanes"
 	"github.com/drover-queue/drover/internal/redis/script"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
@@ -54,15 +55,13 @@ func (q *sampledQueue) ask(ctx context.Context, pipe redis.Pipeliner, sent sentS
 		lists = append(lists, q.Keys.List(list.Name).Key)
 	}
 	if q.probe.OnlyIfWaiting {
-		if len(lists) > 0 {
-			r.waiting = pipe.Exists(ctx, lists...)
-		}
+		r.waiting = pipe.Exists(ctx, append(lists, q.Lanes().ReadyKey())...)
 		return r
 	}
 	keys := []string{
 		q.Key(store.RunningPart), q.Key(store.OldestPart), q.Key(store.CapacityPart),
 		q.Key(store.CountersPart), q.Key(learnedPart), q.Key(store.GatePart),
-		q.LeasesKey(), q.Key(store.BootingPart), q.Key(historyPart),
+		q.LeasesKey(), q.Key(store.BootingPart), q.Key(historyPart), q.Lanes().Key,
 	}
 	now := time.Now()
 	r.withHeads, r.withReports = !now.Before(q.nextHeads), !now.Before(q.nextReports)
@@ -101,6 +100,9 @@ func (q *sampledQueue) take(r queueReply, now time.Time) Reading {
 	}
 	if backlog > 0 && !q.oldest.IsZero() {
 		sample.OldestAge = max(now.Sub(q.oldest), 0)
+	}
+	if inLanes, has := lanes.DecodeSample(script.List(reply[8])); has {
+		sample.addLanes(inLanes)
 	}
 	q.addWorkers(sample, script.List(workers[1]), now)
 	q.addBooting(sample, now)

@@ -2,18 +2,21 @@
 package sampling
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/health"
+	"github.com/drover-queue/drover/internal/redis/lanes"
 )
 
 // Sample is a Queue's work at one moment.
 type Sample struct {
 	// At is Redis's time.
 	At time.Time
-	// Backlog is the number of jobs waiting in all of the Queue's lists.
-	Backlog int
+	// Backlog is the number of jobs that lack only a slot, and HeldByRules of those that a limit rule keeps back.
+	Backlog, HeldByRules int
 	// OldestAge is zero when nothing waits, or payloads carry no enqueue time.
 	OldestAge time.Duration
 	// Held is the number of jobs in flight, by worker name.
@@ -40,6 +43,21 @@ type Sample struct {
 
 	// recorded identifies the newest point of History.
 	recorded string
+}
+
+func (s *Sample) addLanes(inLanes lanes.Sample) {
+	s.Backlog, s.HeldByRules = inLanes.Startable, inLanes.Held
+	switch {
+	case s.Backlog == 0:
+		s.OldestAge = 0
+	case !inLanes.Oldest.IsZero():
+		s.OldestAge = max(s.At.Sub(inLanes.Oldest), 0)
+	}
+	// Only the first start is listed. Later ones are seen as a flow.
+	if inLanes.NextStart >= 0 {
+		at, _ := slices.BinarySearchFunc(s.Due, inLanes.NextStart, func(due Due, in time.Duration) int { return cmp.Compare(due.In, in) })
+		s.Due = slices.Insert(slices.Clone(s.Due), at, Due{In: inLanes.NextStart, Jobs: 1})
+	}
 }
 
 // Work returns the Sample as the judgement of health takes it.

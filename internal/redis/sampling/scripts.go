@@ -6,6 +6,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/drover-queue/drover/internal/redis/lanes"
 	"github.com/drover-queue/drover/internal/redis/script"
 )
 
@@ -13,7 +14,7 @@ import (
 var scripts embed.FS
 
 var (
-	sampleScript   = script.Load(scripts, "excerpt", "sample")
+	sampleScript   = script.New(lanes.SampleLibrary, script.Read(scripts, "excerpt", "sample"))
 	upcomingScript = script.Load(scripts, "excerpt", "upcoming")
 	recordScript   = script.Load(scripts, "record")
 	signScript     = script.Load(scripts, "sign")

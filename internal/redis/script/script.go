@@ -17,6 +17,11 @@ import (
 //go:embed prelude.lua
 var prelude string
 
+// Heads is the Lua for scripts that read jobs from the head of a list.
+//
+//go:embed heads.lua
+var Heads string
+
 // Read joins the named files of a lua directory.
 func Read(sources fs.FS, names ...string) string {
 	var text []byte

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"strconv"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -34,4 +35,28 @@ func MemoryUse(info *redis.InfoCmd) health.Memory {
 	return health.Memory{
 		Used: bytes("used_memory") - bytes("mem_not_counted_for_evict"), Limit: bytes("maxmemory"), Evicts: policy != "" && policy != "noeviction",
 	}
+}
+
+const (
+	// Memory is read again after this time, or this many added bytes.
+	memoryEvery      = time.Second
+	memoryEveryBytes = 256 << 10
+)
+
+// MemoryWatch is for a caller whose scripts make Redis grow. The zero value is ready for use.
+type MemoryWatch struct {
+	read        time.Time
+	unreadBytes int
+	Memory
+}
+
+// Check reports whether Redis is overfull. It asks only when it has to.
+func (m *MemoryWatch) Check(ctx context.Context, space *Keyspace, addedBytes int) bool {
+	m.unreadBytes += addedBytes
+	stale := time.Since(m.read) >= memoryEvery && (m.unreadBytes > 0 || m.Overfull)
+	if !stale && (!m.Limited || m.unreadBytes < memoryEveryBytes) {
+		return m.Overfull
+	}
+	*m = MemoryWatch{read: time.Now(), Memory: space.Memory(ctx)}
+	return m.Overfull
 }

@@ -31,14 +31,9 @@ func startUpkeep(ctx context.Context, queue *store.Queue, cfg config.Worker, app
 	return inBackground(context.WithoutCancel(ctx),
 		func(ctx context.Context) { upkeep.Run(ctx, queue.Keyspace, opts) },
 		func(ctx context.Context) { upkeep.RunQueue(ctx, queue, cfg.Handler, sweeps, opts) },
-		func(ctx context.Context) { upkeep.TidyLanes(ctx, queue, h.usesLanes, opts) },
+		func(ctx context.Context) { upkeep.TidyLanes(ctx, queue, h.settings.Load, opts) },
 		func(ctx context.Context) { upkeep.KeepHistory(ctx, queue, cfg, h.settings.Load, h.log) },
 	)
-}
-
-func (h *host) usesLanes() bool {
-	settings := h.settings.Load()
-	return settings != nil && settings.UsesLanes()
 }
 
 func inBackground(ctx context.Context, tasks ...func(context.Context)) (stop func()) {

@@ -5,26 +5,7 @@ local lanes = {}
 -- How often a watcher asks again while it must not block on the lists, since others are to empty them.
 local LANES_RECHECK_MS = 10
 
-local are_open, may_take, list_ids, staged_name, earliest_timer = false, false, {}, nil, nil
-
--- After a change of layout, running jobs count under the new rules once their workers have declared them.
--- After a loss of data nobody knows who those workers are, so the whole time has to pass.
-local function is_on_hold(longest_hold)
-  if not index.hold_until then
-    return false
-  end
-  if index.now < index.hold_until and index.hold_until <= index.now + longest_hold then
-    local workers, on_hold = redis.call('HGETALL', keys.running), redis.call('HEXISTS', index.state, 'restored') == 1
-    for i = 1, #workers, 2 do
-      on_hold = on_hold or workers[i + 1] ~= '0' and redis.call('HEXISTS', index.workers, workers[i]) == 0
-    end
-    if on_hold then
-      return true
-    end
-  end
-  redis.call('HDEL', index.state, 'hold_until', 'restored')
-  return false
-end
+local are_open, may_take, earliest_timer = false, false, nil
 
 -- Reads  the permits of the worker's jobs that their tags do not name, and the prefix of the workers' records
 local function count_running(id, ended, in_doubt)
@@ -59,21 +40,10 @@ local function refund()
   end
 end
 
--- Reads  1 if a list's head is on the right, and a count of values: each list's key, name and id
-local function read_lists()
-  local head_is_right, lists = read_flag(), {}
-  local first, last = read_range()
-  for i = first, last, 3 do
-    lists[#lists + 1], list_ids[ARGV[i]] = {key = ARGV[i], name = ARGV[i + 1]}, ARGV[i + 2]
-  end
-  return lists, head_is_right
-end
-
 -- Hears what the worker has to say, and sorts. With in_doubt, its record may have been changed behind the counts.
 --
 -- Reads  a count of the values that follow; the lanes' key; the layout's version;
---        what count_running, refund, shares.charge, sorting.link and read_lists read;
---        the number of held jobs at which to stop staging, or 0 for a worker that is not to sort
+--        what count_running, refund, shares.charge and sorting.step read
 function lanes.report(id, number, ended, in_doubt)
   local first, last = read_range()
   at = first - 1
@@ -85,26 +55,18 @@ function lanes.report(id, number, ended, in_doubt)
   count_running(id, ended, in_doubt)
   refund()
   shares.charge()
-  local linked = sorting.link()
-  local lists, head_is_right = read_lists()
-  local most_held = read_number()
-  tickets.wake_due()
-  if is_on_hold(gate.longest_hold) then
-    return
-  end
-  staged_name = sorting.show(id .. ' ' .. number, lists, head_is_right, gate.known and most_held or 0)
-  lanes.sorted = not index.staged and redis.call('HLEN', index.jobs) < most_held
+  local on_hold, linked, staged = sorting.step(id .. ' ' .. number, keys.running, gate.longest_hold)
   -- A job that has come back is before all in its lane. One that has just arrived may be owed the slot, which
   -- can wait one exchange to find out.
-  may_take = redis.call('EXISTS', index.returned) == 0 and (linked or not staged_name)
+  may_take = not on_hold and redis.call('EXISTS', index.returned) == 0 and (linked or not staged)
 end
 
 -- Does what take_from_list does.
 function lanes.take(list_key, suffix, taken, total)
-  if not may_take or not list_ids[list_key] then
+  if not may_take or not sorting.list_ids[list_key] then
     return false
   end
-  local payloads, taken_tickets, more = taking.from_list(list_ids[list_key], suffix, taken, total, gate.slack)
+  local payloads, taken_tickets, more = taking.from_list(sorting.list_ids[list_key], suffix, taken, total, gate.slack)
   if #payloads > 0 then
     taken.batches[#taken.batches + 1] = {suffix, payloads, taken_tickets}
   end
@@ -119,10 +81,10 @@ function lanes.close(wait, has_room)
       ring_doorbell()
     end
   end
-  return wait == 0 and not lanes.sorted and (may_take and LANES_RECHECK_MS or RECHECK_MS) or wait
+  return wait == 0 and not sorting.is_done and (may_take and LANES_RECHECK_MS or RECHECK_MS) or wait
 end
 
--- Reply  {ms until this worker should exchange again, or -1; the name of the staged jobs or '', those jobs, jobs that have come back}
+-- Reply  {ms until this worker should exchange again, or -1; what sorting.shown returns}
 function lanes.reply(role)
   local due = -1
   if are_open and (role == 'watch' or earliest_timer) then
@@ -132,6 +94,6 @@ function lanes.reply(role)
       due = math.max(0, math.ceil(timer - index.now))
     end
   end
-  return {steps_left <= 0 and 0 or due, staged_name or '', shown_staged, shown_returned}
+  return {steps_left <= 0 and 0 or due, sorting.shown()}
 end
 

@@ -1,14 +1,16 @@
--- Does for a Queue's lanes what no exchange does, and what one would if the Queue had a worker.
+-- Does for a Queue's lanes what no exchange does, and what one would if the Queue had a worker with room.
 --
 -- KEYS   spare, the lanes' state, running, settings
--- ARGV   the prefix of the workers' records
--- Reply  1 if jobs were held that nothing would ever have started, else 0
+-- ARGV   the layout's version, the prefix of the workers' records, a name for staged jobs, the longest hold in ms,
+--        what sorting.step reads
+-- Reply  {1 if jobs were held that nothing would ever have started, else 0; what sorting.shown returns}
 
 -- A rate's next start matters no longer than this after it has passed.
 local KEEP_RATES_MS = 1000
 
-if not index.open(KEYS[2], clock()) then
-  return 0
+local layout, record_prefix, name, longest_hold = read_text(), read_text(), read_text(), read_number()
+if not index.open(KEYS[2], clock(), layout) then
+  return {0, sorting.shown()}
 end
 allow_writes(KEYS[1])
 local function any(...)
@@ -23,7 +25,7 @@ for _, id in ipairs(redis.call('HKEYS', index.workers)) do
 end
 if #gone > 0 then
   call_with('HDEL', index.workers, gone)
-  counts.recount(KEYS[3], ARGV[1])
+  counts.recount(KEYS[3], record_prefix)
 end
 -- After the clock has stepped back, a timer must not last until it catches up.
 local tidied = tonumber(redis.call('HGET', index.state, 'tidied'))
@@ -32,8 +34,8 @@ if tidied and tidied > index.now + KEEP_RATES_MS then
     redis.call('ZADD', index.timers, 0, id)
   end
 end
-redis.call('HSET', index.state, 'tidied', index.now)
-tickets.wake_due()
+local on_hold = sorting.step(name, KEYS[3], longest_hold)
+redis.call('HSET', index.state, 'tidied', index.now, 'sorting', (on_hold or index.staged or sorting.is_done) and 1 or 0)
 tickets.write()
 for _, id in ipairs(redis.call('ZRANGEBYSCORE', index.rates, '-inf', index.now - KEEP_RATES_MS, 'LIMIT', 0, 5000)) do
   redis.call('ZREM', index.rates, id)
@@ -49,6 +51,6 @@ elseif not index.staged and not any(index.ready, index.timers, index.counts, ind
   -- A key of the index has been lost. Whoever restores the settings puts the jobs back in their lists.
   index.close()
   redis.call('HDEL', KEYS[4], 'version')
-  return 1
+  return {1, sorting.shown()}
 end
-return 0
+return {0, sorting.shown()}

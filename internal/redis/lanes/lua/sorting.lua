@@ -1,14 +1,15 @@
--- The part of exchange.lua that moves jobs from the lists into lanes. No script parses a payload, so it takes
--- two exchanges: one stages jobs and shows them to the worker, and the next links them as the worker says.
--- Only one set of jobs is staged at a time, which keeps their order. If its worker is slow, another is shown it too.
+-- Moves jobs from the lists into lanes. No script parses a payload, so it takes two steps: one stages jobs
+-- and shows them to the caller, and the next links them as the caller says. Only one set of jobs is staged
+-- at a time, which keeps their order. If its caller is slow, another is shown it too.
 
-local sorting = {}
+-- After a step, list_ids has the lists' ids by their keys, and is_done says that the lists are empty.
+local sorting = {list_ids = {}, is_done = false}
 
 local MAX_STAGED = 1000
 local SHOW_AGAIN_MS = 250
 
--- What the worker is shown, as {list, the first of some ids in a row, their payloads}.
-local shown_staged, shown_returned = {}, {}
+-- What the caller is shown, as {list, the first of some ids in a row, their payloads}.
+local shown_name, shown_staged, shown_returned = '', {}, {}
 
 local function issue_all(new)
   for i = 1, #new do
@@ -21,6 +22,7 @@ local function issue_all(new)
   end
 end
 
+-- Jobs that no rule limits are counted, for the autoscaler.
 local function count_unlimited(by)
   if by ~= 0 then
     redis.call('HINCRBY', index.state, 'unlimited', by)
@@ -79,13 +81,6 @@ local function link_returned()
   issue_all(new)
 end
 
--- Reports whether it has linked staged jobs.
-function sorting.link()
-  local linked = link_staged()
-  link_returned()
-  return linked
-end
-
 local function show_returned()
   local bytes = 0
   for i, id in ipairs(redis.call('HKEYS', index.returned)) do
@@ -131,23 +126,66 @@ local function stage(name, lists, head_is_right)
   end
 end
 
--- Finds jobs for the worker to sort. Returns the name of the staged ones if they are among them.
-function sorting.show(name, lists, head_is_right, most_held)
-  if most_held > 0 then
-    show_returned()
-  end
-  if index.staged and most_held > 0 then
-    local staged = redis.call('HMGET', index.state, 'shown_at', 'staged_from')
-    if math.abs(index.now - staged[1]) < SHOW_AGAIN_MS then
-      return nil
-    end
+local function show_staged_if_stuck()
+  local staged = redis.call('HMGET', index.state, 'shown_at', 'staged_from')
+  if math.abs(index.now - staged[1]) >= SHOW_AGAIN_MS then
     redis.call('HSET', index.state, 'shown_at', index.now)
     show_again(staged[2])
-    return index.staged
+    shown_name = index.staged
   end
-  if not index.staged and redis.call('HLEN', index.jobs) < most_held then
+end
+
+-- After a change of layout, running jobs count under the new rules once their workers have declared them.
+-- After a loss of data nobody knows who those workers are, so the whole time has to pass.
+local function is_on_hold(running, longest_hold)
+  if not index.hold_until then
+    return false
+  end
+  if index.now < index.hold_until and index.hold_until <= index.now + longest_hold then
+    local workers, on_hold = redis.call('HGETALL', running), redis.call('HEXISTS', index.state, 'restored') == 1
+    for i = 1, #workers, 2 do
+      on_hold = on_hold or workers[i + 1] ~= '0' and redis.call('HEXISTS', index.workers, workers[i]) == 0
+    end
+    if on_hold then
+      return true
+    end
+  end
+  redis.call('HDEL', index.state, 'hold_until', 'restored')
+  return false
+end
+
+-- Links what the caller has sorted, wakes the waiters whose time has come, and finds more to sort. Newly staged
+-- jobs get the name. Returns whether nothing may start yet, whether it has linked staged jobs, and whether it shows some.
+--
+-- Reads  what link_staged and link_returned read; 1 if a list's head is on the right; a count of values: each list's
+--        key, name and id; the number of jobs in the lanes at which to stop staging, or 0 if the caller is not to sort
+function sorting.step(name, running, longest_hold)
+  local linked = link_staged()
+  link_returned()
+  local head_is_right, lists = read_flag(), {}
+  local first, last = read_range()
+  for i = first, last, 3 do
+    lists[#lists + 1], sorting.list_ids[ARGV[i]] = {key = ARGV[i], name = ARGV[i + 1]}, ARGV[i + 2]
+  end
+  local most = read_number()
+  tickets.wake_due()
+  if is_on_hold(running, longest_hold) then
+    return true
+  end
+  if most > 0 then
+    show_returned()
+  end
+  if most > 0 and index.staged then
+    show_staged_if_stuck()
+  elseif not index.staged and redis.call('HLEN', index.jobs) < most then
     stage(name, lists, head_is_right)
-    return index.staged
+    shown_name, sorting.is_done = index.staged or '', not index.staged
   end
+  return false, linked, shown_name ~= ''
+end
+
+-- Returns {the name of the staged jobs that are shown or '', those jobs, jobs that have come back}.
+function sorting.shown()
+  return {shown_name, shown_staged, shown_returned}
 end
 
