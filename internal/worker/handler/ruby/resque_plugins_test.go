@@ -121,6 +121,22 @@ func TestAnAppWithForkHooksGetsAForkForEachJob(t *testing.T) {
 	assert.Contains(t, h.notes(), "on_failure Drover::Timeout hang")
 }
 
+func TestAForkCopiesNoOtherThreadsWorkInProgress(t *testing.T) {
+	h := startResqueWith(t, `
+		$in_hook = 0
+		Resque.before_fork { $in_hook += 1; sleep 0.1; $in_hook -= 1 }
+		class Meets
+			def self.perform(*)
+				note "in hook", $in_hook
+				sleep 0.01 until Resque.redis.llen("notes") == 3
+			end
+		end`)
+	jobs := []*handler.Job{h.job("Meets", `[]`), h.job("Meets", `[]`)}
+	h.Submit(jobs)
+	assert.Equal(t, outcomes{outcome.Succeeded, outcome.Succeeded}, h.await(jobs...))
+	assert.Equal(t, []string{"before_first_fork", "in hook 0", "in hook 0"}, h.notes())
+}
+
 func TestWorkerHooksAndPatchesRun(t *testing.T) {
 	h := startResqueWith(t, `
 		Resque.queue_empty { note "queue_empty" }

@@ -71,7 +71,7 @@ module Drover
 
       def rest_when_idle(workers)
         until RUNNER.backlog.closed?
-          workers.each(&:rest) if RUNNER.backlog.running.empty?
+          ResqueFork.in_turn(workers.first) { workers.each(&:rest) } if RUNNER.backlog.running.empty?
           sleep REST_EVERY
         end
       end
@@ -90,7 +90,7 @@ module Drover
       end
 
       def process(job, worker)
-        job.earlier_error ? RUNNER.run_hooks(job, job.earlier_error) : perform(job, worker)
+        ResqueFork.in_turn(worker) { job.earlier_error ? RUNNER.run_hooks(job, job.earlier_error) : perform(job, worker) }
       rescue Exception => e
         job.report(e, {backtrace: e.backtrace}) unless job.outcome || job.interrupted?
       ensure

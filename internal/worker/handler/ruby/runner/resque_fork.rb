@@ -3,8 +3,9 @@
 module Drover
   # ResqueFork runs a job in a child process, and brings back what it raised.
   module ResqueFork
-    # A fork by another thread would inherit the writing end of the pipe.
-    FORKING = Mutex.new
+    # A fork copies whatever another thread is in the middle of, such as a Redis transaction.
+    # So the threads take turns in the app's code, and give theirs up while they wait for a child.
+    TURN = Mutex.new
     # How long the pipe is read after the child has ended. A process that the job started may keep it open.
     READ_GRACE = 5
 
@@ -16,25 +17,24 @@ module Drover
         @pid == Process.pid
       end
 
+      def in_turn(worker)
+        TURN.lock if worker.fork_per_job?
+        yield
+      ensure
+        TURN.unlock if TURN.owned?
+      end
+
       # The block runs in the child, and returns the job's error or nil. So does this.
       def run(stock, at_exit:, &attempt)
-        reader = child = nil
-        FORKING.synchronize do
-          reader, writer = IO.pipe.each(&:binmode)
-          child = fork { in_child(stock, writer, at_exit, &attempt) }
-        ensure
-          writer&.close
-        end
-        reading = Thread.new { read(reader) }
-        status = Process.wait2(child).last
-        child = nil
-        ending = reading.join(READ_GRACE)&.value
+        reader, writer = IO.pipe.each(&:binmode)
+        child = fork { in_child(stock, writer, at_exit, &attempt) }
+        writer.close
+        status, ending = out_of_turn { await(child, reader) }
         return adopt(stock, **ending) if ending
 
         Resque::DirtyExit.new("the job's process ended with #{status}") unless status.success?
       ensure
-        kill(child) if child # The job has timed out or been interrupted.
-        reader&.close
+        [reader, writer].compact.each(&:close)
       end
 
       # An error can hold what Marshal cannot, so its essentials go with it.
@@ -48,6 +48,21 @@ module Drover
       end
 
       private
+
+      def out_of_turn
+        TURN.unlock
+        yield
+      ensure
+        Thread.handle_interrupt(Object => :never) { TURN.lock unless TURN.owned? }
+      end
+
+      def await(child, reader)
+        reading = Thread.new { read(reader) }
+        status = Process.wait2(child).last
+        [status, reading.join(READ_GRACE)&.value]
+      ensure
+        kill(child) unless status # The job has timed out or been interrupted.
+      end
 
       def in_child(stock, writer, at_exit)
         @pid = Process.pid
