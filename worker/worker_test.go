@@ -84,13 +84,13 @@ func TestMiddlewareWrapsInOrder(t *testing.T) {
 		})
 	}
 	worker.Handle(&w, "A", func(_ context.Context, job *worker.Job, _ struct{}) error {
-		steps <- fmt.Sprint(job.ID, job.Queue, job.Attempt, gjson.GetBytes(job.Payload(), "retry").Raw)
+		steps <- fmt.Sprint(job.ID, job.Queue, job.Attempt, gjson.GetBytes(job.Payload(), "class").Str)
 		return nil
 	})
 	c := serve(t, &w)
 	id, err := c.Enqueue(t.Context(), client.Job{Class: "A"})
 	require.NoError(t, err)
-	for _, want := range []string{"outer", "inner", id + "default1true", "/inner", "/outer"} {
+	for _, want := range []string{"outer", "inner", id + "default1A", "/inner", "/outer"} {
 		assert.Equal(t, want, <-steps)
 	}
 }
