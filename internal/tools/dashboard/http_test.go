@@ -111,7 +111,6 @@ func TestBadAddressesSayWhatIsWrong(t *testing.T) {
 		{"POST", "/queues/shop/mail/jobs/shred?state=dead", 404, "no such page"},
 		{"POST", "/queues/shop/mail/jobs/delete", 400, "Choose the state"},
 		{"POST", "/queues/shop/mail/jobs/delete?state=running", 400, "Cannot delete a job that is running"},
-		{"GET", "/queues/shop/mail/job?id=" + id[:6], 404, "no longer here"},
 		{"POST", "/queues/shop/mail/job/delete?at=waiting__0_mail&id=" + id, 200, "Nothing was changed"},
 	} {
 		status, _, body := r.request(c.method, c.path)

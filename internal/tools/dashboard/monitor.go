@@ -18,6 +18,8 @@ const (
 	sampleEvery = time.Second
 	// A page takes figures up to pageAge old as they are, and waits pagePatience for newer ones.
 	pageAge, pagePatience = 2 * sampleEvery, 100 * time.Millisecond
+	// missingPatience is for figures that the page would have to leave out, from a Redis that answers.
+	missingPatience = 750 * time.Millisecond
 	// countsPace spaces out the costlier counts, the more so the more Queues a page shows.
 	countsPace = 100 * time.Millisecond
 )
@@ -118,12 +120,22 @@ func (m *monitor) list(ctx context.Context) ([]watched, error) {
 // freshen brings the figures of the Queues on a page up to date, as far as it can in good time.
 func freshen(ctx context.Context, queues ...watched) {
 	var reads []<-chan struct{}
+	patience := pagePatience
 	for _, w := range queues {
+		patience = max(patience, w.patienceFor(w.counts.get().Known()))
 		reads = append(reads,
 			w.vitals.refresh(ctx, pageAge, w.readVitals),
 			w.counts.refresh(ctx, pageAge+countsPace*time.Duration(len(queues)), w.readCounts))
 	}
-	await(ctx, pagePatience, reads...)
+	await(ctx, patience, reads...)
+}
+
+// patienceFor is how long a page waits for figures that are read only when a page asks.
+func (f *figures) patienceFor(known bool) time.Duration {
+	if !known && f.vitals.get().Known() {
+		return missingPatience
+	}
+	return pagePatience
 }
 
 // changed makes the next page read everything again.

@@ -40,7 +40,7 @@ func (r workerRow) More() int { return max(0, r.BusySlots()-len(r.Jobs)) }
 
 // workerTable returns nil while the workers are not known.
 func (w watched) workerTable(ctx context.Context) *workerTable {
-	await(ctx, pagePatience, w.table.refresh(ctx, sampleEvery/2, w.readTable))
+	await(ctx, w.patienceFor(w.table.get().Known()), w.table.refresh(ctx, sampleEvery/2, w.readTable))
 	if table := w.table.get(); table.Known() && w.vitals.get().Known() {
 		return &table.Value
 	}
