@@ -54,6 +54,22 @@ func TestAGemSeesEachJobReserved(t *testing.T) {
 	assert.NotContains(t, h.notes(), "before held")
 }
 
+func TestAUniqueJobIsNotUnlockedBeforeItIsLocked(t *testing.T) {
+	h := startResqueWith(t, `
+		module ResqueSolo
+			# The lock comes into sight at the third look.
+			module Queue
+				def self.is_unique?(_) = true
+				def self.queued?(*) = (@looks = @looks.to_i + 1) >= 3
+			end
+		end
+		Resque::Job.singleton_class.prepend(Module.new do
+			def reserve(_) = super.tap { note "unlock after looks:", ResqueSolo::Queue.instance_variable_get(:@looks) }
+		end)`)
+	assert.Equal(t, outcome.Succeeded, h.run("Archive", `["well"]`).Outcome)
+	assert.Contains(t, h.notes(), "unlock after looks: 3")
+}
+
 func TestADelayedJobMeetsTheSchedulersHooks(t *testing.T) {
 	h := startResqueWith(t, `
 		class Tracked < Archive

@@ -7,6 +7,9 @@ module Drover
     ENQUEUE_HOOK = /\A(before|after)_(enqueue|schedule|delayed_enqueue)/
     # How long a thread rests after a gem has held its job back.
     HELD_FOR = 1
+    # How often, and how many seconds apart, a job of resque_solo looks for its lock. A retry has none.
+    LOCK_LOOKS = 25
+    LOCK_PAUSE = 0.02
 
     Offer = Struct.new(:job, :taken)
 
@@ -71,6 +74,7 @@ module Drover
       end
 
       def reserve(job)
+        await_solo_lock(plain(job)) if defined?(::ResqueSolo::Queue)
         stock, taken = offer(job)
         return stock if taken
 
@@ -78,6 +82,18 @@ module Drover
         sleep HELD_FOR
         job.outcome = "returned"
         nil
+      end
+
+      # With redis 5, the gem sets a job's lock only after it has pushed the job. Drover
+      # takes jobs soon enough to unlock first, which would leave the lock for ever.
+      def await_solo_lock(stock)
+        return unless ::ResqueSolo::Queue.is_unique?(stock.payload)
+
+        LOCK_LOOKS.times do
+          break if ::ResqueSolo::Queue.queued?(stock.queue, stock.payload)
+
+          sleep LOCK_PAUSE
+        end
       end
 
       def offer(job)
