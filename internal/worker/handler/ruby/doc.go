@@ -37,6 +37,8 @@
 //	terminating 0            it has had TERM or INT, and will exit after its running jobs
 //	exiting 0                its main thread has ended, and Ruby is about to kill the others
 //
+// For Examine, the only line is "report" and an examine.Report in JSON, and the runner then exits.
+//
 // Nobody waits on the journal. The worker reads it on a timer, and when a byte
 // arrives on descriptor 5, the wake-up pipe.
 //

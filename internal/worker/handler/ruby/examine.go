@@ -26,11 +26,8 @@ func Examine(ctx context.Context, cfg config.Worker, request examine.Request) (e
 		return examine.Report{}, err
 	}
 	theirInput, input, inputErr := os.Pipe()
-	defer theirInput.Close()
-	defer input.Close()
 	output, theirOutput, outputErr := os.Pipe()
-	defer theirOutput.Close()
-	defer output.Close()
+	defer closeAll(theirInput, input, output, theirOutput)
 	if err := errors.Join(inputErr, outputErr); err != nil {
 		return examine.Report{}, err
 	}
@@ -44,7 +41,7 @@ func Examine(ctx context.Context, cfg config.Worker, request examine.Request) (e
 	if err := cmd.Start(); err != nil {
 		return examine.Report{}, err
 	}
-	_ = theirOutput.Close()
+	closeAll(theirOutput)
 	go func() { _, _ = input.Write(program) }() // If the runner has gone, its output says why.
 	reported := make(chan *examine.Report)
 	go func() {
