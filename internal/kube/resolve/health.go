@@ -1,6 +1,9 @@
 package resolve
 
 import (
+	"net/url"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -44,7 +47,11 @@ func Declared(queues []*v1alpha1.Queue) []health.Declared {
 func keyspaceOf(q *v1alpha1.Queue) string {
 	spec := q.Spec.Redis
 	// A short host name, like a Secret, means something else in each namespace.
-	return config.Digest([]any{q.Namespace, spec.URL, spec.URLSecretRef, spec.Sentinel, format.For(Queue(q).Keyspace).Keys().Own})
+	namespace := q.Namespace
+	if address, err := url.Parse(spec.URL); err == nil && strings.Contains(address.Hostname(), ".") {
+		namespace = ""
+	}
+	return config.Digest([]any{namespace, spec.URL, spec.URLSecretRef, spec.Sentinel, format.For(Queue(q).Keyspace).Keys().Own})
 }
 
 // reportedFleet is what the operator says of q's pods. A manifest from a file has none.

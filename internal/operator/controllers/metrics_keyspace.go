@@ -1,7 +1,6 @@
 package controllers
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -29,9 +28,9 @@ type keyspaceLabels struct {
 }
 
 func keyspaceLabelsOf(q trackedQueue) keyspaceLabels {
-	options, scope := q.conn.Client.Options(), q.gauges.keyspace
+	scope := q.gauges.keyspace
 	return keyspaceLabels{
-		namespace: q.key.Namespace, redis: strings.ToValidUTF8(fmt.Sprintf("%s/%d", options.Addr, options.DB), "?"),
+		namespace: q.key.Namespace, redis: strings.ToValidUTF8(q.conn.Address(), "?"),
 		format: string(scope.Format), prefix: strings.TrimSuffix(format.For(scope).Keys().Prefix, ":"),
 	}
 }

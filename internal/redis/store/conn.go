@@ -7,6 +7,8 @@ import (
 	"context"
 	"crypto/tls"
 	"net"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -120,6 +122,11 @@ func newClient(options redis.UniversalOptions) *redis.Client {
 		return redis.NewFailoverClient(options.Failover())
 	}
 	return redis.NewClient(options.Simple())
+}
+
+// Address names the server, or a Sentinel's master, and the database for a person. It holds no credentials.
+func (c *Conn) Address() string {
+	return cmp.Or(c.blocking.MasterName, strings.Join(c.blocking.Addrs, ",")) + "/" + strconv.Itoa(c.blocking.DB)
 }
 
 // BlockingClient returns connections of their own, for commands that block. The caller closes it.

@@ -61,7 +61,7 @@ func TestStatusOutlastsAQueueWhoseRedisIsDown(t *testing.T) {
 	id := strings.TrimSpace(u.ok("enqueue", "Send", "-q", "mail"))
 
 	r := u.typing("", "status")
-	assert.Regexp(t, `^NAME +STATUS +BACKLOG .*\nmail +NoWorkers +1 .*\npay +Unknown +- .*Redis refused the connection\n$`, r.out)
+	assert.Regexp(t, `^NAME +STATUS +BACKLOG .*\nmail +NoWorkers +1 .*\npay +RedisUnreachable +- .*Redis refused the connection\.\n`, r.out)
 	assert.Equal(t, 1, r.code)
 	assert.Contains(t, u.typing("", "jobs").out, id)
 	assert.Contains(t, u.ok("explain", id), "attempt 1 is waiting for a worker")

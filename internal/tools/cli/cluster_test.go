@@ -3,6 +3,7 @@ package cli
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -148,14 +149,15 @@ func (s apiServer) servesCommands(t *testing.T) {
 		require.NoError(t, s.admin.Status().Patch(t.Context(), mail, client.RawPatch(types.MergePatchType, []byte(patch))))
 	}
 
+	waiting := figures{Backlog: 1}
 	id := strings.TrimSpace(u.ok("enqueue", "Send"))
 	assert.Equal(t, "Pending", u.status().Status)
 	report(`"status": "False", "reason": "CrashLoop", "message": "Pods keep exiting."`)
-	assert.Equal(t, row{"CrashLoop", "Pods keep exiting.", figures{Backlog: 1}}, withoutWait(u.status("mail")))
+	assert.Equal(t, row{"CrashLoop", "Pods keep exiting.", waiting}, withoutWait(u.status("mail")))
 	report(`"status": "True", "reason": "Ready", "message": ""`)
-	assert.Equal(t, row{"Ready", "One job waits.", figures{Backlog: 1}}, withoutWait(u.status()))
+	assert.Equal(t, row{"WorkersStarting", "No worker can run jobs yet, and one is being started.", waiting}, withoutWait(u.status()))
 
-	assert.Regexp(t, `^NAMESPACE +NAME .*\nblog +mail +Unknown .*secrets "drover-redis" not found\nshop +mail +Ready `, anywhere.typing("", "status", "-A").out)
+	assert.Regexp(t, `^NAMESPACE +NAME .*\nblog +mail +Unknown .*Secrets "drover-redis" not found\.\nshop +mail +WorkersStarting `, anywhere.typing("", "status", "-A").out)
 	assert.Contains(t, anywhere.typing("", "status").err, `No Queue found in the namespace "default"`)
 	assert.Contains(t, anywhere.ok("explain", id, "-A"), "waiting")
 	assert.Equal(t, []string{id}, anywhere.ids("-n", "blog", "--redis", "redis://:sesame@"+redis.Addr))
@@ -163,15 +165,19 @@ func (s apiServer) servesCommands(t *testing.T) {
 	assert.Contains(t, u.fails("status", "post"), `no Queue "post" found in the namespace "shop"`)
 	assert.Contains(t, u.fails("status", "--context", "absent"), `"absent" does not exist`)
 
-	for command, want := range map[string]any{"pause": true, "resume": nil} {
-		u.ok(command, "mail")
+	for _, command := range []string{"pause", "resume"} {
+		assert.Contains(t, u.fails(command, "mail", "--timeout", "0s"), "no operator has taken up the change")
 		reload()
-		assert.Equal(t, want, mail.Object["spec"].(map[string]any)["paused"])
+		assert.Equal(t, command == "pause", mail.Object["spec"].(map[string]any)["paused"] == true)
 	}
 
 	dashboard := u.start("dashboard", "--listen", anyPort)
 	address := u.prints(dashboard, "Dashboard: ") + "/queues/shop/mail"
 	u.await("the Queue on the dashboard", func() bool { return strings.Contains(u.page(http.MethodGet, address), "One job waits.") })
+	// This is what an operator would say of the next generation, for which the button waits.
+	inForce := fmt.Sprintf(`{"status": {"conditions": [{"type": "Paused", "status": "True", "reason": "Paused", "message": "",
+		"lastTransitionTime": "2030-01-01T00:00:00Z", "observedGeneration": %d}]}}`, mail.GetGeneration()+1)
+	require.NoError(t, s.admin.Status().Patch(t.Context(), mail, client.RawPatch(types.MergePatchType, []byte(inForce))))
 	u.page(http.MethodPost, address+"/pause")
 	reload()
 	assert.Equal(t, true, mail.Object["spec"].(map[string]any)["paused"])

@@ -117,5 +117,8 @@ func (s dashboardSource) SetPaused(ctx context.Context, name string, paused bool
 	if err != nil {
 		return err
 	}
-	return s.conns.setPaused(ctx, q, paused)
+	if err := s.conns.setPaused(ctx, q, paused); err != nil {
+		return err
+	}
+	return awaitInForce(ctx, s.conns, s.names, []*v1alpha1.Queue{q}, paused, pauseTimeout)[name]
 }

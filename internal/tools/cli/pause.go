@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/kube/resolve"
 )
 
 func newPause(o *options) *cobra.Command {
@@ -16,8 +18,8 @@ func newPause(o *options) *cobra.Command {
 		Short: "Stop fetching jobs; running ones finish",
 		Long: `Stop fetching jobs; running ones finish.
 
-In a cluster this sets spec.paused. With -f it changes the settings in Redis,
-until the next start of drover work or drover dev.`,
+In a cluster this sets spec.paused, and returns once the operator has put it in force.
+With -f it changes the settings in Redis, until the next start of drover work or drover dev.`,
 	})
 }
 
@@ -28,39 +30,64 @@ func newResume(o *options) *cobra.Command {
 	})
 }
 
+// pauseTimeout leaves time for a standby operator to take over.
+const pauseTimeout = 20 * time.Second
+
+type pauser struct {
+	*options
+	paused, all bool
+	names       []string
+	timeout     time.Duration
+}
+
 func pauseCommand(o *options, paused bool, cmd *cobra.Command) *cobra.Command {
-	var all bool
-	cmd.Flags().BoolVar(&all, "all", false, "all the Queues")
+	c := &pauser{options: o, paused: paused}
+	cmd.Flags().BoolVar(&c.all, "all", false, "all the Queues")
+	cmd.Flags().DurationVar(&c.timeout, "timeout", pauseTimeout, "how long to wait for the operator to put the change in force")
+	o.addQueueFlag(cmd, &c.names, "a Queue, as if given as an argument; may be repeated")
 	o.addAllNamespaces(cmd)
 	cmd.ValidArgsFunction = o.completeQueues
-	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		if all && len(names) > 0 {
-			return errors.New("either name Queues or say --all")
-		}
-		ctx := cmd.Context()
-		conns, err := o.connect(ctx)
-		if err != nil {
-			return err
-		}
-		defer conns.close()
-		queues, err := chosenQueues(ctx, conns, names, all)
-		if err != nil {
-			return err
-		}
-		var problems []error
-		for _, q := range queues {
-			if err := conns.setPaused(ctx, q, paused); err != nil {
-				problems = append(problems, fmt.Errorf("the Queue %q: %w", q.Name, err))
-				continue
-			}
-			fmt.Fprintf(o.Out, "%s %sd\n", o.queueName(q), cmd.Name())
-			if !paused {
-				o.closeBreaker(ctx, conns, q)
-			}
-		}
-		return errors.Join(problems...)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return c.run(cmd.Context(), cmd.Name()+"d", append(args, c.names...))
 	}
 	return cmd
+}
+
+// run prints the word done for each Queue in which the change is in force.
+func (c *pauser) run(ctx context.Context, done string, names []string) error {
+	if c.all && len(names) > 0 {
+		return errors.New("either name Queues or say --all")
+	}
+	conns, err := c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer conns.close()
+	queues, err := chosenQueues(ctx, conns, names, c.all)
+	if err != nil {
+		return err
+	}
+	var problems []error
+	var changed []*v1alpha1.Queue
+	for _, q := range queues {
+		if err := conns.setPaused(ctx, q, c.paused); err != nil {
+			problems = append(problems, fmt.Errorf("the Queue %q: %w", q.Name, err))
+		} else {
+			changed = append(changed, q)
+		}
+	}
+	lagging := awaitInForce(ctx, conns, names, changed, c.paused, c.timeout)
+	for _, q := range changed {
+		if why := lagging[resolve.Name(q)]; why != nil {
+			problems = append(problems, fmt.Errorf("the Queue %q is not %s yet, although its spec was changed: %w", q.Name, done, why))
+			continue
+		}
+		fmt.Fprintf(c.Out, "%s %s\n", c.queueName(q), done)
+		if !c.paused {
+			c.closeBreaker(ctx, conns, q)
+		}
+	}
+	return errors.Join(problems...)
 }
 
 // closeBreaker only warns if it fails, since resuming a Queue in a cluster takes no access to its Redis.

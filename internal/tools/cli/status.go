@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/core/text"
+	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
@@ -27,7 +30,7 @@ func newStatus(o *options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [QUEUE...]",
 		Short: "Show each Queue's health, jobs and workers",
-		Long:  "Show each Queue's health, jobs and workers. A count with ~ is estimated from a sample of a large set.",
+		Long:  "Show each Queue's health, jobs and workers, its Redis's memory, and the lists that nobody serves.\nA count with ~ is estimated from a sample of a large set.",
 		Example: `  drover status -A
   drover status mail --watch`,
 		ValidArgsFunction: o.completeQueues,
@@ -68,7 +71,31 @@ func (c *statusCommand) run(ctx context.Context, names []string) error {
 	if c.output.structured() {
 		return errors.Join(append(problems, c.output.write(c.Out, statuses))...)
 	}
-	return errors.Join(append(problems, rows.flush(), c.printWorkers(statuses))...)
+	defer c.warn(statuses...)
+	return errors.Join(append(problems, rows.flush(), c.printWorkers(statuses), c.printRedis(statuses))...)
+}
+
+// printBelow prints the tables that have rows, each after an empty line.
+func (c *statusCommand) printBelow(tables ...*table) error {
+	var problems []error
+	for _, t := range tables {
+		if len(t.rows) > 0 {
+			fmt.Fprintln(c.Out)
+		}
+		problems = append(problems, t.flush())
+	}
+	return errors.Join(problems...)
+}
+
+// warn leaves out unserved lists where they have a table of their own.
+func (c *statusCommand) warn(statuses ...queueStatus) {
+	for _, s := range statuses {
+		for _, warning := range s.Warnings {
+			if c.watch || warning.State != health.UnservedLists {
+				c.warnf("warning: the Queue %q: %s: %s", s.Name, warning.State, warning.Cause)
+			}
+		}
+	}
 }
 
 // follow outlasts failures to list the Queues, as it does failures of their Redis.
@@ -77,7 +104,7 @@ func (c *statusCommand) follow(ctx context.Context, rows *table, statuses []queu
 	var complaint string
 	for {
 		for _, s := range statuses {
-			key, state := [2]string{s.Namespace, s.Name}, fmt.Sprint(c.row(s), s.figures)
+			key, state := [2]string{s.Namespace, s.Name}, fmt.Sprint(c.row(s), store.ToJSON(s.figures), s.Warnings)
 			if c.output.structured() {
 				state += fmt.Sprint(s.WorkerDetails)
 			}
@@ -111,6 +138,7 @@ func (c *statusCommand) follow(ctx context.Context, rows *table, statuses []queu
 func (c *statusCommand) printChange(rows *table, s queueStatus) error {
 	if !c.output.structured() {
 		rows.add(c.row(s)...)
+		c.warn(s)
 		return nil
 	}
 	if c.output.name == "yaml" {
@@ -122,13 +150,21 @@ func (c *statusCommand) printChange(rows *table, s queueStatus) error {
 func (c *statusCommand) row(s queueStatus) []string {
 	f := s.figures
 	if f == nil {
-		return c.withNamespace(s.Namespace, s.Name, s.Status, "", "", "", "", "", "", "", s.Reason)
+		return c.withNamespace(s.Namespace, s.Name, string(s.Status), "", "", "", "", "", "", "", s.Reason)
 	}
 	var wait string
 	if f.OldestWaitSeconds > 0 {
 		wait = text.RoughDuration(time.Duration(f.OldestWaitSeconds * float64(time.Second)).Round(time.Second))
 	}
-	count := func(c inspect.Count) string { return strings.ReplaceAll(c.String(), ",", "") }
-	return c.withNamespace(s.Namespace, s.Name, s.Status, strconv.Itoa(f.Backlog), wait, strconv.Itoa(f.Running),
+	if f.WaitIsLowerBound {
+		wait = ">" + cmp.Or(wait, "0s")
+	}
+	count := func(c *inspect.Count) string {
+		if c == nil {
+			return ""
+		}
+		return strings.ReplaceAll(c.String(), ",", "")
+	}
+	return c.withNamespace(s.Namespace, s.Name, string(s.Status), strconv.Itoa(f.Backlog), wait, strconv.Itoa(f.Running),
 		count(f.Scheduled), count(f.Retrying), count(f.Dead), strconv.Itoa(f.Workers), s.Reason)
 }

@@ -1,42 +1,48 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"time"
 
 	"golang.org/x/sync/errgroup"
-	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/core/health"
+	"github.com/drover-queue/drover/internal/kube/resolve"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
 // queueStatus is one row, and one item of the structured output.
 type queueStatus struct {
-	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
-	Status    string `json:"status"`
+	Namespace string       `json:"namespace"`
+	Name      string       `json:"name"`
+	Status    health.State `json:"status"`
 	// Reason says what is wrong, or else why there are that many workers.
-	Reason string `json:"reason,omitempty"`
+	Reason   string           `json:"reason,omitempty"`
+	Warnings []health.Finding `json:"warnings,omitempty"`
 	// Error is why Redis, or the settings in it, could not be read. In the first case the figures are left out.
 	Error string `json:"error,omitempty"`
 	*figures
+	Redis         *redisStatus   `json:"redis,omitempty"`
 	WorkerDetails []workerStatus `json:"workerDetails,omitempty"`
 }
 
 // figures are what Redis says of a Queue.
 type figures struct {
-	Backlog           int           `json:"backlog"`
-	OldestWaitSeconds float64       `json:"oldestWaitSeconds"`
-	Running           int           `json:"running"`
-	Scheduled         inspect.Count `json:"scheduled"`
-	Retrying          inspect.Count `json:"retrying"`
-	Dead              inspect.Count `json:"dead"`
-	Workers           int           `json:"workers"`
-	Succeeded         int64         `json:"succeeded"`
-	Failed            int64         `json:"failed"`
+	Backlog           int     `json:"backlog"`
+	OldestWaitSeconds float64 `json:"oldestWaitSeconds"`
+	// WaitIsLowerBound means that the waiting jobs carry no time.
+	WaitIsLowerBound bool `json:"waitIsLowerBound,omitempty"`
+	Running          int  `json:"running"`
+	// These are left out if one of the sets cannot be read.
+	Scheduled *inspect.Count `json:"scheduled,omitempty"`
+	Retrying  *inspect.Count `json:"retrying,omitempty"`
+	Dead      *inspect.Count `json:"dead,omitempty"`
+	Workers   int            `json:"workers"`
+	Succeeded int64          `json:"succeeded"`
+	Failed    int64          `json:"failed"`
 }
 
 func readStatuses(ctx context.Context, conns *connections, names []string) ([]queueStatus, error) {
@@ -44,60 +50,77 @@ func readStatuses(ctx context.Context, conns *connections, names []string) ([]qu
 	if err != nil {
 		return nil, err
 	}
+	// The other Queues in the files serve lists too. In a cluster, the operator tells Redis of them.
+	known := queues
+	if files, ok := conns.source.(*fileSource); ok {
+		known = files.Queues
+	}
+	declared := map[string]health.Declared{}
+	for _, d := range resolve.Declared(known) {
+		declared[d.Name] = d
+	}
+
 	statuses := make([]queueStatus, len(queues))
+	var observer sampling.Observer
 	var group errgroup.Group
 	group.SetLimit(parallelQueues)
 	for i, q := range queues {
 		group.Go(func() error {
-			statuses[i] = readStatus(ctx, conns, q)
+			statuses[i] = readStatus(ctx, conns, &observer, q, declared[resolve.Name(q)])
 			return nil
 		})
 	}
 	return statuses, group.Wait()
 }
 
-func readStatus(ctx context.Context, conns *connections, q *v1alpha1.Queue) queueStatus {
+func readStatus(ctx context.Context, conns *connections, observer *sampling.Observer, q *v1alpha1.Queue, declared health.Declared) queueStatus {
 	s := queueStatus{Namespace: q.Namespace, Name: q.Name}
-	overview, err := readOverview(ctx, conns, q)
-	if err == nil {
-		s.WorkerDetails = workerStatuses(overview.Workers)
-		s.figures = &figures{
-			Backlog: overview.Backlog, OldestWaitSeconds: overview.OldestAge.Round(time.Millisecond).Seconds(), Running: overview.Running(),
-			Scheduled: overview.Scheduled, Retrying: overview.Retrying, Dead: overview.Dead,
-			Workers: len(overview.Workers), Succeeded: overview.Finished - overview.Failed, Failed: overview.Failed,
+	var seen sampling.Observation
+	if queue, err := conns.open(ctx, q); err != nil {
+		seen = sampling.Unobserved(declared, err)
+	} else {
+		seen = observer.Observe(ctx, queue, declared)
+		if err := s.addFigures(ctx, queue, seen.Facts); err != nil {
+			s.Error = store.Diagnose(err).Message
 		}
 	}
-	if problem := cmp.Or(err, overview.SettingsErr); problem != nil {
-		s.Error = problem.Error()
+	verdict := health.Judge(seen.Facts)
+	s.Status, s.Reason, s.Warnings = verdict.State, verdict.Cause, verdict.Warnings
+	if verdict.State == health.Ready {
+		s.Reason = q.Status.ReplicasReason
 	}
-	s.Status, s.Reason = judge(q, inspect.HealthFacts{Activity: overview.Activity, ReadErr: err})
+	if seen.Err != nil {
+		s.Error = seen.Err.Error()
+	}
 	return s
 }
 
-// judge adds what the operator says to the facts, and names a problem of the operator's by its condition's reason.
-func judge(q *v1alpha1.Queue, facts inspect.HealthFacts) (status, reason string) {
-	if fleet := reportedFleet(q); fleet != nil {
-		facts.FleetProblem, facts.WorkerExpected = fleet.Problem, true
+// addFigures adds those that can be read.
+func (s *queueStatus) addFigures(ctx context.Context, queue *store.Queue, facts health.Facts) error {
+	if facts.RedisProblem != nil {
+		return nil
 	}
-	ready := meta.FindStatusCondition(q.Status.Conditions, v1alpha1.ConditionReady)
-	switch judged, reason := facts.Judge(); {
-	case judged == inspect.NotReady:
-		return ready.Reason, reason
-	case judged != inspect.Unknown && ready == nil && inCluster(q):
-		return "Pending", "The operator has not seen this Queue yet."
-	default:
-		return string(judged), cmp.Or(reason, q.Status.ReplicasReason)
-	}
-}
-
-func readOverview(ctx context.Context, conns *connections, q *v1alpha1.Queue) (inspect.Overview, error) {
-	queue, err := conns.open(ctx, q)
+	workers, err := queue.Workers(ctx)
 	if err != nil {
-		return inspect.Overview{}, err
+		return err
 	}
-	overview, err := inspect.New(queue).Overview(ctx)
-	if err != nil {
-		return inspect.Overview{}, store.Diagnose(err)
+	wait, exact := facts.Wait()
+	s.Redis, s.WorkerDetails = redisStatusOf(queue, facts.Keyspace), workerStatuses(workers, facts.Work)
+	s.figures = &figures{
+		Backlog: facts.Backlog, OldestWaitSeconds: wait.Round(time.Millisecond).Seconds(), WaitIsLowerBound: !exact,
+		Running: facts.Running(), Succeeded: facts.Finished - facts.Failed, Failed: facts.Failed,
 	}
-	return overview, nil
+	for _, worker := range workers {
+		if !worker.Lapsed {
+			s.Workers++
+		}
+	}
+	if len(facts.Keyspace.WrongType) > 0 {
+		return nil // The state says so.
+	}
+	counts, err := inspect.New(queue).Counts(ctx)
+	if err == nil {
+		s.Scheduled, s.Retrying, s.Dead = &counts.Scheduled, &counts.Retrying, &counts.Dead
+	}
+	return err
 }

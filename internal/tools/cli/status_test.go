@@ -2,7 +2,9 @@ package cli
 
 import (
 	"testing"
+	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -35,15 +37,73 @@ func TestStatusShowsWhatEachWorkerCanRun(t *testing.T) {
 		return session.Process().ID
 	}
 	join("a", capacity.Report{Slots: capacity.Slots{Cause: capacity.HandlerAway, Detail: "no\x1b[2J answer"}, Revision: "r2"})
-	assert.Regexp(t, `mail +NoUsableSlots .*No worker can run jobs: no\\x1b\[2J answer \(HandlerAway\)\.\n`+
-		`\nQUEUE +WORKER +REVISION +RUNNING +USABLE +CAUSE\nmail +a +r2 +0 +0/4 +no\\x1b\[2J answer \(HandlerAway\)\n$`, u.ok("status"))
+	assert.Regexp(t, `mail +HandlerAway .*\n\nQUEUE +WORKER +REVISION +RUNNING +USABLE +CAUSE\nmail +a +r2 +0 +0/4 +no\\x1b\[2J answer \(HandlerAway\)\n\n`, u.ok("status"))
 	assert.Contains(t, u.ok("status", "-o", "yaml"), "cause: HandlerAway")
 
 	require.NoError(t, server.Client.HDel(t.Context(), queue.Key(store.CapacityPart), join("b", capacity.Report{})).Err())
-	assert.Regexp(t, `(?s)mail +Ready .*\nmail +b +- +0 +4/4 +-\n$`, u.ok("status"), "a worker with no report uses all its slots")
+	assert.Regexp(t, `(?s)mail +Ready .*\nmail +b +- +0 +4/4 +-\n`, u.ok("status"), "a worker with no report uses all its slots")
 
 	require.NoError(t, queue.Publish(t.Context(), config.Settings{Policy: config.Policy{DeadJobs: config.DeadJobs{MaxJobs: 5}}}))
-	assert.Regexp(t, `(?s)mail +NoUsableSlots .*\nmail +b +- +0 +0/4 +release 0.1.0 is too old`, u.ok("status"))
+	assert.Regexp(t, `(?s)mail +WorkersTooOld .*\nmail +b +- +0 +0/4 +release 0.1.0 is too old`, u.ok("status"))
+}
+
+func TestStatusShowsMemoryAndTheListsThatNobodyServes(t *testing.T) {
+	t.Parallel()
+	u, server := withFiles(t, queueWith("mail", "true")+queueWith("post", "true"))
+	redis, ctx := server.Client, t.Context()
+	require.NoError(t, redis.ConfigSet(ctx, "maxmemory", "64mb").Err())
+	for _, list := range []string{"post", "stock", "old\x1b"} {
+		require.NoError(t, redis.SAdd(ctx, "queues", list, "empty").Err())
+		require.NoError(t, redis.LPush(ctx, "queue:"+list, "{}", "{}").Err())
+	}
+	require.NoError(t, redis.SAdd(ctx, "processes", "host:1:a").Err())
+	require.NoError(t, redis.HSet(ctx, "host:1:a", "info", `{"queues":["stock"]}`).Err())
+	assert.Regexp(t, `\nREDIS +MEMORY\n\S+/0 .*iB of 64 MiB \(\d+%\)\n\nUNSERVED LIST .*\nold\\x1b +2 .*\n$`, u.ok("status", "mail"))
+}
+
+func TestTwoQueuesOnOneListAreWarnedOfUnlessItIsMeant(t *testing.T) {
+	t.Parallel()
+	u, _ := withFiles(t, queueWith("mail", "true")+queueWith("post", "true", "queues: [{name: mail}]"))
+	for _, command := range []string{"validate", "status"} {
+		assert.Contains(t, u.typing("", command).err, `The Queue default/mail also names the list "mail"`)
+	}
+	meant := saved(t, queueWith("mail", "true")+queueWith("post", "true", "queues: [{name: mail, shared: true}]"))
+	assert.Empty(t, meant.typing("", "validate").err)
+}
+
+func TestAKilledWorkerIsNotShownRunning(t *testing.T) {
+	t.Parallel()
+	u, server := withFiles(t, queueWith("mail", "true"))
+	queue, ctx := published(t, server), t.Context()
+	require.NoError(t, server.Client.HSet(ctx, queue.Key(store.RunningPart), "gone:1:a", 1).Err())
+	lapsed := redis.Z{Member: "default/mail gone:1:a", Score: float64(time.Now().Add(store.Lease - 8*time.Minute).UnixMilli())}
+	require.NoError(t, server.Client.ZAdd(ctx, queue.LeasesKey(), lapsed).Err())
+	status := u.status()
+	assert.Equal(t, "WorkersLost", status.Status)
+	assert.Zero(t, status.Running+status.Workers)
+	assert.Regexp(t, `gone .* last heard from 8m\w* ago, holding 1 job \(Lost\)`, u.ok("status"))
+}
+
+func TestStatusAfterEveryJobHasFailedSaysSo(t *testing.T) {
+	t.Parallel()
+	u, _ := withFiles(t, queueWith("mail", "false"))
+	worker := u.start("work")
+	u.await("the worker", func() bool { return u.status().Workers == 1 })
+	u.ok("enqueue", "Send", "--count", "10")
+	u.await("the failures", func() bool { return u.status().Failed >= 10 })
+	u.stop(worker)
+	assert.Equal(t, "Failing", u.status().Status)
+}
+
+func TestAWorkerThatWaitsForItsEndpointShows(t *testing.T) {
+	t.Parallel()
+	address, err := testredis.FreeAddr()
+	require.NoError(t, err)
+	u, _ := withFiles(t, `{apiVersion: drover.dev/v1alpha1, kind: Queue, metadata: {name: mail}, spec: {worker: {handler: {http: {url: "http://`+address+`"}}}}}`)
+	u.ok("enqueue", "Send")
+	u.start("work")
+	u.await("the worker", func() bool { return u.status().Status == "WorkersStarting" })
+	assert.Regexp(t, `\w.* \(Booting\)\n`, u.ok("status"))
 }
 
 func TestResumeClosesTheBreaker(t *testing.T) {
@@ -55,7 +115,7 @@ func TestResumeClosesTheBreaker(t *testing.T) {
 	u.await("the breaker to open", func() bool { return u.status().Status == "CircuitOpen" })
 	u.stop(worker)
 
-	assert.Equal(t, "mail resumed\nmail circuit breaker closed\n", u.ok("resume"))
+	assert.Equal(t, "mail resumed\nmail circuit breaker closed\n", u.ok("resume", "--queue", "mail"))
 	assert.Equal(t, "Ready", u.status().Status)
 	assert.Equal(t, "mail resumed\n", u.ok("resume"))
 }
@@ -73,6 +133,7 @@ func TestSettingsFromALaterReleaseAreNamedAndLeftAlone(t *testing.T) {
 	}
 	assert.Equal(t, later, server.Client.HGet(t.Context(), key, "json").Val())
 	status := u.typing("", "status")
-	assert.Regexp(t, `mail +UnreadableSettings +1 .*"affinity"`, status.out)
+	assert.Regexp(t, `mail +UnreadableSettings +1 `, status.out)
+	assert.Contains(t, status.err, `"affinity"`)
 	assert.Equal(t, 1, status.code)
 }

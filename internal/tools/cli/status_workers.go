@@ -5,10 +5,13 @@ import (
 	"strconv"
 
 	"github.com/drover-queue/drover/internal/core/capacity"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/redis/store"
-	"github.com/drover-queue/drover/internal/tools/inspect"
 )
+
+// lost is shown for a worker whose lease has lapsed.
+const lost capacity.Cause = "Lost"
 
 // workerStatus is one worker in the output of status.
 type workerStatus struct {
@@ -18,9 +21,20 @@ type workerStatus struct {
 	capacity.Report
 }
 
-func workerStatuses(workers []store.Worker) (statuses []workerStatus) {
+// workerStatuses has the registered workers, and then those that are booting.
+func workerStatuses(workers []store.Worker, work health.Work) (statuses []workerStatus) {
 	for _, w := range workers {
-		statuses = append(statuses, workerStatus{w.Name, w.BusySlots(), w.Concurrency, w.Capacity})
+		status := workerStatus{w.Name, w.BusySlots(), w.Concurrency, w.Capacity}
+		if w.Lapsed {
+			status.Running = 0
+			status.Slots = capacity.Slots{Cause: lost, Detail: fmt.Sprintf("last heard from %s, holding %s", text.Relative(w.LastSeen, work.Now), text.Count(w.Held, "job"))}
+		}
+		statuses = append(statuses, status)
+	}
+	for _, w := range work.Workers {
+		if w.Booting {
+			statuses = append(statuses, workerStatus{Name: w.Name, Report: *w.Report})
+		}
 	}
 	return statuses
 }
@@ -31,11 +45,8 @@ func (c *statusCommand) printWorkers(statuses []queueStatus) error {
 	for _, s := range statuses {
 		for _, w := range s.WorkerDetails {
 			rows.add(c.withNamespace(s.Namespace, s.Name, text.Clip(w.Name, errorColumn), text.Clip(w.Revision, errorColumn),
-				strconv.Itoa(w.Running), fmt.Sprintf("%d/%d", w.Usable, w.Concurrency), inspect.DescribeCause(w.Slots))...)
+				strconv.Itoa(w.Running), fmt.Sprintf("%d/%d", w.Usable, w.Concurrency), w.Describe())...)
 		}
 	}
-	if len(rows.rows) > 0 {
-		fmt.Fprintln(c.Out)
-	}
-	return rows.flush()
+	return c.printBelow(rows)
 }

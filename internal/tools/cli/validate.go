@@ -4,6 +4,9 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+
+	"github.com/drover-queue/drover/internal/core/health"
+	"github.com/drover-queue/drover/internal/kube/resolve"
 )
 
 func newValidate(o *options) *cobra.Command {
@@ -27,9 +30,11 @@ func newValidate(o *options) *cobra.Command {
 					o.warnf("warning: %v", dangling)
 				}
 			}
-			for _, q := range files.Queues {
+			for i, declared := range resolve.Declared(files.Queues) {
+				q := files.Queues[i]
 				_, dangling := files.PolicyOf(q)
 				valid("queue", q.Name, dangling)
+				o.warnOfSharedLists(declared)
 			}
 			for _, policy := range files.Policies {
 				valid("retrypolicy", policy.Name, nil)
@@ -40,5 +45,14 @@ func newValidate(o *options) *cobra.Command {
 			}
 			return nil
 		},
+	}
+}
+
+// warnOfSharedLists warns once for each overlap, at its later Queue.
+func (o *options) warnOfSharedLists(q health.Declared) {
+	for _, overlap := range health.NewClaims(q.Peers).Overlaps()[q.Name] {
+		if overlap.Later.Queue == q.Name {
+			o.warnf("warning: the Queue %s: %s", q.Name, overlap.Warning(q.Name).Cause)
+		}
 	}
 }

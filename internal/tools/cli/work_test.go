@@ -63,7 +63,7 @@ func TestPauseHoldsAWorkerUntilResume(t *testing.T) {
 }
 
 func withoutWait(r row) row {
-	r.OldestWaitSeconds = 0
+	r.OldestWaitSeconds, r.Scheduled, r.Retrying, r.Dead = 0, nil, nil, nil
 	return r
 }
 
@@ -164,7 +164,7 @@ func TestWorkAndDevRefuseWhatCannotRun(t *testing.T) {
 	require.NoError(t, err)
 	one := saved(t, queueWith("mail", "true"))
 	assert.Contains(t, one.fails("work"), "give one with --redis URL")
-	assert.Contains(t, one.fails("work", "--redis", unused), "the Redis URL")
+	assert.Contains(t, one.fails("work", "--redis", "http://"+unused), "the Redis URL")
 	assert.Contains(t, one.fails("dev", "--redis", "redis://"+unused), "Redis refused the connection")
 	assert.Contains(t, one.fails("dev", "post"), `no Queue "post" found`)
 	assert.Contains(t, saved(t, queueWith("a", "true")+queueWith("b", "true")).fails("work"), "choose one of a, b")
