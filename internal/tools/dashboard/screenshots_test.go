@@ -78,7 +78,7 @@ func TestScreenshots(t *testing.T) {
 			{"empty", "/queues/shop/exports/jobs"}, {"error", "/queues/staging/mail/jobs"},
 		} {
 			user.open(page[1])
-			user.Until(`!document.querySelector("[aria-busy]") && !document.querySelector(".counts")?.innerText.includes("–")`)
+			user.Until(`!document.querySelector("[aria-busy], .stale") && !document.querySelector(".counts")?.innerText.includes("–")`)
 			image, err := chromedp.Run(user.Browser, chromedp.FullScreenshot(100))
 			require.NoError(t, err)
 			require.NoError(t, os.WriteFile(filepath.Join(*shotsDir, page[0]+"-"+screen.name+".png"), image, 0o600))
