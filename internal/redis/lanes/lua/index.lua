@@ -43,6 +43,19 @@ local function call_with(command, key, arguments)
   end
 end
 
+-- Redis searches a hash of up to some hundred short fields from end to end, until it has had one long field.
+local MANY_VALUES, LONG_FIELD = 64, string.rep('-', 100)
+
+-- Sets fields, each followed by its value, and removes others.
+local function change_hash(key, set, removed)
+  if #set > MANY_VALUES then
+    redis.call('HSET', key, LONG_FIELD, '')
+    removed[#removed + 1] = LONG_FIELD
+  end
+  call_with('HSET', key, set)
+  call_with('HDEL', key, removed)
+end
+
 -- The first members of a sorted set without scores that start with the prefix.
 local function starting_with(key, prefix, most)
   return redis.call('ZRANGE', key, '[' .. prefix, '(' .. prefix .. '~', 'BYLEX', 'LIMIT', '0', most)

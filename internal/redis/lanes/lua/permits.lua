@@ -3,41 +3,34 @@
 local permits = {}
 
 local NO_RULE = {limit = 0, interval = 0}
-local rules, known_permits, permit_lists, unread = {}, {}, {}, {}
+local rules, known_permits, unread = {}, {}, {}
 
-local function rule_of(id)
-  local rule = rules[id]
-  if not rule then
-    local limit, interval = string.match(redis.call('HGET', index.state, id) or '', '(%S+) (%S+)')
-    rule = limit and {limit = tonumber(limit), interval = tonumber(interval), ordered = limit == '1'} or NO_RULE
-    rules[id] = rule
-  end
-  return rule
+local function read_rule(id)
+  local limit, interval = string.match(redis.call('HGET', index.state, id) or '', '(%S+) (%S+)')
+  rules[id] = limit and {limit = tonumber(limit), interval = tonumber(interval), ordered = limit == '1'} or NO_RULE
+  return rules[id]
 end
 
 -- The count and waiter of a permit that this returns are only right after permits.read.
 function permits.named(id)
   local permit = known_permits[id]
   if not permit then
-    permit = {id = id, rule = rule_of(sub(id, 1, ID_END)), count = 0, waiter = false, stored_count = 0, stored_waiter = false}
-    known_permits[id], unread[#unread + 1] = permit, id
+    local rule_id = sub(id, 1, ID_END)
+    permit = {false, id = id, rule = rules[rule_id] or read_rule(rule_id), count = 0, waiter = false, stored_count = 0, stored_waiter = false}
+    -- Most tickets need one permit, so it serves as the list of itself.
+    permit[1], known_permits[id], unread[#unread + 1] = permit, permit, id
   end
   return permit
 end
 
--- Returns the permits that a text names, one after another.
+-- Returns the list of permits that a text names, one after another.
 function permits.in_text(text)
-  local list = permit_lists[text]
-  if not list then
-    if #text == PERMIT_LENGTH then
-      list = {permits.named(text)}
-    else
-      list = {}
-      for first = 1, #text, PERMIT_LENGTH do
-        list[#list + 1] = permits.named(sub(text, first, first + PERMIT_LENGTH - 1))
-      end
-    end
-    permit_lists[text] = list
+  if #text == PERMIT_LENGTH then
+    return known_permits[text] or permits.named(text)
+  end
+  local list = {}
+  for first = 1, #text, PERMIT_LENGTH do
+    list[#list + 1] = permits.named(sub(text, first, first + PERMIT_LENGTH - 1))
   end
   return list
 end
@@ -141,10 +134,8 @@ function permits.write()
       earliest = math.min(earliest or permit.timer, permit.timer)
     end
   end
-  call_with('HSET', index.counts, counts)
-  call_with('HDEL', index.counts, no_counts)
-  call_with('HSET', index.waiter, waiters)
-  call_with('HDEL', index.waiter, no_waiters)
+  change_hash(index.counts, counts, no_counts)
+  change_hash(index.waiter, waiters, no_waiters)
   call_with('ZADD', index.rates, rates)
   call_with('ZADD', index.timers, timers)
   return earliest

@@ -27,7 +27,9 @@ local function look_at_ready()
   for _, ticket in ipairs(ready) do
     permits.in_text(sub(ticket, FIRST_PERMIT))
   end
-  for _, ticket in ipairs(ready) do
+  local in_first_half
+  for i, ticket in ipairs(ready) do
+    in_first_half = i == MAX_TICKETS / 2 + 1 and limited or in_first_half
     local id, needs = sub(ticket, JOB_FIRST, JOB_END), permits.of(ticket)
     if #needs == 0 then
       oldest = (oldest == '' or id < oldest) and id or oldest
@@ -38,7 +40,8 @@ local function look_at_ready()
     end
   end
   if #ready == MAX_TICKETS then
-    limited = math.floor(limited * redis.call('ZCARD', index.ready) / MAX_TICKETS)
+    -- The first tickets may have used up a permit that the rest share, so only the later ones stand for those.
+    limited = limited + math.floor((limited - in_first_half) * (redis.call('ZCARD', index.ready) - MAX_TICKETS) / (MAX_TICKETS / 2))
   end
   return limited, oldest
 end

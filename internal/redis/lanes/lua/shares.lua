@@ -110,8 +110,7 @@ function shares.write()
       idle[#idle + 1] = id
     end
   end
-  call_with('HSET', index.shares, stored)
-  call_with('HDEL', index.shares, idle)
+  change_hash(index.shares, stored, idle)
   for list, time in pairs(list_times) do
     redis.call('HSET', index.state, 'time:' .. list, string.format('%.3f', time))
   end

@@ -12,11 +12,13 @@ local SHOW_AGAIN_MS = 250
 local shown_name, shown_staged, shown_returned = '', {}, {}
 
 local function issue_all(new)
+  local needs = {}
   for i = 1, #new do
-    permits.in_text(sub(new[i], FIRST_PERMIT))
+    needs[i] = permits.in_text(sub(new[i], FIRST_PERMIT))
   end
+  permits.read()
   for i = 1, #new do
-    if tickets.issue(new[i], permits.of(new[i])) then
+    if tickets.issue(new[i], needs[i]) then
       tickets.make_ready(new[i])
     end
   end
@@ -61,7 +63,7 @@ local function link_staged()
     redis.call('HSET', index.next, unpack(ARGV, first_link, last_link))
   end
   call_with('HSET', index.next, links)
-  call_with('HSET', index.tails, tails)
+  change_hash(index.tails, tails, {})
   count_unlimited(unlimited)
   issue_all(new)
   return true

@@ -55,7 +55,8 @@ end
 function tickets.wake(permit)
   while permit.waiter and permits.has_room(permit) do
     local ticket = (permit.rule.ordered and waiters.first or waiters.pop)(permit)
-    if ticket and tickets.may_start(ticket, permits.of(ticket)) then
+    -- A ticket with only this permit needs no other check.
+    if ticket and (#ticket < FIRST_PERMIT + PERMIT_LENGTH or tickets.may_start(ticket, permits.of(ticket))) then
       return tickets.make_ready(ticket)
     end
     if permit.rule.ordered then

@@ -10,7 +10,7 @@ local ORDER_LENGTH = 19
 local ROUND = 1000000
 
 local function has_several(permit)
-  return sub(permit.waiter, 1, 1) == SEVERAL
+  return #permit.waiter < CHAIN_AT
 end
 
 local function add_to_set(permit, ticket)
