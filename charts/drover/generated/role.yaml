@@ -9,6 +9,7 @@ rules:
   resources:
   - pods
   verbs:
+  - create
   - list
   - patch
   - watch
@@ -26,6 +27,7 @@ rules:
   - deployments
   verbs:
   - create
+  - delete
   - get
   - list
   - patch

@@ -23,7 +23,13 @@ func Judge(f Facts) Verdict {
 	}
 	taken, shared := f.overlaps()
 	stopped, someStopped := f.stoppedWorkers()
-	blocker := cmp.Or(f.fleetProblem(Alarm), taken, stopped)
+	var halted *Finding
+	fleet := f.fleetProblem(Alarm)
+	// The old revision goes on serving, so a halt must hide none of its troubles.
+	if fleet != nil && fleet.State == RolloutHalted {
+		halted, fleet = fleet, nil
+	}
+	blocker := cmp.Or(fleet, taken, stopped)
 	// These are in the order in which they explain one another.
 	alarm := cmp.Or(f.redisRefuses(), f.wrongType(), blocker, f.unreadableSettings(), f.lostWorkers())
 	paused := f.paused()
@@ -35,8 +41,8 @@ func Judge(f Facts) Verdict {
 		alarm = cmp.Or(alarm, f.noWorkers(), f.stalled())
 	}
 
-	v := Verdict{Blocker: cmp.Or(blocker, f.fleetProblem(Unknown), f.fleetProblem(Notice))}
-	v.Finding = *cmp.Or(alarm, f.fleetProblem(Unknown), paused, f.fleetProblem(Notice), f.starting(), f.behind(), &Finding{Ready, "Jobs are being served."})
+	v := Verdict{Blocker: cmp.Or(halted, blocker, f.fleetProblem(Unknown), f.fleetProblem(Notice))}
+	v.Finding = *cmp.Or(alarm, halted, f.fleetProblem(Unknown), paused, f.fleetProblem(Notice), f.starting(), f.behind(), &Finding{Ready, "Jobs are being served."})
 	v.Serving = alarm == nil && paused == nil && v.State.Severity() != Unknown && f.starting() == nil
 	for _, found := range []*Finding{operatorDown, stopped, someStopped, shared, f.unserved()} {
 		if found != nil && *found != v.Finding {

@@ -15,6 +15,8 @@ const (
 	WorkersStarting State = "WorkersStarting"
 	// RolloutInProgress comes with Fleet.Problem, while a new revision boots or is on trial.
 	RolloutInProgress State = "RolloutInProgress"
+	// RolloutHalted comes with it too, and leaves the Queue serving.
+	RolloutHalted State = "RolloutHalted"
 	// Pending and Connecting mean that the operator has yet to see the Queue, and to hear from its Redis.
 	Pending    State = "Pending"
 	Connecting State = "Connecting"

@@ -129,19 +129,6 @@ func TestAFailedReconcileShowsInTheStatus(t *testing.T) {
 	assert.Contains(t, s.awaitCondition("mail", "Ready=False/ReconcileFailed").Message, "secrets")
 }
 
-func TestRootImageIsLetRun(t *testing.T) {
-	s := newSite(t)
-	s.startOperator()
-	s.createQueue("mail")
-	s.addPod(s.awaitReady("mail"), "mail-1", `containerStatuses: [{name: worker, state: {waiting: {
-		reason: CreateContainerConfigError, message: "container has runAsNonRoot and image will run as root"}}}]`)
-	s.awaitEvent("Warning RootImage")
-	assert.Nil(t, s.awaitReady("mail").Spec.Template.Spec.SecurityContext.RunAsNonRoot)
-
-	s.edit("Queue", "mail", `{worker: {image: "app:2"}}`)
-	assert.True(t, *s.awaitReady("mail").Spec.Template.Spec.SecurityContext.RunAsNonRoot, "each image gets its chance")
-}
-
 func TestSomebodyElsesDeploymentIsLeftAlone(t *testing.T) {
 	s := newSite(t)
 	s.startOperator()

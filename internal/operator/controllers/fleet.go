@@ -48,7 +48,7 @@ func (f fleet) Observe(ctx context.Context) (autoscaler.FleetState, error) {
 	if !metav1.IsControlledBy(&deployment, f.queue) {
 		return autoscaler.FleetState{}, fmt.Errorf("deployment %s does not belong to this Queue", deployment.Name)
 	}
-	pods, err := listPods(ctx, f.client, f.queue)
+	pods, err := listPods(ctx, f.client, f.queue, "")
 	if err != nil {
 		return autoscaler.FleetState{}, err
 	}
@@ -66,8 +66,14 @@ func (f fleet) Resize(ctx context.Context, resize autoscaler.Resize) error {
 	if f.deletionCost && 0 < resize.To && resize.To < resize.From {
 		f.markBusyPods(ctx, resize.Costs)
 	}
-	if err := f.patch(ctx, &appsv1.Deployment{}, deploymentKey(f.queue), `{"spec":{"replicas":%d}}`, resize.To); err != nil {
+	byHand := f.scaledByHand(ctx)
+	if err := f.patch(ctx, &appsv1.Deployment{}, deploymentKey(f.queue),
+		`{"metadata":{"annotations":{%q:"%d"}},"spec":{"replicas":%[2]d}}`, replicasAnnotation, resize.To); err != nil {
 		return explainRefusal(err)
+	}
+	if byHand {
+		f.event(f.queue, corev1.EventTypeWarning, "ChangeReverted", "RevertReplicas", fmt.Sprintf(
+			"Something else set the Deployment's replicas to %d, which was reverted. To hold a number, set the Queue's scaling.minReplicas and maxReplicas.", resize.From))
 	}
 	reason := "ScaledUp"
 	if resize.To < resize.From {
@@ -78,12 +84,19 @@ func (f fleet) Resize(ctx context.Context, resize autoscaler.Resize) error {
 	return nil
 }
 
+func (f fleet) scaledByHand(ctx context.Context) bool {
+	var deployment appsv1.Deployment
+	err := f.client.Get(ctx, deploymentKey(f.queue), &deployment, client.UnsafeDisableDeepCopy)
+	asked, known := deployment.Annotations[replicasAnnotation]
+	return err == nil && known && asked != strconv.Itoa(int(ptr.Deref(deployment.Spec.Replicas, 0)))
+}
+
 // markBusyPods makes idle pods the ones to go. It is only a hint, since any pod
 // drains safely, so a failure does not stop the resize.
 func (f fleet) markBusyPods(ctx context.Context, costs map[string]int) {
 	ctx, cancel := context.WithTimeout(ctx, markingTimeout)
 	defer cancel()
-	pods, _ := listPods(ctx, f.client, f.queue)
+	pods, _ := listPods(ctx, f.client, f.queue, "")
 	var patches errgroup.Group
 	patches.SetLimit(markingAtOnce)
 	for _, pod := range pods {
@@ -100,8 +113,8 @@ func (f fleet) markBusyPods(ctx context.Context, costs map[string]int) {
 	}
 }
 
-func (f fleet) patch(ctx context.Context, object client.Object, key types.NamespacedName, format string, args ...any) error {
+func (w writer) patch(ctx context.Context, object client.Object, key types.NamespacedName, format string, args ...any) error {
 	object.SetNamespace(key.Namespace)
 	object.SetName(key.Name)
-	return f.client.Patch(ctx, object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...)))
+	return w.client.Patch(ctx, object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, args...)))
 }

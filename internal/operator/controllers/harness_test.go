@@ -41,6 +41,8 @@ type site struct {
 	t         testing.TB
 	namespace string
 	redis     *testredis.Server
+	// needsBoot leaves it to the test to give each revision its first pod.
+	needsBoot bool
 }
 
 func newNamespace(t testing.TB) *site {
@@ -131,7 +133,7 @@ func (s *site) create(kind, name string, specs ...string) {
 	require.NoError(s.t, admin.Create(s.t.Context(), s.object(kind, name, specs...)))
 }
 
-const plainQueue = `{worker: {image: "app:1", handler: {exec: {command: [run]}}}, scaling: {minReplicas: 0}}`
+const plainQueue = `{worker: {image: "app:1", handler: {exec: {command: [run]}}}, scaling: {minReplicas: 0}, rollout: {trial: 0s}}`
 
 func (s *site) createQueue(name string, specs ...string) {
 	s.t.Helper()
@@ -172,7 +174,24 @@ func sidekiqJob(list string) string {
 
 func (s *site) eventually(check func(c *assert.CollectT)) {
 	s.t.Helper()
-	require.EventuallyWithT(s.t, check, patience, 50*time.Millisecond)
+	require.EventuallyWithT(s.t, func(c *assert.CollectT) {
+		s.skipBoots()
+		check(c)
+	}, patience, 50*time.Millisecond)
+}
+
+// skipBoots stands in for each revision's first pod, which most tests have no use for.
+func (s *site) skipBoots() {
+	var deployments appsv1.DeploymentList
+	if s.needsBoot || admin.List(s.t.Context(), &deployments, client.InNamespace(s.namespace)) != nil {
+		return
+	}
+	for _, d := range deployments.Items {
+		if d.Annotations["drover.dev/unbooted"] != "" {
+			delete(d.Annotations, "drover.dev/unbooted")
+			_ = admin.Update(s.t.Context(), &d) // The next look tries again.
+		}
+	}
 }
 
 // await polls an object until it passes the check, and returns it.

@@ -47,6 +47,7 @@ func BenchmarkThousandQueues(b *testing.B) {
 		"--metrics-bind-address=" + address, "--health-probe-bind-address=0",
 	})
 	require.EventuallyWithT(b, func(c *assert.CollectT) {
+		s.skipBoots()
 		var list v1alpha1.QueueList
 		require.NoError(c, admin.List(b.Context(), &list, client.InNamespace(s.namespace)))
 		for _, q := range list.Items {

@@ -26,6 +26,8 @@ var (
 	readyReplicasMetric = queueMetric("drover_queue_ready_replicas", "Pods whose handler has booted.")
 	usableSlotsMetric   = queueMetric("drover_queue_usable_slots", "Jobs that the Queue's workers could run at once, by their own reports.")
 	maxReplicasMetric   = queueMetric("drover_queue_max_replicas", "The Queue's maxReplicas.")
+	rolloutMetric       = queueMetric("drover_queue_rollout", "1 for the phase of the Queue's newest revision.", "phase")
+	trialRunsMetric     = queueMetric("drover_queue_trial_runs", "Runs that have ended in that revision's trial.", "revision", "outcome")
 	pausedMetric        = queueMetric("drover_queue_paused", "Whether a pause is in force.")
 )
 
@@ -41,6 +43,7 @@ type gauges struct {
 	conditions              []conditionLabels
 	state                   health.State
 	paused                  bool
+	rollout                 *v1alpha1.RolloutStatus
 }
 
 type conditionLabels struct {
@@ -52,7 +55,7 @@ func gaugesOf(q *v1alpha1.Queue) gauges {
 	status := q.Status
 	g := gauges{
 		scaling: resolve.Scaling(q), keyspace: resolve.Queue(q).Keyspace, replicas: status.Replicas, readyReplicas: status.ReadyReplicas,
-		paused: meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionPaused),
+		paused: meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionPaused), rollout: status.Rollout.DeepCopy(),
 	}
 	for _, c := range status.Conditions {
 		g.conditions = append(g.conditions, conditionLabels{c.Type, c.Reason, c.Status})
@@ -94,6 +97,7 @@ func (c queueCollector) Collect(out chan<- prometheus.Metric) {
 		send(replicasMetric, float64(g.replicas))
 		send(readyReplicasMetric, float64(g.readyReplicas))
 		send(pausedMetric, oneIf(g.paused))
+		sendRollout(send, g.rollout)
 		up := q.latest != nil && q.latest.RedisErr == nil
 		send(redisUpMetric, oneIf(up))
 		if !up {
@@ -115,6 +119,21 @@ func (c queueCollector) Collect(out chan<- prometheus.Metric) {
 			sent[labels] = true
 			collectKeyspace(out, labels, q.latest.Keyspace)
 		}
+	}
+}
+
+func sendRollout(send func(*prometheus.Desc, float64, ...string), rollout *v1alpha1.RolloutStatus) {
+	if rollout == nil {
+		return
+	}
+	send(rolloutMetric, 1, string(rollout.Phase))
+	var all v1alpha1.ClassOutcomes
+	if len(rollout.Outcomes) > 0 {
+		all = rollout.Outcomes[0]
+	}
+	for revision, runs := range map[string]v1alpha1.RunCount{"old": all.Old, "new": all.New} {
+		send(trialRunsMetric, float64(runs.Ran-runs.Failed), revision, "succeeded")
+		send(trialRunsMetric, float64(runs.Failed), revision, "failed")
 	}
 }
 

@@ -24,8 +24,12 @@ import (
 	"github.com/drover-queue/drover/internal/kube/resolve"
 )
 
-// recheckDeployment is for causes that no watch reports, such as a quota or somebody else's Deployment.
-const recheckDeployment = 30 * time.Second
+const (
+	// recheckDeployment is for causes that no watch reports, such as a quota or somebody else's Deployment.
+	recheckDeployment = 30 * time.Second
+	// recheckTrial is how often a trial is judged.
+	recheckTrial = 500 * time.Millisecond
+)
 
 // queueReconciler turns a Queue into a Deployment, and hands it to the coordinator.
 type queueReconciler struct {
@@ -44,6 +48,11 @@ type queueState struct {
 	deployment  *appsv1.Deployment
 	pods        []corev1.Pod
 	policy      queuePolicy
+	// revision is the one that the Queue asks for. trial is nil unless that has, or has had, a pod of its own.
+	revision string
+	trial    *trial
+	// promoted is the trial that this reconcile has ended well, if any.
+	promoted *v1alpha1.RolloutStatus
 	// level is the config.Level that the Queue's settings need of its workers.
 	level int
 
@@ -107,13 +116,25 @@ func (r *queueReconciler) reconcile(ctx context.Context, q *v1alpha1.Queue) (rec
 		news = setConditions(&updated.Status.Conditions, q.Generation, blockedConditions(failure(err))...)
 	default:
 		news = s.fillStatus(&updated.Status, tracked, time.Now())
-		if s.deploymentProblem != nil {
-			result.RequeueAfter = recheckDeployment
-		}
+		s.fillRollout(&updated.Status, r.options.WorkerImage, time.Now())
+		r.keepNodes(ctx, s, tracked.view())
+		result.RequeueAfter = s.recheck()
 	}
 	updated.Status.ObservedGeneration = q.Generation
 	tracked.setGauges(gaugesOf(updated))
 	return result, cmp.Or(r.updateStatus(ctx, q, updated, news), err)
+}
+
+// recheck is how soon the Queue needs a look although nothing has asked for one. Zero is never.
+func (s *queueState) recheck() time.Duration {
+	switch {
+	case s.trial != nil && s.trial.Phase == v1alpha1.RolloutTrial:
+		return recheckTrial
+	case s.deploymentProblem != nil || s.trial.hasPod() || s.unbooted():
+		return recheckDeployment
+	default:
+		return 0
+	}
 }
 
 // apply brings the Deployment and the work on Redis in line with q.
@@ -144,7 +165,7 @@ func (r *queueReconciler) gather(ctx context.Context, q *v1alpha1.Queue, known *
 	if err != nil {
 		return nil, err
 	}
-	s.deployment, err = r.findDeployment(ctx, q)
+	s.deployment, err = r.findDeployment(ctx, q, deploymentKey(q))
 	s.deploymentProblem, err = splitProblem(err)
 	if err != nil {
 		return nil, err
@@ -154,7 +175,14 @@ func (r *queueReconciler) gather(ctx context.Context, q *v1alpha1.Queue, known *
 		return nil, err
 	}
 	s.level = s.policy.settings(q).Level()
-	s.pods, err = listPods(ctx, r.client, q)
+	if s.credentials != nil {
+		s.revision = r.inputs(s).Revision()
+	}
+	s.trial, err = r.findTrial(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	s.pods, err = listPods(ctx, r.client, q, "")
 	return s, err
 }
 
@@ -167,8 +195,10 @@ func (r *queueReconciler) connect(s *queueState, tracked *trackedQueue) error {
 		return err
 	}
 	tracked.follow(conn)
+	settings := s.policy.settings(q)
+	settings.Rollout = s.rolloutSettings()
 	r.options.Coordinator.Set(coordinator.Queue{
-		Conn: conn, Worker: resolve.Worker(q), Scaling: resolve.Scaling(q), Settings: s.policy.settings(q), Claim: resolve.Claim(q),
+		Conn: conn, Worker: s.servingWorker(), Scaling: resolve.Scaling(q), Settings: settings, Claim: resolve.Claim(q),
 		Fleet:  newFleet(r.writer, q, r.options.PodDeletionCost),
 		Report: func(report coordinator.Report) { tracked.record(conn, report) },
 	})

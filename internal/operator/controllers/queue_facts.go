@@ -42,7 +42,11 @@ func (s *queueState) fleetProblem(view queueView, now time.Time) *problem {
 			workers = nil // A full cluster or quota slows the Queue down, but it works.
 		}
 	}
-	return cmp.Or(s.deploymentProblem, s.redisProblem, s.policy.problem, workers, starting)
+	rollout := s.rolloutProblem(now)
+	if rollout != nil && health.State(rollout.reason).Severity() == health.Alarm {
+		workers = rollout
+	}
+	return cmp.Or(s.deploymentProblem, s.redisProblem, s.policy.problem, workers, rollout, starting)
 }
 
 // declared is the part of the Queue's health that Redis does not know.
@@ -63,12 +67,16 @@ func (s *queueState) expectedInRedis(now time.Time) (names []string) {
 	// The user's own code can come before the worker, for any length of time.
 	spec := s.queue.Spec.Worker
 	startsAtOnce := spec.Handler.Go == nil && spec.Entrypoint == nil
-	for i, pod := range s.pods {
+	pods := s.pods
+	if s.trial != nil {
+		pods = slices.Concat(pods, s.trial.pods)
+	}
+	for i, pod := range pods {
 		running := pod.DeletionTimestamp == nil && len(pod.Status.ContainerStatuses) > 0 &&
 			!slices.ContainsFunc(pod.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return c.State.Running == nil })
 		// A worker of release 0.1.0 shows itself only once it has booted.
 		announcesBoot := startsAtOnce && podspec.LevelOf(&pod) > 1
-		if running && (announcesBoot || podhealth.CountReady(s.pods[i:i+1], now) > 0) {
+		if running && (announcesBoot || podhealth.CountReady(pods[i:i+1], now) > 0) {
 			names = append(names, pod.Name)
 		}
 	}

@@ -23,7 +23,7 @@ func (s *queueState) fillStatus(status *v1alpha1.QueueStatus, tracked *trackedQu
 	conditions := []metav1.Condition{trueUnless(s.policy.problem, v1alpha1.ConditionPolicyResolved, reasonResolved, s.policyInForce())}
 	// Until Redis is heard from, the rest stands, so that a restart rewrites no status.
 	if !view.known && s.redisProblem == nil {
-		return setConditions(&status.Conditions, q.Generation, append(conditions, s.conditionsUntilKnown()...)...)
+		return setConditions(&status.Conditions, q.Generation, append(conditions, s.conditionsUntilKnown(now)...)...)
 	}
 
 	verdict := tracked.judge(s.declared(view, now), s.expectedInRedis(now))
@@ -87,11 +87,12 @@ func blockedConditions(p *problem) []metav1.Condition {
 }
 
 // conditionsUntilKnown returns none if those in the status still hold, as far as is known.
-func (s *queueState) conditionsUntilKnown() []metav1.Condition {
+func (s *queueState) conditionsUntilKnown(now time.Time) []metav1.Condition {
 	if p := cmp.Or(s.deploymentProblem, s.policy.problem); p != nil {
 		return blockedConditions(p)
 	}
-	if old := meta.FindStatusCondition(s.queue.Status.Conditions, v1alpha1.ConditionReady); old != nil && old.ObservedGeneration == s.queue.Generation {
+	old := meta.FindStatusCondition(s.queue.Status.Conditions, v1alpha1.ConditionReady)
+	if old != nil && old.ObservedGeneration == s.queue.Generation && (old.Status != metav1.ConditionTrue || s.rolloutProblem(now) == nil) {
 		return nil
 	}
 	return blockedConditions(problemf(string(health.Connecting), "Waiting for Redis to answer."))

@@ -19,6 +19,8 @@ type queueView struct {
 	viewFigures
 	// unusable names the pods that have published that they have no usable slot.
 	unusable []string
+	// longJobs names the workers with a job that has run long. Only names of pods are taken from it.
+	longJobs []string
 	// at is when the figures were read.
 	at time.Time
 }
@@ -65,6 +67,7 @@ func viewOf(report coordinator.Report) queueView {
 			evictionPolicy: report.Health.EvictionPolicy,
 		},
 		viewFigures: viewFigures{backlog: work.Backlog, running: work.Running(), oldestWait: describeWait(work), reason: report.Decision.Reason},
+		longJobs:    withLongJobs(work),
 		at:          time.Now(),
 	}
 	if settings := report.Settings; settings != nil {

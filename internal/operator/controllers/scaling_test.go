@@ -167,7 +167,7 @@ func TestRolloutUnderLoadKeepsTheReplicas(t *testing.T) {
 	after := s.deployment("mail")
 	assert.Equal(t, "app:2", after.Spec.Template.Spec.Containers[0].Image)
 	assert.EqualValues(t, 4, *after.Spec.Replicas)
-	assert.Equal(t, before.Generation+1, after.Generation, "one write, which leaves the replicas alone")
+	assert.Equal(t, before.Generation+2, after.Generation, "one write for the template and one for its boot, which leave the replicas alone")
 }
 
 func TestCrashLoopingPodsStopGrowth(t *testing.T) {

@@ -105,7 +105,7 @@ func (q *trackedQueue) record(from *store.Conn, report coordinator.Report) {
 	q.disconnected = q.absences.observe(report, time.Now())
 	view.disconnected = q.disconnected
 	switch {
-	case view.viewState != q.shown.viewState || !slices.Equal(view.unusable, q.shown.unusable),
+	case view.viewState != q.shown.viewState || !slices.Equal(view.unusable, q.shown.unusable) || !slices.Equal(view.longJobs, q.shown.longJobs),
 		q.declared != nil && !reflect.DeepEqual(judge(*q.declared, q.latest), q.verdict):
 		q.show()
 	case view.viewFigures != q.shown.viewFigures && q.refresh == nil:

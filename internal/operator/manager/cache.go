@@ -1,6 +1,8 @@
 package manager
 
 import (
+	"maps"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,7 +45,7 @@ func trim(cached any) (any, error) {
 	case *corev1.Pod:
 		object.Spec = corev1.PodSpec{}
 	case *v1alpha1.Queue:
-		object.Annotations = nil
+		maps.DeleteFunc(object.Annotations, func(name, _ string) bool { return name != v1alpha1.PromoteAnnotation })
 	}
 	if object, ok := cached.(metav1.Object); ok {
 		object.SetManagedFields(nil)

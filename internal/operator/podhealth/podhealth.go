@@ -75,6 +75,16 @@ func CountReady(pods []corev1.Pod, now time.Time) int32 {
 	return ready
 }
 
+// ReadySince returns since when the last of these pods has been ready, if any is.
+func ReadySince(pods []corev1.Pod) (since time.Time, ready bool) {
+	for i := range pods {
+		if c := podCondition(&pods[i], corev1.PodReady); c.Status == corev1.ConditionTrue && pods[i].DeletionTimestamp == nil {
+			since, ready = c.LastTransitionTime.Time, true
+		}
+	}
+	return since, ready
+}
+
 // Diagnose says what keeps these pods of a Deployment from running, if anything does.
 func Diagnose(deployment *appsv1.Deployment, pods []corev1.Pod, now time.Time) *Problem {
 	var unschedulable *Problem
@@ -119,7 +129,11 @@ func containerProblem(pod *corev1.Pod, c corev1.ContainerStatus) *Problem {
 	case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName":
 		return problemf(ImagePullFailed, "Pod %s cannot pull image %q.", pod.Name, c.Image)
 	case "CreateContainerConfigError", "CreateContainerError":
-		return problemf(CannotStart, "Container %s of pod %s cannot start: %s", c.Name, pod.Name, waiting.Message)
+		p := problemf(CannotStart, "Container %s of pod %s cannot start: %s", c.Name, pod.Name, waiting.Message)
+		if strings.Contains(waiting.Message, "runAsNonRoot") {
+			p.Message += ". The namespace, or the Queue's template, allows no root: give the image a numeric USER, or set runAsUser in spec.worker.template."
+		}
+		return p
 	}
 	last := cmp.Or(c.State.Terminated, c.LastTerminationState.Terminated)
 	if last != nil && !c.Ready && (waiting.Reason == "CrashLoopBackOff" || c.RestartCount >= crashLoopRestarts) {
@@ -127,15 +141,6 @@ func containerProblem(pod *corev1.Pod, c corev1.ContainerStatus) *Problem {
 			c.Name, pod.Name, last.Reason, last.ExitCode, pod.Namespace, pod.Name, c.Name)
 	}
 	return nil
-}
-
-// RefusedAsRoot reports whether the kubelet has turned a container away for runAsNonRoot.
-func RefusedAsRoot(pod corev1.Pod) bool {
-	return slices.ContainsFunc(containerStatuses(&pod), func(c corev1.ContainerStatus) bool {
-		waiting := c.State.Waiting
-		return waiting != nil && waiting.Reason == "CreateContainerConfigError" &&
-			(strings.Contains(waiting.Message, "has runAsNonRoot and image") || strings.Contains(waiting.Message, "breaks non-root policy"))
-	})
 }
 
 func containerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {

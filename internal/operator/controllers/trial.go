@@ -1,0 +1,150 @@
+package controllers
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/operator/podspec"
+)
+
+// trialAnnotation holds a trialRecord. With the counts in Redis, it is all that there is to know of a trial.
+const trialAnnotation = "drover.dev/trial"
+
+// trial is the Deployment of a new revision's one pod.
+type trial struct {
+	trialRecord
+	deployment *appsv1.Deployment
+	pods       []corev1.Pod
+}
+
+type trialRecord struct {
+	v1alpha1.RolloutStatus
+	// HaltedAt is the Queue's generation at the halt. Any later one starts afresh.
+	HaltedAt int64 `json:"haltedAt,omitempty"`
+}
+
+func trialKey(q client.Object) types.NamespacedName {
+	return sibling(q, deploymentKey(q).Name+"-trial")
+}
+
+func (t *trial) hasPod() bool { return t != nil && t.Phase != v1alpha1.RolloutHalted }
+
+// findTrial returns nil if the cache has none.
+func (r *queueReconciler) findTrial(ctx context.Context, q *v1alpha1.Queue) (*trial, error) {
+	var deployment appsv1.Deployment
+	if err := r.client.Get(ctx, trialKey(q), &deployment); err != nil || !belongsTo(&deployment, q) {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return r.trialOf(ctx, q, &deployment)
+}
+
+func (r *queueReconciler) trialOf(ctx context.Context, q *v1alpha1.Queue, deployment *appsv1.Deployment) (t *trial, err error) {
+	t = &trial{deployment: deployment}
+	_ = json.Unmarshal([]byte(deployment.Annotations[trialAnnotation]), &t.trialRecord) // A damaged one is of no revision, and is replaced.
+	t.pods, err = listPods(ctx, r.client, q, t.Trial)
+	return t, err
+}
+
+// ensureTrial gives the Queue's revision a pod of its own, unless it has one or has been halted.
+func (r *queueReconciler) ensureTrial(ctx context.Context, s *queueState, in podspec.Inputs) error {
+	q := s.queue
+	if s.trial == nil {
+		deployment, err := r.findDeployment(ctx, q, trialKey(q))
+		if err != nil {
+			return err
+		}
+		if deployment == nil {
+			return r.startTrial(ctx, s, in, emptyDeployment(trialKey(q)))
+		}
+		s.trial, err = r.trialOf(ctx, q, deployment)
+		if err != nil {
+			return err
+		}
+	}
+	t := s.trial
+	if t.Revision != s.revision {
+		t.Phase = v1alpha1.RolloutStarting // Its pod takes no more jobs, even if the next one is refused.
+	}
+	in.Restricted = t.deployment.Annotations[restrictedAnnotation] == "true"
+	misfit, err := r.misfits(ctx, in, t.deployment, t.pods)
+	if err != nil {
+		return err
+	}
+	if misfit || t.Revision != s.revision || t.Phase == v1alpha1.RolloutHalted && t.HaltedAt != q.Generation {
+		return r.startTrial(ctx, s, in, t.deployment.DeepCopy())
+	}
+	return r.saveTrial(ctx, s, t.deployment.DeepCopy(), t.trialRecord)
+}
+
+func (r *queueReconciler) startTrial(ctx context.Context, s *queueState, in podspec.Inputs, deployment *appsv1.Deployment) (err error) {
+	in.Restricted, err = r.mustRestrict(ctx, in)
+	if err != nil {
+		return err
+	}
+	template, err := buildTemplate(in)
+	if err != nil {
+		return err
+	}
+	id := fmt.Sprintf("%s-%d", podspec.ShortRevision(s.revision), s.queue.Generation)
+	podspec.MarkOnTrial(&template, id)
+	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, restrictedAnnotation, strconv.FormatBool(in.Restricted))
+	deployment.Spec = appsv1.DeploymentSpec{
+		Selector: &metav1.LabelSelector{
+			MatchLabels:      podspec.Selector(s.queue),
+			MatchExpressions: []metav1.LabelSelectorRequirement{{Key: v1alpha1.TrialLabel, Operator: metav1.LabelSelectorOpExists}},
+		},
+		Template: template,
+		// An earlier trial's pod goes at once, and the new one does not wait for it to drain.
+		Strategy: appsv1.DeploymentStrategy{
+			Type:          appsv1.RollingUpdateDeploymentStrategyType,
+			RollingUpdate: &appsv1.RollingUpdateDeployment{MaxSurge: new(intstr.FromInt32(0)), MaxUnavailable: new(intstr.FromInt32(1))},
+		},
+		RevisionHistoryLimit: new(int32(0)),
+	}
+	return r.saveTrial(ctx, s, deployment, trialRecord{RolloutStatus: v1alpha1.RolloutStatus{Revision: s.revision, Trial: id, Phase: v1alpha1.RolloutStarting}})
+}
+
+// saveTrial stores a record on the Deployment, if either has changed.
+func (r *queueReconciler) saveTrial(ctx context.Context, s *queueState, deployment *appsv1.Deployment, record trialRecord) error {
+	text, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, trialAnnotation, string(text))
+	setMetadata(deployment, s.queue)
+	deployment.Spec.Replicas = new(int32(1))
+	if record.Phase == v1alpha1.RolloutHalted {
+		deployment.Spec.Replicas = new(int32(0))
+	}
+	if s.trial != nil && equality.Semantic.DeepEqual(s.trial.deployment, deployment) {
+		return nil
+	}
+	if err := saveDeployment(ctx, r.client, deployment); err != nil {
+		return err
+	}
+	s.trial, err = r.trialOf(ctx, s.queue, deployment)
+	return err
+}
+
+// endTrial removes the trial's Deployment, if there is one. Its pod drains.
+func (r *queueReconciler) endTrial(ctx context.Context, s *queueState) error {
+	if s.trial == nil {
+		return nil
+	}
+	if err := r.client.Delete(ctx, s.trial.deployment, client.Preconditions{UID: &s.trial.deployment.UID}); client.IgnoreNotFound(err) != nil {
+		return err
+	}
+	s.trial = nil
+	return nil
+}
