@@ -66,6 +66,15 @@ func (c *Client) SetPaused(ctx context.Context, q *v1alpha1.Queue, paused bool) 
 	if paused {
 		patch = `{"spec":{"paused":true}}`
 	}
+	return c.patch(ctx, q, patch)
+}
+
+// Promote has the operator end a trial in the new revision's favour.
+func (c *Client) Promote(ctx context.Context, q *v1alpha1.Queue, trial string) error {
+	return c.patch(ctx, q, fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.PromoteAnnotation, trial))
+}
+
+func (c *Client) patch(ctx context.Context, q *v1alpha1.Queue, patch string) error {
 	_, err := c.api.Resource(queues).Namespace(q.Namespace).
 		Patch(ctx, q.Name, types.MergePatchType, []byte(patch), metav1.PatchOptions{FieldManager: "drover"})
 	return err

@@ -5,6 +5,7 @@ package dashboard
 import (
 	"context"
 
+	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/redis/store"
@@ -32,4 +33,6 @@ type Queue struct {
 	// Native means that a stock process does the fetching, so that the Queue cannot be paused.
 	Native  bool
 	Scaling config.Scaling
+	// Rollout is as the operator has reported it, and nil outside a cluster.
+	Rollout *v1alpha1.RolloutStatus
 }
