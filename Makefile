@@ -60,7 +60,7 @@ vulncheck: ## Look for known vulnerabilities in the code that the programs reach
 	$(TOOL) govulncheck ./...
 
 .PHONY: e2e
-e2e: build system-deps kubernetes-deps ## Test real pods, on a private cluster (needs root) or on E2E_KUBECONFIG
+e2e: build kubernetes-deps ## Test real pods, on a private cluster (needs root) or on E2E_KUBECONFIG
 	hack/e2e -test.run '^TestCluster$$' $(ARGS)
 
 .PHONY: chaos
@@ -90,8 +90,8 @@ bench-operator: test-deps ## Measure the operator with 1,000 Queues
 	go test ./internal/operator/controllers -run '^$$' -bench ThousandQueues -timeout 20m
 
 .PHONY: e2e-measure
-e2e-measure: build kubernetes-deps ## Time a burst, and try long, late and poisonous jobs, on real pods
-	hack/e2e -test.run '^TestMeasure$$' $(ARGS)
+e2e-measure: build kubernetes-deps ## Time a burst and a release, try long, late and poisonous jobs, and upgrade from 0.1.0, on real pods
+	E2E_RELEASED=e85c51f hack/e2e -test.run '^Test(Measure|Upgrade)$$' $(ARGS)
 
 ##@ Generate
 

@@ -23,12 +23,7 @@ var faults = []option[fault]{
 		p.afflicted.Store(true)
 		p.signal(syscall.SIGKILL)
 	})},
-	{name: "SIGTERM", use: onPod(func(c *combination, p *pod) {
-		if c.cfg.DrainTimeout < ages {
-			c.excuseProcess(p, everyProcess)
-		}
-		c.terminate(p.worker)
-	})},
+	{name: "SIGTERM", use: onPod((*combination).drain)},
 	{name: "reset", use: onPod(func(c *combination, p *pod) { c.reset(p.worker) })},
 	{name: "lost replies", use: spoilCalls(loseReply)},
 	{name: "late requests", use: spoilCalls(delayRequest)},
@@ -36,6 +31,7 @@ var faults = []option[fault]{
 	{name: "script flush", use: instant((*combination).flushScripts)},
 	{name: "maxmemory", use: (*combination).whileFull},
 	{name: "wrong type", use: func(c *combination, meanwhile func()) { c.whileWrongType(oneOf(c, c.stockKeys()...), meanwhile) }},
+	{name: "trial", use: tryRevision},
 	{name: "new settings", use: instant(changeSettings)},
 }
 
@@ -51,6 +47,31 @@ func onPod(strike func(*combination, *pod)) fault {
 		strike(c, c.anyPod())
 		c.replenish(c.workers)
 	})
+}
+
+func (c *combination) drain(p *pod) {
+	if c.cfg.DrainTimeout < ages {
+		c.excuseProcess(p, everyProcess)
+	}
+	c.terminate(p.worker)
+}
+
+// tryRevision has one more pod work on trial, which holds itself back and leaves retries to the others.
+func tryRevision(c *combination, meanwhile func()) {
+	c.settings.Rollout = config.Rollout{Revision: "new", Trial: "new-1", Length: ages}
+	c.publish()
+	c.command = func(w *worker, cfg *config.Worker) []string {
+		return append([]string{"env", config.EnvRevision + "=new", config.EnvTrial + "=new-1"}, c.startPod(w, cfg)...)
+	}
+	c.spawn()
+	c.command = c.startPod
+	onTrial := c.pods[len(c.pods)-1]
+	meanwhile()
+	if !onTrial.afflicted.Load() {
+		c.drain(onTrial)
+	}
+	c.settings.Rollout = config.Rollout{}
+	c.publish()
 }
 
 func spoilCalls(m mishap) fault {

@@ -105,18 +105,24 @@ func (c *cluster) helm(t *testing.T, chart string, args ...string) {
 	output(t, c.command("helm", append([]string{
 		"upgrade", "--install", "drover", chart, "--namespace", home, "--wait", "--timeout", patience.String(),
 		"--set", "operator.image=" + image("drover-operator"), "--set", "worker.image=" + image("drover-worker"),
+		"--set", "redis.extraArgs={--databases,64}", // One for each tenant.
 	}, args...)...))
 }
 
 // install sets up the chart, a way to its Redis, and a pod from which the real Sidekiq client pushes jobs.
 func (c *cluster) install(t *testing.T) {
 	t.Helper()
+	c.installChart(t, repo+"/charts/drover")
+}
+
+func (c *cluster) installChart(t *testing.T, chart string, args ...string) {
+	t.Helper()
 	c.createNamespace(t, home)
 	t.Cleanup(func() {
 		c.reportIfFailed(t, home)
 		c.removeEverything(t)
 	})
-	c.helm(t, repo+"/charts/drover")
+	c.helm(t, chart, args...)
 	c.redisPassword = c.readPassword(t)
 	c.redisAddress = c.forward(t, home, "service/drover-redis", 6379)
 	c.startPod(t, home, "client", image("drover-e2e-app"), "[sleep, infinity]")

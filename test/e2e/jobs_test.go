@@ -127,7 +127,7 @@ func runsAnImageThatNeedsRoot(t *testing.T, c *cluster) {
 	tn.push(1, "Nap", "")
 	tn.awaitReply("1", "GET", "stat:processed")
 	assert.Equal(t, "0", tn.ruby(`p Sidekiq::Stats.new.failed`))
-	assert.Contains(t, tn.kubectl("events"), "RootImage")
+	assert.Equal(t, "1", tn.kubectl("get", "deployment", "default-worker", `--output=jsonpath={.metadata.annotations.deployment\.kubernetes\.io/revision}`), "it starts at the first try")
 }
 
 func number(t *testing.T, text string) float64 {

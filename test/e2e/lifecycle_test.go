@@ -39,6 +39,11 @@ func TestCluster(t *testing.T) {
 			"runs an image that needs root":      runsAnImageThatNeedsRoot,
 			"drives the dashboard":               drivesTheDashboard,
 			"runs an imported Deployment":        runsAnImportedDeployment,
+			"halts a bad release":                haltsABadRelease,
+			"halts a bad release of Resque jobs": haltsABadResqueRelease,
+			"passes no image that cannot start":  passesNoImageThatCannotStart,
+			"rolls out past sidecars":            rollsOutPastSidecars,
+			"looks after a rendered Redis":       looksAfterARenderedRedis,
 			"Sidekiq example":                    sidekiqExample("queue"),
 			"native Sidekiq example":             sidekiqExample("native"),
 			"ActiveJob example":                  activeJobExample,
@@ -63,7 +68,9 @@ func upgradesUnderLoad(t *testing.T, c *cluster) {
 	redis, operator := uid("app.kubernetes.io/component=redis"), uid("app.kubernetes.io/component=operator")
 
 	// No such worker image exists, so a pod that rolled could not start.
-	c.helm(t, nextChart(t), "--set", "worker.image="+image("drover-worker-next"))
+	c.allowExpansion(t)
+	c.helm(t, nextChart(t), "--set", "worker.image="+image("drover-worker-next"), "--set", "redis.storage.size=16Gi")
+	c.awaitClaim(t, home, "16Gi")
 	assert.Contains(t, c.kubectl(t, "get", "crd", "queues.drover.dev", "--output=jsonpath={.spec.names.shortNames}"), "next")
 	eventually(t, "the old operator to go", func(c *assert.CollectT) {
 		assert.NotContains(c, uid("app.kubernetes.io/component=operator"), operator)

@@ -9,6 +9,10 @@ module Ledger
       redis.hsetnx("started_at", id, Time.now.to_f)
       redis.hincrby("started", id, 1)
     end
+    if ENV["RELEASE"] == "bad"
+      Sidekiq.redis { |redis| redis.incr("failed_runs") }
+      nil.charge
+    end
     yield
     Sidekiq.redis { |redis| redis.hincrby("done", id, 1) }
   end
@@ -27,6 +31,18 @@ class Hold
   include Sidekiq::Worker
 
   def perform(id) = Ledger.record(id) { sleep 0.1 until Ledger.released? }
+end
+
+# Runs until the test releases it, and then needs the proxy in its pod.
+class Query
+  include Sidekiq::Worker
+
+  def perform(id)
+    Ledger.record(id) do
+      sleep 0.1 until Ledger.released?
+      TCPSocket.new("localhost", 5432).close
+    end
+  end
 end
 
 # Fails until the test releases it.

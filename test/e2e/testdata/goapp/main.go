@@ -4,6 +4,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"log"
 	"os"
 	"strconv"
@@ -32,6 +33,9 @@ func main() {
 		worker.Handle(&w, class, func(ctx context.Context, _ *worker.Job, a args) error {
 			if err := ledger.HIncrBy(ctx, "started", strconv.Itoa(a.ID), 1).Err(); err != nil {
 				return err
+			}
+			if os.Getenv("RELEASE") == "bad" {
+				return errors.Join(errors.New("a bad release"), ledger.Incr(ctx, "failed_runs").Err())
 			}
 			run(a)
 			return ledger.HIncrBy(ctx, "done", strconv.Itoa(a.ID), 1).Err()
