@@ -128,6 +128,7 @@ func (l *loop) startSuspect(granted result, now time.Time) {
 		return
 	}
 	s.stage, s.next.job.Taken = running, now
+	l.lanes.start(s.next.job)
 	l.executor.Submit([]*handler.Job{s.next.job})
 }
 

@@ -55,10 +55,10 @@ function lanes.report(id, number, ended, in_doubt)
   count_running(id, ended, in_doubt)
   refund()
   shares.charge()
-  local on_hold, linked, staged = sorting.step(id .. ' ' .. number, keys.running, gate.longest_hold)
+  local on_hold, had_sorted, staged = sorting.step(id .. ' ' .. number, keys.running, gate.longest_hold)
   -- A job that has come back is before all in its lane. One that has just arrived may be owed the slot, which
   -- can wait one exchange to find out.
-  may_take = not on_hold and redis.call('EXISTS', index.returned) == 0 and (linked or not staged)
+  may_take = not on_hold and redis.call('EXISTS', index.returned) == 0 and (had_sorted or not staged)
 end
 
 -- Does what take_from_list does.

@@ -31,6 +31,8 @@ local function count_unlimited(by)
   end
 end
 
+-- Reports whether the caller had sorted some, even if another was quicker.
+--
 -- Reads  the name of the staged jobs or '', how many of them no rule limits, a count of values: ids, each
 --        followed by the next in its lane; count and lanes; count and their first ids; count and their last ids
 local function link_staged()
@@ -40,7 +42,7 @@ local function link_staged()
   local first_head = read_range()
   local first_tail = read_range()
   if staged ~= index.staged then
-    return false
+    return staged ~= ''
   end
   index.staged = false
   redis.call('HDEL', index.state, 'staged')
@@ -157,12 +159,12 @@ local function is_on_hold(running, longest_hold)
 end
 
 -- Links what the caller has sorted, wakes the waiters whose time has come, and finds more to sort. Newly staged
--- jobs get the name. Returns whether nothing may start yet, whether it has linked staged jobs, and whether it shows some.
+-- jobs get the name. Returns whether nothing may start yet, whether the caller had sorted staged jobs, and whether it shows some.
 --
 -- Reads  what link_staged and link_returned read; 1 if a list's head is on the right; a count of values: each list's
 --        key, name and id; the number of jobs in the lanes at which to stop staging, or 0 if the caller is not to sort
 function sorting.step(name, running, longest_hold)
-  local linked = link_staged()
+  local had_sorted = link_staged()
   link_returned()
   local head_is_right, lists = read_flag(), {}
   local first, last = read_range()
@@ -183,7 +185,7 @@ function sorting.step(name, running, longest_hold)
     stage(name, lists, head_is_right)
     shown_name, sorting.is_done = index.staged or '', not index.staged
   end
-  return false, linked, shown_name ~= ''
+  return false, had_sorted, shown_name ~= ''
 end
 
 -- Returns {the name of the staged jobs that are shown or '', those jobs, jobs that have come back}.
