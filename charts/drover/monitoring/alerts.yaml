@@ -65,7 +65,7 @@ groups:
       - alert: DroverQueueUnhealthy
         expr: |
           max by (namespace, queue) (
-            drover_queue_state{severity="alarm", state!~"Failing|Stalled|CircuitOpen|RedisFull|RedisRefusesWrites"}
+            drover_queue_state{severity="alarm", state!~"Failing|Stalled|CircuitOpen|RedisFull|RedisRefusesWrites|RolloutHalted"}
           )
           unless on (namespace, queue) drover_queue_redis_up == 0
         for: 5m
@@ -136,3 +136,10 @@ groups:
         annotations:
           summary: Dead jobs are being deleted from Redis {{ $labels.redis }}
           description: They are past the dead set's limits. To keep more, raise deadJobs in the RetryPolicy.
+      - alert: DroverRolloutHalted
+        expr: max by (namespace, queue) (drover_queue_rollout{phase="Halted"}) == 1
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A release of {{ $labels.namespace }}/{{ $labels.queue }} is halted, and the old one still serves
+          description: See why with `kubectl drover rollout status -n {{ $labels.namespace }} {{ $labels.queue }}`.

@@ -88,7 +88,8 @@ func weigh(outcomes Outcomes, last bool) (heaviest weight, cause Class) {
 }
 
 func (c Class) weight(enough int, last bool) weight {
-	if c.New.Failed == 0 || c.New.share() < c.Old.share()+minExcess {
+	// Among many classes, a single failure is to be expected.
+	if c.New.Failed == 0 || c.New.Failed == 1 && c.Name != "" || c.New.share() < c.Old.share()+minExcess {
 		return fine
 	}
 	// On a quiet Queue, this may be all that there is to see.
@@ -96,8 +97,6 @@ func (c Class) weight(enough int, last bool) weight {
 	switch evidence := c.evidence(); {
 	case c.New.Failed >= minFailures && (evidence >= float64(enough) || onlyNewFails && last):
 		return worse
-	case c.New.Failed == 1 && c.Name != "":
-		return fine // Among many classes, one such is to be expected.
 	case evidence >= doubtAt || onlyNewFails:
 		return doubtful
 	default:

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -64,7 +65,7 @@ func newWorld(seed uint64) *world {
 
 type running struct {
 	Run
-	ends time.Duration
+	started, ends time.Duration
 }
 
 // simulation is a world's state. The pod on trial has the real Throttle.
@@ -89,13 +90,15 @@ func (w *world) run() result {
 	s := &simulation{world: w, outcomes: Outcomes{Runs: map[Run]int{}}}
 	s.enqueue(w.backlog)
 	var earlier Outcomes
-	for nextJob := time.Duration(0); ; s.now += step {
+	// The old pods are already at work when the trial begins.
+	s.now = -trial / 3
+	for nextJob := s.now; ; s.now += step {
 		for ; nextJob <= s.now; nextJob += time.Duration(w.ExpFloat64() / w.jobsPerSecond * float64(time.Second)) {
 			s.enqueue(1)
 		}
 		s.finishJobs()
 		s.startJobs()
-		if s.now%time.Second != 0 {
+		if s.now < 0 || s.now%time.Second != 0 {
 			continue
 		}
 		s.outcomes.Totals = append(s.outcomes.Totals, s.total)
@@ -123,7 +126,7 @@ func (s *simulation) enqueue(jobs int) {
 func (s *simulation) startJobs() {
 	for len(s.waiting) > 0 {
 		class := s.waiting[0]
-		oldHasRoom, newHasRoom := len(s.running)-s.onNew < s.oldPods*s.slots, s.onNew < min(s.slots, s.throttle.Slots(s.clock()))
+		oldHasRoom, newHasRoom := len(s.running)-s.onNew < s.oldPods*s.slots, s.now >= 0 && s.onNew < min(s.slots, s.throttle.Slots(s.clock()))
 		onNew := newHasRoom && (!oldHasRoom || s.IntN(2) == 0) && s.throttle.Admit(s.classes[class], false, s.clock())
 		if !onNew && !oldHasRoom {
 			return
@@ -133,8 +136,9 @@ func (s *simulation) startJobs() {
 		if s.Float64() < s.failing[class] || onNew && class < s.broken || class < s.dependent && s.diesAt <= s.now && s.now < s.backAt {
 			job.Error, took = "Boom", s.failTime
 		}
-		job.ends = s.now + time.Duration(s.ExpFloat64()*float64(took))
-		s.waiting, s.running = s.waiting[1:], append(s.running, job)
+		job.started, job.ends = s.now, s.now+time.Duration(s.ExpFloat64()*float64(took))
+		place, _ := slices.BinarySearchFunc(s.running, job, func(a, b running) int { return cmp.Compare(a.ends, b.ends) })
+		s.waiting, s.running = s.waiting[1:], slices.Insert(s.running, place, job)
 		if onNew {
 			s.onNew++
 		}
@@ -142,17 +146,15 @@ func (s *simulation) startJobs() {
 }
 
 func (s *simulation) finishJobs() {
-	s.running = slices.DeleteFunc(s.running, func(job running) bool {
-		if job.ends > s.now {
-			return false
-		}
+	for ; len(s.running) > 0 && s.running[0].ends <= s.now; s.running = s.running[1:] {
+		job := s.running[0]
 		count := Count{Ran: 1, Failed: min(len(job.Error), 1)}
-		if job.New || !s.totalsOnly {
+		if job.started >= 0 && (job.New || !s.totalsOnly) {
 			s.outcomes.Runs[job.Run]++
 		}
 		if !job.New {
 			s.total.Old = s.total.Old.Plus(count)
-			return true
+			continue
 		}
 		s.onNew, s.total.New = s.onNew-1, s.total.New.Plus(count)
 		if job.Error == "" {
@@ -160,8 +162,7 @@ func (s *simulation) finishJobs() {
 		} else {
 			s.throttle.Failed(job.Class, s.clock())
 		}
-		return true
-	})
+	}
 }
 
 // simulate returns the share of so many worlds whose release is halted, and the most runs that one failed.

@@ -48,6 +48,7 @@ func TestCluster(t *testing.T) {
 
 	t.Run("files get the same errors and defaults", server.agreesWithFiles)
 	t.Run("commands use the objects and Secrets", server.servesCommands)
+	t.Run("rollouts are followed and promoted", server.followsRollouts)
 	t.Run("commands have only the user's rights", server.limitsUsers)
 }
 

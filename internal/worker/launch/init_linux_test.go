@@ -36,6 +36,10 @@ func TestMain(m *testing.M) {
 		code, err := launch.Init()
 		check(err)
 		os.Exit(code)
+	case "sidecar":
+		code, err := launch.Sidecar([]string{"sh", "-c", "trap '' TERM; echo deaf; exec sleep 600"}, time.Millisecond)
+		check(err)
+		os.Exit(code)
 	case "worker":
 		// It leaves an orphan, says who that is, and exits with the number of the signal that it gets.
 		signals := make(chan os.Signal, 1)
