@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/drover-queue/drover/internal/operator/manager"
+	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 	"github.com/drover-queue/drover/internal/worker/metrics"
 )
@@ -27,10 +28,15 @@ func TestAlertsGrafanaAndDocsNameExportedMetrics(t *testing.T) {
 	require.NoError(t, err)
 	s.startOperator(func(o *manager.Options) { o.MetricsAddress = address })
 	s.createQueue("mail")
+	counters := s.stored("mail").Key(store.CountersPart)
 	var operator string
 	s.eventually(func(c *assert.CollectT) {
+		// Some metrics are absent until Redis has a limit, and attempts have ended.
+		require.NoError(c, s.redis.Client.ConfigSet(t.Context(), "maxmemory", "1gb").Err())
+		require.NoError(c, s.redis.Client.HIncrBy(t.Context(), counters, "finished", 1).Err())
 		operator = s.scrape(c, address)
-		assert.Contains(c, operator, "drover_queue_backlog_jobs")
+		assert.Contains(c, operator, "drover_queue_failure_ratio")
+		assert.Contains(c, operator, "drover_redis_memory_limit_bytes")
 	})
 	worker := httptest.NewRecorder()
 	metrics.NewWorker("shop/mail").Handler().ServeHTTP(worker, httptest.NewRequest(http.MethodGet, "/metrics", nil))
