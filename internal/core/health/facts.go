@@ -46,8 +46,11 @@ type Fleet struct {
 // Work is a Queue's jobs and workers at one moment.
 type Work struct {
 	// Now is Redis's time.
-	Now     time.Time
-	Backlog int
+	Now time.Time
+	// Backlog counts the jobs that lack only a slot, and Held those that a limit rule keeps back.
+	Backlog, Held int
+	// SplitEstimated means that only the sum of those two is exact.
+	SplitEstimated bool
 	// OldestAge is zero when nothing waits, or payloads carry no enqueue time. See Wait.
 	OldestAge time.Duration
 	// Finished and Failed total the attempts that have ended.

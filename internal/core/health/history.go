@@ -93,10 +93,12 @@ func (w Work) attemptsSince(p Point) Attempts {
 }
 
 // Recent returns the attempts of the last minute.
-func (w Work) Recent() (recent Attempts) {
+func (w Work) Recent() Attempts { return w.attemptsWithin(time.Minute) }
+
+func (w Work) attemptsWithin(span time.Duration) (recent Attempts) {
 	for _, p := range w.History {
 		recent = w.attemptsSince(p)
-		if w.age(p) >= time.Minute {
+		if w.age(p) >= span {
 			break
 		}
 	}

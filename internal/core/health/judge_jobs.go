@@ -76,3 +76,11 @@ func (f Facts) behind() *Finding {
 	}
 	return findingf(Behind, "Jobs wait longer than the target of %s.", text.RoughDuration(f.TargetWait))
 }
+
+// allHeld leaves out a Queue whose jobs flow through its rules, or the State would change with each one that starts.
+func (f Facts) allHeld() *Finding {
+	if f.Held == 0 || f.Backlog > 0 || f.attemptsWithin(2*PointEvery).Finished >= minAttempts {
+		return nil
+	}
+	return findingf(Held, "Every job that has yet to start is held by a limit rule. drover status shows which.")
+}

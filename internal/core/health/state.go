@@ -11,6 +11,7 @@ type State string
 const (
 	Ready           State = "Ready"
 	Behind          State = "Behind"
+	Held            State = "Held"
 	Paused          State = "Paused"
 	WorkersStarting State = "WorkersStarting"
 	// RolloutInProgress comes with Fleet.Problem, while a new revision boots or is on trial.
@@ -62,7 +63,7 @@ func (s State) Severity() Severity {
 	switch s {
 	case Ready:
 		return OK
-	case Behind, Paused, WorkersStarting, RolloutInProgress:
+	case Behind, Held, Paused, WorkersStarting, RolloutInProgress:
 		return Notice
 	case Pending, Connecting, Unobserved:
 		return Unknown

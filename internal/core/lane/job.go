@@ -8,6 +8,9 @@ import (
 // A held job's id is its batch's number, which is about the time in ms when it was sorted, and its place in the batch.
 const placesInBatch = 1000
 
+// IsJob reports whether the text has the length of a job's id.
+func IsJob(id string) bool { return len(id) == jobLength }
+
 // JobAfter returns the id of the job that is n places after the given one in its batch.
 func JobAfter(id string, n int) string {
 	number, _ := strconv.ParseInt(id, 10, 64) // Only the scripts make ids.

@@ -16,6 +16,8 @@ type Layout struct {
 	Version string
 	// Rules have those with a concurrency of 1 first, since a ticket must wait for its place in their order before anything else.
 	Rules []Rule
+	// FairPath is the fairness key, as the Queue writes it.
+	FairPath string
 
 	queue   config.Queue
 	fairKey keyPath
@@ -45,7 +47,7 @@ func NewLayout(settings config.Settings, queue config.Queue) *Layout {
 		settings.Fairness.Key, config.Limits{Rules: settings.Limits.Rules},
 		config.Settings{SortedLists: settings.SortedLists, Withheld: settings.Withheld},
 	}
-	layout := &Layout{Version: config.Digest(sortedBy), queue: queue, fairKey: newKeyPath(settings.Fairness.Key)}
+	layout := &Layout{Version: config.Digest(sortedBy), FairPath: settings.Fairness.Key, queue: queue, fairKey: newKeyPath(settings.Fairness.Key)}
 	seen := map[string]int{}
 	for i, rule := range settings.Limits.Rules {
 		scope := config.Digest(config.LimitRule{Classes: rule.Classes, Key: rule.Key})

@@ -20,6 +20,12 @@ type Sample struct {
 	Oldest time.Time
 }
 
+// exactBelow is MAX_TICKETS in sample.lua.
+const exactBelow = 100
+
+// Estimated reports whether the split may be off. The sum never is.
+func (s Sample) Estimated() bool { return s.Held > 0 && s.Startable >= exactBelow }
+
 // DecodeSample returns false for a Queue that has no lanes.
 func DecodeSample(reply []any) (Sample, bool) {
 	if len(reply) == 0 {

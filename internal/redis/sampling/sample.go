@@ -17,6 +17,8 @@ type Sample struct {
 	At time.Time
 	// Backlog is the number of jobs that lack only a slot, and HeldByRules of those that a limit rule keeps back.
 	Backlog, HeldByRules int
+	// SplitEstimated means that only the sum of those two is exact.
+	SplitEstimated bool
 	// OldestAge is zero when nothing waits, or payloads carry no enqueue time.
 	OldestAge time.Duration
 	// Held is the number of jobs in flight, by worker name.
@@ -46,7 +48,7 @@ type Sample struct {
 }
 
 func (s *Sample) addLanes(inLanes lanes.Sample) {
-	s.Backlog, s.HeldByRules = inLanes.Startable, inLanes.Held
+	s.Backlog, s.HeldByRules, s.SplitEstimated = inLanes.Startable, inLanes.Held, inLanes.Estimated()
 	switch {
 	case s.Backlog == 0:
 		s.OldestAge = 0
@@ -63,7 +65,8 @@ func (s *Sample) addLanes(inLanes lanes.Sample) {
 // Work returns the Sample as the judgement of health takes it.
 func (s Sample) Work() health.Work {
 	return health.Work{
-		Now: s.At, Backlog: s.Backlog, OldestAge: s.OldestAge, Finished: s.Finished, Failed: s.Failed, BreakerOpen: s.BreakerOpen,
+		Now: s.At, Backlog: s.Backlog, Held: s.HeldByRules, SplitEstimated: s.SplitEstimated,
+		OldestAge: s.OldestAge, Finished: s.Finished, Failed: s.Failed, BreakerOpen: s.BreakerOpen,
 		Workers: s.Present, JobTime: s.Learned.JobTime, StartTime: s.Learned.StartTime, History: s.History,
 	}
 }

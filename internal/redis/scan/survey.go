@@ -32,13 +32,16 @@ type Survey struct {
 	Complete bool
 }
 
-// Sizes returns the number of members of each list or sorted set.
+// Sizes returns the number of members of each collection.
 func Sizes(ctx context.Context, k *store.Keyspace, collections ...format.Collection) ([]int, error) {
 	replies, err := k.Client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 		for _, c := range collections {
-			if c.Kind == format.List {
+			switch c.Kind {
+			case format.List:
 				pipe.LLen(ctx, c.Key)
-			} else {
+			case format.Hash:
+				pipe.HLen(ctx, c.Key)
+			default:
 				pipe.ZCard(ctx, c.Key)
 			}
 		}

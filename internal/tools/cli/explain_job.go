@@ -48,6 +48,9 @@ func (c *explainCommand) explainJob(ctx context.Context, f found) error {
 	fact("Queue", f.queue.Name)
 	fact("List", job.List)
 	fact("State", describeState(job, now))
+	if job.Hold != nil {
+		fact("Held by", job.Hold.Describe(now))
+	}
 	for _, note := range timeline.Notes {
 		fact("Note", note)
 	}
@@ -109,12 +112,16 @@ func printTimeline(out io.Writer, job *inspect.FoundJob, timeline inspect.Timeli
 	case format.Running:
 		detail(describeGap(timeline.Next, "waited"))
 		line(job.Started, next+" is running on "+job.Worker)
-	case format.Waiting:
+	case format.Waiting, inspect.Held:
 		if len(timeline.Steps) == 0 && !timeline.Due.IsZero() {
 			line(timeline.Due, "enqueued")
 		}
 		detail(describeGap(timeline.Next, "has waited"))
-		line(now, next+" is waiting for a worker")
+		if job.Hold != nil {
+			line(now, next+" is held by "+job.Hold.Limit())
+		} else {
+			line(now, next+" is waiting for a worker")
+		}
 	case format.Scheduled, format.Retrying:
 		detail(describeGap(timeline.Next, "overdue by"))
 		line(timeline.Due, next+" is due")

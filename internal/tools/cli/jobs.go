@@ -33,11 +33,12 @@ type jobView struct {
 	Args      json.RawMessage `json:"args,omitempty"`
 	Failures  int             `json:"failures"`
 
-	EnqueuedAt time.Time `json:"enqueuedAt,omitzero"`
-	StartedAt  time.Time `json:"startedAt,omitzero"`
-	DueAt      time.Time `json:"dueAt,omitzero"`
-	FailedAt   time.Time `json:"failedAt,omitzero"`
-	Worker     string    `json:"worker,omitempty"`
+	EnqueuedAt time.Time     `json:"enqueuedAt,omitzero"`
+	StartedAt  time.Time     `json:"startedAt,omitzero"`
+	DueAt      time.Time     `json:"dueAt,omitzero"`
+	FailedAt   time.Time     `json:"failedAt,omitzero"`
+	Worker     string        `json:"worker,omitempty"`
+	Hold       *inspect.Hold `json:"hold,omitempty"`
 
 	ErrorClass   string `json:"errorClass,omitempty"`
 	ErrorMessage string `json:"errorMessage,omitempty"`
@@ -51,7 +52,7 @@ func viewOf(t target, job *inspect.FoundJob) jobView {
 	view := jobView{
 		ID: job.Handle(), Namespace: t.queue.Namespace, Queue: t.queue.Name, List: job.List, State: job.State, Class: job.Class, Failures: failures(job),
 		EnqueuedAt: job.EnqueuedAt.UTC(), StartedAt: job.Started.UTC(), DueAt: job.Due.UTC(), FailedAt: job.FailedAt.UTC(), Worker: job.Worker,
-		ErrorClass: job.Failure.Class, ErrorMessage: job.Failure.Message, AlreadyRetried: job.Retried,
+		ErrorClass: job.Failure.Class, ErrorMessage: job.Failure.Message, AlreadyRetried: job.Retried, Hold: job.Hold,
 	}
 	// Anyone can write a time that JSON cannot hold into a payload.
 	for _, moment := range []*time.Time{&view.EnqueuedAt, &view.StartedAt, &view.DueAt, &view.FailedAt} {
@@ -179,10 +180,15 @@ func (c *jobsCommand) row(t target, job *inspect.FoundJob, now time.Time) []stri
 	cells := c.withNamespace(t.queue.Namespace, text.Clip(job.Handle(), errorColumn), t.queue.Name, string(job.State),
 		text.Relative(job.Time(), now), strconv.Itoa(failures(job)))
 	failure := failureText(job.Failure.Class, job.Failure.Message)
+	if job.Hold != nil {
+		failure = "held by " + job.Hold.Describe(now)
+	} else if c.output.name != "wide" {
+		failure = text.Clip(failure, errorColumn)
+	}
 	if c.output.name == "wide" {
 		return append(cells, job.Class, job.Args, failure, format.WorkerName(job.Worker))
 	}
-	return append(cells, text.Clip(job.Class, errorColumn), text.Clip(job.Args, argsColumn), text.Clip(failure, errorColumn))
+	return append(cells, text.Clip(job.Class, errorColumn), text.Clip(job.Args, argsColumn), failure)
 }
 
 // failures includes a dead job's last attempt and those retried by hand, which a payload's own count may leave out.

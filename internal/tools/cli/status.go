@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,6 +23,8 @@ type statusCommand struct {
 	*options
 	output outputFormat
 	watch  bool
+	// showsHeld is set if any of the Queues has rules.
+	showsHeld bool
 }
 
 func newStatus(o *options) *cobra.Command {
@@ -30,7 +32,7 @@ func newStatus(o *options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status [QUEUE...]",
 		Short: "Show each Queue's health, jobs and workers",
-		Long:  "Show each Queue's health, jobs and workers, its Redis's memory, and the lists that nobody serves.\nA count with ~ is estimated from a sample of a large set.",
+		Long:  "Show each Queue's health, jobs, busiest keys and workers, its Redis's memory, and the lists that nobody serves.\nA count with ~ is estimated from a sample of a large set.",
 		Example: `  drover status -A
   drover status mail --watch`,
 		ValidArgsFunction: o.completeQueues,
@@ -55,8 +57,9 @@ func (c *statusCommand) run(ctx context.Context, names []string) error {
 	if len(statuses) == 0 {
 		c.warnf("No Queue found in %s.", conns)
 	}
-	rows := &table{out: c.Out, header: c.withNamespace("NAMESPACE",
-		"NAME", "STATUS", "BACKLOG", "WAIT", "RUNNING", "SCHEDULED", "RETRYING", "DEAD", "WORKERS", "REASON")}
+	c.showsHeld = slices.ContainsFunc(statuses, func(s queueStatus) bool { return s.figures != nil && s.Held != nil })
+	rows := &table{out: c.Out, header: c.cells("NAMESPACE",
+		"NAME", "STATUS", "BACKLOG", "HELD", "WAIT", "RUNNING", "SCHEDULED", "RETRYING", "DEAD", "WORKERS", "REASON")}
 	if c.watch {
 		return c.follow(ctx, rows, statuses, func() ([]queueStatus, error) { return readStatuses(ctx, conns, names) })
 	}
@@ -72,7 +75,7 @@ func (c *statusCommand) run(ctx context.Context, names []string) error {
 		return errors.Join(append(problems, c.output.write(c.Out, statuses))...)
 	}
 	defer c.warn(statuses...)
-	return errors.Join(append(problems, rows.flush(), c.printWorkers(statuses), c.printRedis(statuses))...)
+	return errors.Join(append(problems, rows.flush(), c.printKeys(statuses), c.printWorkers(statuses), c.printRedis(statuses))...)
 }
 
 // printBelow prints the tables that have rows, each after an empty line.
@@ -150,7 +153,7 @@ func (c *statusCommand) printChange(rows *table, s queueStatus) error {
 func (c *statusCommand) row(s queueStatus) []string {
 	f := s.figures
 	if f == nil {
-		return c.withNamespace(s.Namespace, s.Name, string(s.Status), "", "", "", "", "", "", "", s.Reason)
+		return c.cells(s.Namespace, s.Name, string(s.Status), "", "", "", "", "", "", "", "", s.Reason)
 	}
 	var wait string
 	if f.OldestWaitSeconds > 0 {
@@ -159,12 +162,16 @@ func (c *statusCommand) row(s queueStatus) []string {
 	if f.WaitIsLowerBound {
 		wait = ">" + cmp.Or(wait, "0s")
 	}
-	count := func(c *inspect.Count) string {
-		if c == nil {
-			return ""
-		}
-		return strings.ReplaceAll(c.String(), ",", "")
+	backlog := inspect.Count{Jobs: f.Backlog, Estimated: f.Held != nil && f.Held.Estimated}
+	return c.cells(s.Namespace, s.Name, string(s.Status), countCell(&backlog), countCell(f.Held), wait, strconv.Itoa(f.Running),
+		countCell(f.Scheduled), countCell(f.Retrying), countCell(f.Dead), strconv.Itoa(f.Workers), s.Reason)
+}
+
+// cells leaves out the columns that are not shown.
+func (c *statusCommand) cells(namespace string, cells ...string) []string {
+	const heldColumn = 3
+	if !c.showsHeld {
+		cells = slices.Delete(cells, heldColumn, heldColumn+1)
 	}
-	return c.withNamespace(s.Namespace, s.Name, string(s.Status), strconv.Itoa(f.Backlog), wait, strconv.Itoa(f.Running),
-		count(f.Scheduled), count(f.Retrying), count(f.Dead), strconv.Itoa(f.Workers), s.Reason)
+	return c.withNamespace(namespace, cells...)
 }

@@ -25,14 +25,20 @@ type queueStatus struct {
 	// Error is why Redis, or the settings in it, could not be read. In the first case the figures are left out.
 	Error string `json:"error,omitempty"`
 	*figures
-	Redis         *redisStatus   `json:"redis,omitempty"`
-	WorkerDetails []workerStatus `json:"workerDetails,omitempty"`
+	Redis         *redisStatus      `json:"redis,omitempty"`
+	WorkerDetails []workerStatus    `json:"workerDetails,omitempty"`
+	BusiestKeys   []inspect.BusyKey `json:"busiestKeys,omitempty"`
+
+	// at is Redis's time.
+	at time.Time
 }
 
 // figures are what Redis says of a Queue.
 type figures struct {
-	Backlog           int     `json:"backlog"`
-	OldestWaitSeconds float64 `json:"oldestWaitSeconds"`
+	Backlog int `json:"backlog"`
+	// Held is left out for a Queue without rules. If it is estimated, so is Backlog.
+	Held              *inspect.Count `json:"held,omitempty"`
+	OldestWaitSeconds float64        `json:"oldestWaitSeconds"`
 	// WaitIsLowerBound means that the waiting jobs carry no time.
 	WaitIsLowerBound bool `json:"waitIsLowerBound,omitempty"`
 	Running          int  `json:"running"`
@@ -113,6 +119,16 @@ func (s *queueStatus) addFigures(ctx context.Context, queue *store.Queue, facts 
 	for _, worker := range workers {
 		if !worker.Lapsed {
 			s.Workers++
+		}
+	}
+	if len(facts.Settings.Limits.Rules) > 0 {
+		s.Held = &inspect.Count{Jobs: facts.Held, Estimated: facts.SplitEstimated}
+	}
+	if facts.Settings.UsesLanes() {
+		s.at = facts.Now
+		s.BusiestKeys, err = inspect.New(queue).BusiestKeys(ctx)
+		if err != nil {
+			return err
 		}
 	}
 	if len(facts.Keyspace.WrongType) > 0 {

@@ -46,6 +46,7 @@ type figures struct {
 	vitals  latest[vitals]
 	counts  latest[inspect.Counts]
 	table   latest[workerTable]
+	keys    latest[[]inspect.BusyKey]
 	history history
 }
 
@@ -142,6 +143,7 @@ func (f *figures) patienceFor(known bool) time.Duration {
 func (f *figures) changed() {
 	f.vitals.expire()
 	f.counts.expire()
+	f.keys.expire()
 }
 
 func (w watched) store() (*store.Queue, error) {

@@ -24,6 +24,7 @@ func (r *request) queues() error {
 
 func (r *request) overview() error {
 	r.Tab = "overview"
+	r.Queue.BusiestKeys = r.watched.busiestKeys(r.http.Context())
 	return r.render(http.StatusOK, "overview", r.watched.workerTable(r.http.Context()))
 }
 

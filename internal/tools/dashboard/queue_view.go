@@ -20,7 +20,9 @@ type queueView struct {
 	Health health.Verdict
 	Vitals result[vitals]
 	Counts result[inspect.Counts]
-	trend  trend
+	// BusiestKeys are read only for the overview.
+	BusiestKeys []inspect.BusyKey
+	trend       trend
 }
 
 func (w watched) view() *queueView {

@@ -26,6 +26,7 @@ type Brief struct {
 	At   Cursor
 	// Retried means that Resque's web UI has already retried the job.
 	Retried bool
+	Hold    *Hold
 }
 
 // Brief returns the job's Brief.
@@ -37,6 +38,6 @@ func (j *FoundJob) Brief() Brief {
 	return Brief{
 		Handle: j.Handle(), Class: excerpt(j.Class), List: excerpt(j.List), Args: excerpt(args),
 		ErrorClass: excerpt(j.Failure.Class), Message: excerpt(j.Failure.Message), State: j.State, Time: j.Time(), At: j.At,
-		Retried: j.Retried,
+		Retried: j.Retried, Hold: j.Hold,
 	}
 }

@@ -47,7 +47,11 @@ type Tally struct {
 
 // BulkOfOne returns the action on this job alone. Unlike the job, it holds no payload.
 func (j *FoundJob) BulkOfOne(action Action) *Bulk {
-	return &Bulk{action: action, filter: Filter{States: []format.State{j.State}, Handle: j.Handle()}, counted: digests{digestOf(j)}}
+	states := []format.State{j.State}
+	if j.from.State == format.Waiting {
+		states = []format.State{format.Waiting, Held} // It goes from one to the other without moving.
+	}
+	return &Bulk{action: action, filter: Filter{States: states, Handle: j.Handle()}, counted: digests{digestOf(j)}}
 }
 
 // CountFor counts the jobs that match, and changes nothing. The filter must name

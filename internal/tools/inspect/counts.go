@@ -11,7 +11,7 @@ import (
 	"github.com/drover-queue/drover/internal/redis/scan"
 )
 
-// Count is a Queue's share of a collection that all Queues use.
+// Count is a number of jobs.
 type Count struct {
 	Jobs int `json:"jobs"`
 	// Estimated means that the collection is large, and Jobs comes from a sample of it.
@@ -59,9 +59,13 @@ func (i *Inspector) count(ctx context.Context, state *StateInfo) (Count, error) 
 	if exact {
 		return Count{Jobs: int(jobs)}, err
 	}
-	// A sample is good for two digits at best.
+	return estimate(jobs), err
+}
+
+// estimate rounds, since a sample is good for two digits at best.
+func estimate(jobs float64) Count {
 	unit := math.Pow(10, max(0, math.Floor(math.Log10(jobs))-1))
-	return Count{Jobs: int(math.Round(jobs/unit) * unit), Estimated: true}, err
+	return Count{Jobs: int(math.Round(jobs/unit) * unit), Estimated: true}
 }
 
 // share returns how many of the collections' members are the Queue's.

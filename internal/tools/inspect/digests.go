@@ -3,6 +3,8 @@ package inspect
 import (
 	"hash/maphash"
 	"slices"
+
+	"github.com/drover-queue/drover/internal/core/format"
 )
 
 // digests is a sorted multiset of stored jobs, at eight bytes each. Times could not stand in
@@ -16,7 +18,11 @@ var digestSeed = maphash.MakeSeed()
 
 // digestOf is a quicker FoundJob.Version, good only within this process.
 func digestOf(job *FoundJob) uint64 {
-	return maphash.Comparable(digestSeed, [...]string{job.from.Key, job.At.Score, job.Member}) &^ taken
+	parts := [...]string{job.from.Key, job.At.Score, job.Member}
+	if job.from.State == format.Waiting {
+		parts = [...]string{"", job.List, job.Member} // It is the same job in its list and in the lanes.
+	}
+	return maphash.Comparable(digestSeed, parts) &^ taken
 }
 
 // take uses up one copy, and reports whether any was left. It marks the last, which keeps the order.

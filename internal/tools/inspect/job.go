@@ -32,6 +32,8 @@ type FoundJob struct {
 	Started time.Time
 	// Unreadable means that the payload cannot be run. Failure says why, and Class may be empty.
 	Unreadable bool
+	// Hold is nil unless the job is Held.
+	Hold *Hold
 	// At is where the job was seen.
 	At Cursor
 

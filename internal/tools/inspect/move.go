@@ -112,6 +112,9 @@ func (i *Inspector) plan(action Action, job *FoundJob, size int, now time.Time) 
 	if inBucket(job) {
 		end.Writes = i.keys.Unindex(job.At.part, job.Member)
 	}
+	if inLanes(job) {
+		move.Members, end.Place = []string{job.At.Score}, outcome.Place{Lanes: i.queue.Lanes().Key, ID: job.At.Score}
+	}
 	switch {
 	case action == Delete:
 		end.Kind = outcome.Deleted

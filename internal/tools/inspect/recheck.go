@@ -48,7 +48,7 @@ func (i *Inspector) withRecheck(ctx context.Context, filter Filter, search iter.
 // follows a job's life, and then once more the way from a list to a worker.
 func (i *Inspector) recheck(ctx context.Context, filter Filter, sighted map[string]bool) iter.Seq2[Batch, error] {
 	return func(yield func(Batch, error) bool) {
-		for _, state := range slices.Concat(States, []format.State{format.Waiting, format.Running}) {
+		for _, state := range slices.Concat(States, []format.State{format.Waiting, Held, format.Running}) {
 			filter.States = []format.State{state}
 			for batch, err := range i.search(ctx, filter, Cursor{}, true) {
 				batch.Jobs = slices.DeleteFunc(batch.Jobs, func(job FoundJob) bool { return sighted[job.Handle()] })

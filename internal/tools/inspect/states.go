@@ -9,8 +9,12 @@ import (
 	"github.com/drover-queue/drover/internal/core/health"
 )
 
-// Orphaned jobs are in the record of a worker whose lease has lapsed. Recovery returns them to their lists.
-const Orphaned format.State = "orphaned"
+const (
+	// Held jobs are in the Queue's lanes, and lack a rule's permit.
+	Held format.State = "held"
+	// Orphaned jobs are in the record of a worker whose lease has lapsed. Recovery returns them to their lists.
+	Orphaned format.State = "orphaned"
+)
 
 // StateInfo is all that the CLI and the dashboard know of a state.
 type StateInfo struct {
@@ -31,7 +35,7 @@ type StateInfo struct {
 	set func(*format.Keys) format.Collection
 	// Such jobs are counted in Counts if there is a set, and otherwise in a Queue's Work.
 	inCounts func(*Counts) *Count
-	inWork   func(health.Work) int
+	inWork   func(health.Work) Count
 	// long means that the state can hold any number of jobs.
 	long bool
 }
@@ -47,23 +51,30 @@ var (
 // stateTable is in the order of a job's life.
 var stateTable = []StateInfo{
 	{
-		State: format.Waiting, Meaning: "wait in a list for a worker", Event: "enqueued",
+		State: format.Waiting, Meaning: "wait for a worker", Event: "enqueued",
 		Actions: map[Action]Words{Delete: deleting},
 		time:    func(j *FoundJob) time.Time { return j.EnqueuedAt },
-		inWork:  func(w health.Work) int { return w.Backlog },
-		walk:    (*walk).lists, long: true,
+		inWork:  func(w health.Work) Count { return Count{w.Backlog, w.SplitEstimated} },
+		walk:    (*walk).waiting, long: true,
+	},
+	{
+		State: Held, Meaning: "are kept back by a limit rule", Event: "enqueued", Rare: true,
+		Actions: map[Action]Words{Delete: deleting},
+		time:    func(j *FoundJob) time.Time { return j.EnqueuedAt },
+		inWork:  func(w health.Work) Count { return Count{w.Held, w.SplitEstimated} },
+		walk:    (*walk).lanes, long: true,
 	},
 	{
 		State: format.Running, Meaning: "are with a worker", Event: "started",
 		time:   func(j *FoundJob) time.Time { return j.Started },
-		inWork: health.Work.Running,
+		inWork: func(w health.Work) Count { return Count{Jobs: w.Running()} },
 		walk:   (*walk).workers,
 	},
 	{
 		State: Orphaned, Meaning: "were with a worker that has stopped answering, and go back to their lists once it is recovered",
 		Event: "last seen", Rare: true,
 		time:   func(j *FoundJob) time.Time { return j.lastSeen },
-		inWork: countOrphans,
+		inWork: func(w health.Work) Count { return Count{Jobs: countOrphans(w)} },
 		walk:   (*walk).workers,
 	},
 	{
@@ -119,7 +130,7 @@ func About(state format.State) *StateInfo { return &stateTable[slices.Index(Stat
 func (s *StateInfo) Count(work health.Work, counts *Counts) (count Count, known bool) {
 	switch {
 	case s.inWork != nil:
-		return Count{Jobs: s.inWork(work)}, true
+		return s.inWork(work), true
 	case counts != nil:
 		return *s.inCounts(counts), true
 	default:

@@ -40,7 +40,7 @@ func (w *walk) sharedSet(ctx context.Context, state *StateInfo) bool {
 	return (w.from.part != "" || w.collection(ctx, set, "")) && w.buckets(ctx, index)
 }
 
-func (w *walk) lists(ctx context.Context, _ *StateInfo) bool {
+func (w *walk) lists(ctx context.Context) bool {
 	lists, err := w.queue.Lists(ctx)
 	if err != nil {
 		return w.fail(err)
