@@ -3,6 +3,10 @@ package v1alpha1
 // QueueLabel is on a Queue's Deployment and pods. Its value is the Queue's name.
 const QueueLabel = "drover.dev/queue"
 
+// LanesName is that of a finalizer and an annotation, which a Queue has while it uses fairness or
+// limit rules. The annotation says where its jobs are, so that the operator can return them to their lists.
+const LanesName = "drover.dev/lanes"
+
 // The condition types. Every kind has Ready; the rest belong to a Queue.
 const (
 	// ConditionReady is true when the object is in place as declared. It is what deploy tools wait for,

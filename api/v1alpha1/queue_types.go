@@ -20,6 +20,7 @@ import (
 // +kubebuilder:printcolumn:name="Replicas",type=integer,JSONPath=`.status.replicas`
 // +kubebuilder:printcolumn:name="Updated",type=date,JSONPath=`.status.updatedAt`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Held",type=integer,JSONPath=`.status.held`,priority=1
 // +kubebuilder:printcolumn:name="Format",type=string,JSONPath=`.spec.format`,priority=1
 // +kubebuilder:printcolumn:name="Cause",type=string,JSONPath=`.status.conditions[?(@.type=="Serving")].message`,priority=1
 // +kubebuilder:printcolumn:name="Why",type=string,JSONPath=`.status.replicasReason`,priority=1
@@ -150,10 +151,13 @@ type QueueStatus struct {
 	// UpdatedAt is when the figures were read. It stands still while none changes, and while Redis or the operator is away.
 	// +optional
 	UpdatedAt *metav1.Time `json:"updatedAt,omitempty"`
-	// Backlog is the number of jobs waiting in the Queue's lists. Like running, it is left out until Redis has been read.
+	// Backlog is the number of jobs that wait only for a slot. Like running, it is left out until Redis has been read.
 	// +optional
 	Backlog int64 `json:"backlog"`
-	// Running is the number of jobs that workers hold.
+	// Held is the number of jobs that a limit rule keeps back.
+	// +optional
+	Held int64 `json:"held,omitempty"`
+	// Running is the number of jobs that are with workers.
 	// +optional
 	Running int64 `json:"running"`
 	// OldestWait is the age of the oldest waiting job. Where payloads carry no time, it is a lower bound such as `>45s`.

@@ -37,11 +37,10 @@ rules:
   - drover.dev
   resources:
   - queues
-  - recurringjobs
-  - retrypolicies
   verbs:
   - get
   - list
+  - patch
   - watch
 - apiGroups:
   - drover.dev
@@ -51,6 +50,15 @@ rules:
   - retrypolicies/status
   verbs:
   - update
+- apiGroups:
+  - drover.dev
+  resources:
+  - recurringjobs
+  - retrypolicies
+  verbs:
+  - get
+  - list
+  - watch
 - apiGroups:
   - events.k8s.io
   resources:

@@ -49,6 +49,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .status.held
+      name: Held
+      priority: 1
+      type: integer
     - jsonPath: .spec.format
       name: Format
       priority: 1
@@ -1137,8 +1141,8 @@ spec:
             description: Status is what the operator last saw.
             properties:
               backlog:
-                description: Backlog is the number of jobs waiting in the Queue's
-                  lists. Like running, it is left out until Redis has been read.
+                description: Backlog is the number of jobs that wait only for a slot.
+                  Like running, it is left out until Redis has been read.
                 format: int64
                 type: integer
               conditions:
@@ -1203,6 +1207,10 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              held:
+                description: Held is the number of jobs that a limit rule keeps back.
+                format: int64
+                type: integer
               observedGeneration:
                 description: ObservedGeneration is the generation of the spec that
                   this status describes.
@@ -1306,7 +1314,7 @@ spec:
                 - revision
                 type: object
               running:
-                description: Running is the number of jobs that workers hold.
+                description: Running is the number of jobs that are with workers.
                 format: int64
                 type: integer
               runtimeImage:

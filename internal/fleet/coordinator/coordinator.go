@@ -64,7 +64,7 @@ func (c *Coordinator) Set(spec Queue) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	name := spec.Worker.Queue.Name
-	if q := c.queues[name]; q != nil && q.Conn != spec.Conn {
+	if q := c.queues[name]; q != nil && (q.Conn != spec.Conn || q.Worker.Queue.Keyspace != spec.Worker.Queue.Keyspace) {
 		c.remove(name)
 	}
 	if c.servers[spec.Conn] == nil {
@@ -72,6 +72,7 @@ func (c *Coordinator) Set(spec Queue) {
 	}
 	if c.queues[name] == nil {
 		q := &queue{server: c.servers[spec.Conn]}
+		q.life, q.end = context.WithCancel(c.ctx)
 		c.queues[name], q.server.queues[name] = q, q
 	}
 	c.queues[name].update(spec)
@@ -92,6 +93,7 @@ func (c *Coordinator) remove(name string) {
 	s := q.server
 	delete(c.queues, name)
 	delete(s.queues, name)
+	q.end()
 	q.stopUpkeep()
 	s.spaceOf(q).claimsChanged = true
 	s.loop.Remove(name)

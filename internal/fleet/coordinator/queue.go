@@ -19,6 +19,9 @@ type queue struct {
 	Queue
 	server *server
 	store  *store.Queue
+	// life ends when the Queue is removed, so that a round under way does not publish its settings afterwards.
+	life context.Context //nolint:containedctx // The round is shared with other Queues.
+	end  context.CancelFunc
 	// wanted is Settings with the lists that are withheld, and version is its version. It is nil until the keyspace has been surveyed.
 	wanted  *config.Settings
 	version string

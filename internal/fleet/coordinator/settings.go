@@ -68,7 +68,10 @@ func (s *server) syncSettings(ctx context.Context, outage error) {
 	defer cancel()
 	for i, stored := range sampling.ReadSettings(readCtx, s.conn, stores, s.owner.opts.KeepStoredSettings) {
 		stored.Err = cmp.Or(stored.Err, outage)
-		result := copies[i].sync(ctx, stored)
+		result := copies[i].sync(copies[i].life, stored) //nolint:contextcheck // It also ends with the coordinator.
+		if copies[i].life.Err() != nil {
+			continue
+		}
 		if result.err != nil && store.Diagnose(result.err).Reason == store.Unreachable {
 			outage = result.err // The rest would each wait for a timeout.
 		}

@@ -4,6 +4,7 @@
 package controllers
 
 // +kubebuilder:rbac:groups=drover.dev,resources=queues;retrypolicies;recurringjobs,verbs=get;list;watch
+// +kubebuilder:rbac:groups=drover.dev,resources=queues,verbs=patch
 // +kubebuilder:rbac:groups=drover.dev,resources=queues/status;retrypolicies/status;recurringjobs/status,verbs=update
 // +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;update;patch;delete
 // +kubebuilder:rbac:groups="",resources=pods,verbs=list;watch;patch;create

@@ -14,7 +14,8 @@ import (
 var (
 	stateMetric         = queueMetric("drover_queue_state", "1 for the Queue's state, which is the reason of its Serving condition.", "state", "severity")
 	conditionMetric     = queueMetric("drover_queue_condition", "1 for each of the Queue's conditions.", "condition", "status", "reason")
-	backlogMetric       = queueMetric("drover_queue_backlog_jobs", "Jobs waiting in the Queue's lists.")
+	backlogMetric       = queueMetric("drover_queue_backlog_jobs", "Jobs that wait only for a slot.")
+	heldMetric          = queueMetric("drover_queue_held_jobs", "Jobs that a limit rule keeps back.")
 	runningMetric       = queueMetric("drover_queue_running_jobs", "Jobs that the Queue's live workers hold.")
 	oldestWaitMetric    = queueMetric("drover_queue_oldest_wait_seconds", "Age of the oldest waiting job, or a lower bound where payloads carry no time.")
 	oldestRunningMetric = queueMetric("drover_queue_oldest_running_seconds", "How long the oldest running job has run.")
@@ -105,6 +106,7 @@ func (c queueCollector) Collect(out chan<- prometheus.Metric) {
 		}
 		work := q.latest.Sample.Work()
 		send(backlogMetric, float64(work.Backlog))
+		send(heldMetric, float64(work.Held))
 		send(runningMetric, float64(work.Running()))
 		send(oldestRunningMetric, work.LongestRunning().Seconds())
 		send(circuitOpenMetric, oneIf(work.BreakerOpen))

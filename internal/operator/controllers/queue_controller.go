@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -95,6 +96,9 @@ func (r *queueReconciler) Reconcile(ctx context.Context, request reconcile.Reque
 	if apierrors.IsNotFound(err) || q.DeletionTimestamp != nil {
 		// Garbage collection removes the Deployment, and its pods drain.
 		r.disconnect(request.NamespacedName)
+		if controllerutil.ContainsFinalizer(q, v1alpha1.LanesName) {
+			return finish(reconcile.Result{}, r.finalize(ctx, q))
+		}
 		r.tracker.forget(request.NamespacedName)
 		return reconcile.Result{}, nil
 	}
@@ -105,8 +109,9 @@ func (r *queueReconciler) Reconcile(ctx context.Context, request reconcile.Reque
 }
 
 func (r *queueReconciler) reconcile(ctx context.Context, q *v1alpha1.Queue) (reconcile.Result, error) {
-	tracked, updated := r.tracker.track(client.ObjectKeyFromObject(q)), q.DeepCopy()
+	tracked := r.tracker.track(client.ObjectKeyFromObject(q))
 	s, err := r.apply(ctx, q, tracked)
+	updated := q.DeepCopy()
 	var result reconcile.Result
 	var news []metav1.Condition
 	switch {
@@ -152,9 +157,12 @@ func (r *queueReconciler) apply(ctx context.Context, q *v1alpha1.Queue, tracked 
 	if s.deploymentProblem == nil {
 		s.deploymentProblem, err = splitProblem(r.applyDeployment(ctx, s))
 	}
+	if err := r.markLanes(ctx, s, tracked); err != nil {
+		return nil, err
+	}
 	// A Deployment that cannot be changed is still scaled as it stands.
 	s.redisProblem = redisProblem(r.connect(s, tracked))
-	return s, err
+	return s, cmp.Or(err, r.returnJobs(ctx, q, tracked))
 }
 
 // gather reads everything that q refers to or owns.

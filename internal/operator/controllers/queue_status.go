@@ -57,9 +57,9 @@ func (s *queueState) fillStatus(status *v1alpha1.QueueStatus, tracked *trackedQu
 
 // fillFigures leaves their time alone unless one has changed, so that an idle Queue is never written.
 func fillFigures(status *v1alpha1.QueueStatus, view queueView) {
-	backlog, running := int64(view.backlog), int64(view.running)
-	if status.UpdatedAt == nil || status.Backlog != backlog || status.Running != running || status.OldestWait != view.oldestWait {
-		status.Backlog, status.Running, status.OldestWait = backlog, running, view.oldestWait
+	backlog, held, running := int64(view.backlog), int64(view.held), int64(view.running)
+	if status.UpdatedAt == nil || status.Backlog != backlog || status.Held != held || status.Running != running || status.OldestWait != view.oldestWait {
+		status.Backlog, status.Held, status.Running, status.OldestWait = backlog, held, running, view.oldestWait
 		status.UpdatedAt = &metav1.Time{Time: view.at}
 	}
 }

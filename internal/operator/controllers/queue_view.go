@@ -36,6 +36,8 @@ type viewState struct {
 	level                     int
 	replicas, starting, stuck int
 	limit                     autoscaler.Limit
+	// withoutLanes means that the settings in force are known to need none.
+	withoutLanes bool
 	// disconnected names a pod whose worker has long been missing from Redis.
 	disconnected string
 	// evictionPolicy is as in store.Server, once checked is set.
@@ -44,8 +46,8 @@ type viewState struct {
 }
 
 type viewFigures struct {
-	backlog, running   int
-	oldestWait, reason string
+	backlog, held, running int
+	oldestWait, reason     string
 }
 
 func viewOf(report coordinator.Report) queueView {
@@ -66,12 +68,13 @@ func viewOf(report coordinator.Report) queueView {
 			checked:        report.Health.Answered,
 			evictionPolicy: report.Health.EvictionPolicy,
 		},
-		viewFigures: viewFigures{backlog: work.Backlog, running: work.Running(), oldestWait: describeWait(work), reason: report.Decision.Reason},
+		viewFigures: viewFigures{backlog: work.Backlog, held: work.Held, running: work.Running(), oldestWait: describeWait(work), reason: report.Decision.Reason},
 		longJobs:    withLongJobs(work),
 		at:          time.Now(),
 	}
 	if settings := report.Settings; settings != nil {
 		view.published, view.paused, view.level = true, settings.Paused, settings.Level()
+		view.withoutLanes = !settings.UsesLanes()
 	}
 	for _, worker := range report.Fleet.Workers {
 		if worker.Phase == autoscaler.Unusable {

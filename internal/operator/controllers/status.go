@@ -151,7 +151,7 @@ func setConditions(list *[]metav1.Condition, generation int64, conditions ...met
 // isRoutine reports whether a condition only follows a Queue through a burst, which the events of scaling tell of.
 func isRoutine(c metav1.Condition) bool {
 	return (c.Type == v1alpha1.ConditionServing || c.Type == v1alpha1.ConditionReady && c.Status == metav1.ConditionTrue) &&
-		slices.Contains([]health.State{health.Ready, health.Behind, health.WorkersStarting}, health.State(c.Reason))
+		slices.Contains([]health.State{health.Ready, health.Behind, health.Held, health.WorkersStarting}, health.State(c.Reason))
 }
 
 func isAbnormal(c metav1.Condition) bool {

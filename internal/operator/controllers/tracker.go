@@ -35,8 +35,9 @@ type tracker struct {
 type trackedQueue struct {
 	tracker *tracker
 	key     types.NamespacedName
-	// credentials need no lock: they belong to the reconciler, which never runs twice at once for a Queue.
+	// credentials and lanes need no lock: they belong to the reconciler, which never runs twice at once for a Queue.
 	credentials *credentials
+	lanes       laneState
 
 	conn   *store.Conn
 	gauges *gauges

@@ -45,7 +45,7 @@ func trim(cached any) (any, error) {
 	case *corev1.Pod:
 		object.Spec = corev1.PodSpec{}
 	case *v1alpha1.Queue:
-		maps.DeleteFunc(object.Annotations, func(name, _ string) bool { return name != v1alpha1.PromoteAnnotation })
+		maps.DeleteFunc(object.Annotations, func(name, _ string) bool { return name != v1alpha1.PromoteAnnotation && name != v1alpha1.LanesName })
 	}
 	if object, ok := cached.(metav1.Object); ok {
 		object.SetManagedFields(nil)

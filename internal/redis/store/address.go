@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -135,4 +136,15 @@ func Host(redisURL string) string {
 	a, _ := parseAddress(redisURL) // Dial reports a bad one.
 	host, _, _ := net.SplitHostPort(a.target)
 	return host
+}
+
+// SameDatabase reports whether two settings name one server and database, whatever their credentials.
+func SameDatabase(a, b config.Redis) bool {
+	if a.Sentinel != nil || b.Sentinel != nil {
+		return a.Sentinel != nil && b.Sentinel != nil && a.Sentinel.MasterName == b.Sentinel.MasterName && a.Sentinel.Database == b.Sentinel.Database &&
+			slices.ContainsFunc(a.Sentinel.Addresses, func(address string) bool { return slices.Contains(b.Sentinel.Addresses, address) })
+	}
+	first, _ := parseAddress(a.URL) // Dial reports a bad one.
+	second, _ := parseAddress(b.URL)
+	return first.target == second.target && first.database == second.database
 }

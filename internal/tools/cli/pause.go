@@ -36,6 +36,7 @@ const pauseTimeout = 20 * time.Second
 type pauser struct {
 	*options
 	paused, all bool
+	returnsJobs bool
 	names       []string
 	timeout     time.Duration
 }
@@ -44,6 +45,9 @@ func pauseCommand(o *options, paused bool, cmd *cobra.Command) *cobra.Command {
 	c := &pauser{options: o, paused: paused}
 	cmd.Flags().BoolVar(&c.all, "all", false, "all the Queues")
 	cmd.Flags().DurationVar(&c.timeout, "timeout", pauseTimeout, "how long to wait for the operator to put the change in force")
+	if paused {
+		cmd.Flags().BoolVar(&c.returnsJobs, "return-jobs", false, "also put the jobs that were sorted for fairness or rules back in their lists")
+	}
 	o.addQueueFlag(cmd, &c.names, "a Queue, as if given as an argument; may be repeated")
 	o.addAllNamespaces(cmd)
 	cmd.ValidArgsFunction = o.completeQueues
@@ -66,6 +70,9 @@ func (c *pauser) run(ctx context.Context, done string, names []string) error {
 	queues, err := chosenQueues(ctx, conns, names, c.all)
 	if err != nil {
 		return err
+	}
+	if c.returnsJobs {
+		return c.returnJobs(ctx, conns, queues)
 	}
 	var problems []error
 	var changed []*v1alpha1.Queue
