@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -98,7 +99,7 @@ var aclCommand = regexp.MustCompile("(?s)ACL SETUSER [^`]*?(\n\n|\n```)")
 func documentedACL(r *rig) {
 	r.cfg.Queue.Prefix = "shop"
 	r.cfg.Queue.Lists = []config.List{{Name: config.AllLists}}
-	r.cfg.Settings.Limits = config.Limits{Concurrency: 100, Rate: config.Rate{Jobs: 1000, Per: time.Second}}
+	r.cfg.Settings.Limits.Concurrency, r.cfg.Settings.Limits.Rate = 100, config.Rate{Jobs: 1000, Per: time.Second}
 	r.cfg.Settings.Policy.Breaker = config.Breaker{FailurePercent: 99, MinJobs: 1000, Window: time.Second, OpenFor: time.Second}
 	r.cfg.Settings.Policy.SweepFailed = true
 	r.startRedis()
@@ -132,7 +133,8 @@ func documentedACL(r *rig) {
 	// Scripts survive some refusals, so Redis's own log is the proof.
 	refusals, err := r.redis().Do(r.Context(), "ACL", "LOG").Slice()
 	require.NoError(r, err)
-	assert.Empty(r, refusals)
+	// The lanes try UNLINK for their large keys, and use DEL if they may not.
+	assert.Empty(r, slices.DeleteFunc(refusals, func(entry any) bool { return entry.(map[any]any)["object"] == "unlink" }))
 }
 
 // operate does what the operator, the CLI and the dashboard do, changing only the jobs of a Queue of its own.
@@ -144,14 +146,17 @@ func (r *rig) operate(cfg config.Redis) {
 	require.NoError(r, sampling.SaveLearned(ctx, conn, map[*store.Queue]sampling.Learned{conn.Queue(r.cfg.Queue): {JobTime: time.Second}}))
 	require.NoError(r, sampling.NewSampler(conn).Read(ctx, []sampling.Probe{probe})[0].Err)
 
-	states := []format.State{format.Waiting, format.Running, format.Scheduled, format.Retrying, format.Dead}
 	inspector := inspect.New(conn.Queue(r.cfg.Queue))
 	require.NoError(r, new(sampling.Observer).Observe(ctx, conn.Queue(r.cfg.Queue), health.Declared{}).Err)
 	_, err = inspector.Counts(ctx)
 	require.NoError(r, err)
+	_, err = inspector.BusiestKeys(ctx)
+	require.NoError(r, err)
+	_, err = r.queue.Lanes().Survey(ctx, 10)
+	require.NoError(r, err)
 	_, err = inspector.Workers(ctx)
 	require.NoError(r, err)
-	for _, err := range inspector.Jobs(ctx, inspect.Filter{States: states}) {
+	for _, err := range inspector.Jobs(ctx, inspect.Filter{}) {
 		require.NoError(r, err)
 	}
 
@@ -174,4 +179,6 @@ func (r *rig) operate(cfg config.Redis) {
 	}
 	actOn(inspect.Retry, format.Scheduled)
 	actOn(inspect.Delete, format.Waiting)
+	_, err = queue.ReturnJobs(ctx)
+	require.NoError(r, err)
 }

@@ -33,6 +33,7 @@ var faults = []option[fault]{
 	{name: "wrong type", use: func(c *combination, meanwhile func()) { c.whileWrongType(oneOf(c, c.stockKeys()...), meanwhile) }},
 	{name: "trial", use: tryRevision},
 	{name: "new settings", use: instant(changeSettings)},
+	{name: "new rules", use: instant(redrawKeys)},
 }
 
 func instant(strike func(*combination)) fault {
@@ -114,7 +115,7 @@ func pause(c *combination, meanwhile func()) {
 // changeSettings draws the limits and the breaker again.
 func changeSettings(c *combination) {
 	c.expectLimits(config.Limits{})
-	c.settings.Limits, c.settings.Policy.Breaker = config.Limits{}, config.Breaker{}
+	c.settings.Limits, c.settings.Policy.Breaker = config.Limits{Rules: c.settings.Limits.Rules}, config.Breaker{}
 	for _, turnOn := range []func(*combination){limitConcurrency, limitRate, setBreaker} {
 		if oneOf(c, true, false) {
 			turnOn(c)

@@ -59,19 +59,16 @@ func (c *combination) pushWave() {
 
 // offer stores a job as its origin says. The list defaults to each in turn.
 func (c *combination) offer(job pushed, list string) error {
-	job.retries = *c.settings.Policy.MaxRetries
+	job.list, job.retries = list, *c.settings.Policy.MaxRetries
 	if job.class == ledger.PatientClass {
 		job.retries = patientRetries
 	}
 	jobs := []pushed{job}
-	return c.enter(jobs, func() error { return c.store(jobs[0], list) })
+	return c.enter(jobs, func() error { return c.store(jobs[0]) })
 }
 
-func (c *combination) store(job pushed, list string) error {
+func (c *combination) store(job pushed) error {
 	now, spec := time.Now(), job.spec(time.Time{})
-	if list != "" {
-		spec.List = list
-	}
 	payload := func(age time.Duration) string { return c.queue.Format.New(spec, now.Add(-age)).Payload }
 	push := func(payload string) error { return c.queue.Apply(c.Context(), c.keys.Push(spec.List, payload)) }
 	switch job.origin {

@@ -26,8 +26,12 @@ func (c *combination) checkProgress() {
 
 	c.expectLimits(config.Limits{Concurrency: c.settings.Limits.Concurrency})
 	c.tendUntil("every slot runs a job at once", c.fillsEverySlot)
+	c.awaitIdleLanes()
 	if c.settings.Limits.Rate.Jobs > 0 {
 		c.checkTokenIsNotWasted()
+	}
+	if c.settings.UsesLanes() {
+		c.checkEachKeyGetsOneStart()
 	}
 	if c.settings.Policy.DeadJobs.MaxAge > 0 {
 		c.checkOldDeadJobGoes()
@@ -50,8 +54,10 @@ func (c *combination) fillsEverySlot() bool {
 
 	slots := c.workers * c.cfg.Concurrency
 	slots = min(slots, cmp.Or(c.settings.Limits.Concurrency, slots))
+	jobs := slots + 2
+	slots = min(slots, c.rulesAllow(jobs))
 	c.director.hold(ledger.Gather)
-	c.pushFresh(slots+2, pushed{Plan: ledger.Plan{Ending: ledger.Gather}}, "")
+	c.pushFresh(jobs, pushed{Plan: ledger.Plan{Ending: ledger.Gather}}, "")
 	// Jobs cannot wait past their timeout. The caller then tries again.
 	full, deadline := false, time.Now().Add(cmp.Or(c.cfg.JobTimeout/2, patience))
 	for !full && time.Now().Before(deadline) {

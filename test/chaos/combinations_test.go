@@ -131,6 +131,7 @@ func (c *combination) play() {
 	c.do("SADD", c.keys.Lists, lists[0], lists[1])
 	c.publish()
 	c.expectLimits(c.settings.Limits)
+	c.expectRules(c.settings.Limits.Rules)
 	c.startFleet(c.workers)
 
 	for _, step := range c.steps {

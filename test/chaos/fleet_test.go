@@ -2,6 +2,7 @@ package chaos_test
 
 import (
 	"cmp"
+	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -24,6 +25,7 @@ type worker struct {
 	link   *link
 	cmd    *exec.Cmd
 	output process.Tail
+	damage damageWatch
 	exited chan struct{}
 	// afflicted keeps a second fault away from a worker that is under one, or was ended by one.
 	afflicted atomic.Bool
@@ -63,7 +65,7 @@ func (r *rig) spawn() *worker {
 
 	w.cmd = process.Command(r.Context(), r.command(w, &cfg))
 	w.cmd.Env = slices.Concat(os.Environ(), cfg.Environ(), []string{config.EnvWorkerName + "=" + w.name()})
-	w.cmd.Stderr = &w.output
+	w.cmd.Stderr = io.MultiWriter(&w.output, &w.damage)
 	require.NoError(r, w.cmd.Start())
 	go func() {
 		_ = w.cmd.Wait() // Whoever ends it checks ProcessState.

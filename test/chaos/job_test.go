@@ -17,9 +17,12 @@ import (
 type pushed struct {
 	ledger.Plan
 	// class defaults to ledger.PlannedClass.
-	class   string
+	class string
+	// list defaults to each in turn.
+	list    string
 	retries int
 	origin  origin
+	offered time.Time
 	// confirmed is when Redis acknowledged the job. After an error it is zero, and the job may or may not be stored.
 	confirmed time.Time
 }
@@ -44,8 +47,9 @@ const (
 )
 
 func (job pushed) spec(due time.Time) format.Spec {
-	args := fmt.Sprintf("[%d,%d,%d,%d,%q,%d,%q]", job.ID, job.Millis, job.Failures, job.Ending, job.Manner, job.Padding, strings.Repeat("x", job.Padding))
-	return format.Spec{List: lists[job.ID%len(lists)], Class: cmp.Or(job.class, ledger.PlannedClass), Args: args, At: due}
+	args := fmt.Sprintf("[%d,%d,%d,%d,%q,%d,%q,%d,%d]", job.ID, job.Millis, job.Failures, job.Ending, job.Manner, job.Padding,
+		strings.Repeat("x", job.Padding), keyOf(tenantKey, job.ID), keyOf(accountKey, job.ID))
+	return format.Spec{List: cmp.Or(job.list, lists[job.ID%len(lists)]), Class: cmp.Or(job.class, ledger.PlannedClass), Args: args, At: due}
 }
 
 // planOf is the inverse of spec.

@@ -27,17 +27,7 @@ func (r *rig) auditLimits() {
 		return
 	}
 	entries := r.entries()
-	// The end of a run that was cut short reaches the ledger late, or never.
-	cutShort := map[run]bool{}
-	for job := range r.record.held {
-		cutShort[job.run] = true
-	}
-	for _, entry := range entries {
-		if this := runOf(entry); entry.Event == ledger.Interrupted || r.record.timedOut[this.attempt] {
-			cutShort[this] = true
-		}
-	}
-
+	cutShort := r.cutShort(entries)
 	periods, running, starts := r.periods, map[run]bool{}, 0
 	for _, entry := range entries {
 		this, at := runOf(entry), time.Unix(0, entry.UnixNano)
@@ -60,4 +50,18 @@ func (r *rig) auditLimits() {
 		}
 		starts++
 	}
+}
+
+// cutShort returns the runs whose end reaches the ledger late, or never.
+func (r *rig) cutShort(entries []ledger.Entry) map[run]bool {
+	runs := map[run]bool{}
+	for job := range r.record.held {
+		runs[job.run] = true
+	}
+	for _, entry := range entries {
+		if this := runOf(entry); entry.Event == ledger.Interrupted || r.record.timedOut[this.attempt] {
+			runs[this] = true
+		}
+	}
+	return runs
 }

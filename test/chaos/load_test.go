@@ -92,6 +92,9 @@ func (r *rig) tryPush(due time.Time, plans []ledger.Plan) error {
 	jobs := make([]pushed, len(plans))
 	for i, plan := range plans {
 		jobs[i] = pushed{Plan: plan, retries: maxRetries}
+		if !due.IsZero() {
+			jobs[i].origin = scheduled
+		}
 	}
 	return r.enter(jobs, func() error {
 		specs := make([]format.Spec, len(jobs))
@@ -109,7 +112,7 @@ func (r *rig) tryPush(due time.Time, plans []ledger.Plan) error {
 // enter gives the jobs their ids, has them stored, and adds them to the load.
 func (r *rig) enter(jobs []pushed, store func() error) error {
 	for i := range jobs {
-		jobs[i].ID = len(r.load.jobs) + i
+		jobs[i].ID, jobs[i].offered = len(r.load.jobs)+i, time.Now()
 	}
 	err := store()
 	if err == nil {

@@ -97,5 +97,14 @@ func TestFaults(t *testing.T) {
 		"rotated password":   rotatedPassword,
 		"tls":                overTLS,
 		"documented acl":     documentedACL,
+
+		"keys, killed":         withKeys(killedWorkers),
+		"keys, poison":         withKeys(poisonJobs),
+		"keys, lost replies":   withKeys(spoiledCalls(loseReply)),
+		"keys, cut off":        withKeys(cutOffWorkers),
+		"keys, restarts":       withKeys(redisRestarts),
+		"keys, master killed":  withKeys(sentinelFailover(syscall.SIGKILL)),
+		"keys, changing":       changingRules,
+		"keys, documented acl": withKeys(documentedACL),
 	})
 }

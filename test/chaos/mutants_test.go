@@ -46,6 +46,14 @@ var faultMutants = map[string]mutant{
 		"redis/store/lua/lapsed.lua", "if now - since < tonumber(ARGV[1]) then", "if false then",
 		"^TestFaults$/^outage$", "repeated without cause",
 	},
+	"a rule's permit is not freed": {
+		"redis/lanes/lua/counts.lua", "function counts.release(tags, first, last)", "function counts.release(tags, first, last) do return end",
+		"^TestFaults$/^keys,_restarts$", "waited in vain until (jobs run|the lanes keep nothing)|stranded",
+	},
+	"a recovered job goes to the back of its lane": {
+		"redis/store/recover.go", "ID: lane.TicketOf(taken.Tag).Job()", "ID: lane.TicketOf(taken.Tag).Job()[:0]",
+		"^TestFaults$/^keys,_killed$", "ran out of order",
+	},
 }
 
 // combinationMutants have no scenario: the cases that are drawn have to come across them.

@@ -57,7 +57,8 @@ type rig struct {
 	healing sync.WaitGroup
 	record  record
 	// periods, if a test begins any, are those in which the limits are audited.
-	periods []period
+	periods     []period
+	rulePeriods []rulePeriod
 }
 
 func newRig(t *testing.T, f config.Format) *rig {
@@ -168,6 +169,7 @@ func (r *rig) awaitWork() {
 func (r *rig) unfinished() []string {
 	patterns := []any{
 		r.keys.List("*").Key, r.queue.Held("*").Key, r.keys.Scheduled.Key, r.keys.Retrying.Key, r.keys.Bucket("*").Key,
+		r.queue.Lanes().Jobs().Key,
 	}
 	keys, err := r.redis().Eval(r.Context(), `
 		local found = {}
@@ -220,6 +222,7 @@ func (r *rig) finish() {
 	r.stopLoad()
 	// Workers return what they hold as they leave, which would hide a stranded job.
 	r.awaitEmpty()
+	r.awaitIdleLanes()
 	for _, w := range r.healthy() {
 		r.terminate(w)
 	}
@@ -227,4 +230,5 @@ func (r *rig) finish() {
 	assert.Empty(r, r.unfinished(), "jobs came back after they had ended")
 	r.audit()
 	r.auditLimits()
+	r.auditRules()
 }

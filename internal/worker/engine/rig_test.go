@@ -94,9 +94,13 @@ func (w running) stop() error {
 func (r *rig) start(run runFunc) running { return r.startRunner(run) }
 
 func (r *rig) startRunner(run handler.Runner) running {
+	return r.startExecutor(handler.NewPool(run, r.cfg.Concurrency, r.cfg.JobTimeout))
+}
+
+func (r *rig) startExecutor(executor handler.Executor) running {
 	ctx, cancel := context.WithCancel(r.ctx)
 	exited, cfg := make(chan error, 1), r.cfg
-	go func() { exited <- engine.Run(ctx, cfg, handler.NewPool(run, cfg.Concurrency, cfg.JobTimeout), r.log) }()
+	go func() { exited <- engine.Run(ctx, cfg, executor, r.log) }()
 	w := running{cancel, sync.OnceValue(func() error { return <-exited })}
 	r.t.Cleanup(func() { _ = w.stop() })
 	return w
