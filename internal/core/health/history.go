@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// PointEvery is the least time between two points, and HistorySpan how far back they are looked at.
-	PointEvery  = 5 * time.Second
+	// PointEvery is the least time between two points.
+	PointEvery = 5 * time.Second
+	// HistorySpan is how far back they are looked at.
 	HistorySpan = 15 * time.Minute
 )
 

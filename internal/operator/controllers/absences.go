@@ -9,7 +9,7 @@ import (
 )
 
 // disconnectedAfter is ample for a worker to show itself, or to come back after an outage of Redis.
-const disconnectedAfter = 20 * time.Second
+const disconnectedAfter = 15 * time.Second
 
 // absences follows the running pods whose workers are missing from Redis.
 type absences struct {

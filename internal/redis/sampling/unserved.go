@@ -75,8 +75,11 @@ func registeredClaims(ctx context.Context, k *store.Keyspace) (health.Claims, er
 
 func someMembers(ctx context.Context, k *store.Keyspace, set string) (members []string, err error) {
 	scanning := k.Client.SScan(ctx, set, 0, "", maxSurveyed/10).Iterator()
-	for len(members) < maxSurveyed && scanning.Next(ctx) {
-		members = append(members, scanning.Val())
+	for member := range scanning.Vals(ctx) {
+		members = append(members, member)
+		if len(members) == maxSurveyed {
+			break
+		}
 	}
 	slices.Sort(members)
 	return slices.Compact(members), unlessRefusal(scanning.Err())
