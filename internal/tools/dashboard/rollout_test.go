@@ -20,6 +20,7 @@ func TestTheOverviewShowsBothRevisionsOutcomes(t *testing.T) {
 			{Class: "Charge", Old: v1alpha1.RunCount{Ran: 90, Failed: 1}, New: v1alpha1.RunCount{Ran: 5, Failed: 4}, Error: "NoMethodError"},
 		}}
 	})
+	r.serve()
 	r.awaitPage("/queues/shop/mail", "Halted")
 	_, _, body := r.request(http.MethodGet, "/queues/shop/mail")
 	assert.Regexp(t, `(?s)Charge.*>90<.*>1<.*>5<.*>4<.*NoMethodError`, body)

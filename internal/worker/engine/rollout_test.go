@@ -146,3 +146,27 @@ func TestNothingIsCountedByClassWithoutATrial(t *testing.T) {
 	r.awaitDead(1)
 	assert.Zero(t, r.server.Client.Exists(r.ctx, r.queue.Key("trial")).Val())
 }
+
+func TestAnUnknownClassKeepsItsPlaceInAnOrderedKey(t *testing.T) {
+	r := newSoleRig(t, config.Sidekiq)
+	r.set(config.Settings{
+		Rollout: config.Rollout{Revision: "new"}, SortedLists: r.cfg.Queue.Lists, Limits: config.Limits{Rules: []config.LimitRule{{Concurrency: 1}}},
+	})
+	r.push("Fresh", 1)
+	r.push("Known", 1)
+	var refused atomic.Int64
+	old := r.startRevision("old", "", func(_ context.Context, job *handler.Job) error {
+		assert.Equal(t, "Fresh", job.Class)
+		refused.Add(1)
+		return &retry.Failure{Class: retry.ClassUnknownClass}
+	})
+	r.await(func() bool { return refused.Load() >= 2 })
+	require.NoError(t, old.stop())
+
+	ran := make(chan string, 2)
+	r.startRevision("new", "", func(_ context.Context, job *handler.Job) error {
+		ran <- job.Class
+		return nil
+	})
+	assert.Equal(t, []string{"Fresh", "Known"}, []string{<-ran, <-ran})
+}
