@@ -59,12 +59,17 @@ func (c *combination) rulesAllow(jobs int) (allowed int) {
 // checkEachKeyGetsOneStart allows each tenant one in ages. The jobs that this holds must all run once the rule has gone.
 func (c *combination) checkEachKeyGetsOneStart() {
 	c.changeKeys(c.settings.Fairness, []config.LimitRule{{Key: tenantKey, Classes: []string{ledger.PlannedClass}, Rate: config.Rate{Jobs: 1, Per: ages}}})
-	before, list := c.count(ledger.Started), oneOf(c, lists...)
+	first, list := len(c.load.jobs), oneOf(c, lists...)
 	if hasExpiry(c) {
 		c.pushFresh(tenants, pushed{origin: expired}, list)
 	}
 	c.pushFresh(2*tenants, pushed{}, list)
-	planned := func() int { return c.count(ledger.Started) - before }
+	// The rule does not match the follow-ups of the expired jobs.
+	planned := func() int {
+		return len(slices.DeleteFunc(c.entries(), func(entry ledger.Entry) bool {
+			return entry.Event != ledger.Started || int(entry.Job) < first || entry.Job >= followUpIDs
+		}))
+	}
 	c.tendUntil("each key's one start", func() bool { return planned() >= tenants })
 	c.pass(pollEvery)
 	assert.Equal(c, tenants, planned(), "a rule's rate was passed")
