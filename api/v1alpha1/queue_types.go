@@ -143,7 +143,7 @@ type QueueStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// Conditions are Ready, Serving, Warning, RedisReachable, PolicyResolved, WorkersHealthy,
-	// EvictionSafe, Paused and CircuitOpen.
+	// EvictionSafe, Paused, CircuitOpen and Stalled.
 	// +listType=map
 	// +listMapKey=type
 	// +optional

@@ -99,7 +99,8 @@ type PodTemplate struct {
 	// +optional
 	Metadata PodMetadata `json:"metadata,omitzero"`
 	// Spec is any part of a pod's spec. The main container is `worker`. With
-	// the http handler, your image is the init container `app`.
+	// the http handler, your image is the init container `app`. Other containers
+	// become sidecars, which are stopped once the worker has drained.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	// +optional
 	Spec *runtime.RawExtension `json:"spec,omitempty"`

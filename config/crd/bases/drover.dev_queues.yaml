@@ -1068,7 +1068,8 @@ spec:
                       spec:
                         description: |-
                           Spec is any part of a pod's spec. The main container is `worker`. With
-                          the http handler, your image is the init container `app`.
+                          the http handler, your image is the init container `app`. Other containers
+                          become sidecars, which are stopped once the worker has drained.
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                     type: object
@@ -1148,7 +1149,7 @@ spec:
               conditions:
                 description: |-
                   Conditions are Ready, Serving, Warning, RedisReachable, PolicyResolved, WorkersHealthy,
-                  EvictionSafe, Paused and CircuitOpen.
+                  EvictionSafe, Paused, CircuitOpen and Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
