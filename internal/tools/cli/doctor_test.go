@@ -84,7 +84,7 @@ const (
 func TestDoctorPassesARailsAppAndChangesNothing(t *testing.T) {
 	t.Parallel()
 	u, redis := withFiles(t, appQueue("shop", "handler: {ruby: {}}, concurrency: 3", "queues: [{name: default}, {name: mail}], scaling: {minReplicas: 0}")+
-		recurringJob("ship", "shop", "class: ShipOrderJob")+recurringJob("receipts", "shop", "class: SendReceipt"))
+		recurringJob("ship", "shop", "class: ShipOrderJob, args: [1]")+recurringJob("receipts", "shop", "class: SendReceipt, queue: mail, args: [1]"))
 	var env []string
 	u.dir, env = testruby.RailsApp(t)
 	defer waitingJob(t, redis, "", "default")()
@@ -115,6 +115,27 @@ func TestDoctorListsAllThatIsWrongWithARailsApp(t *testing.T) {
 		"Differs default: allkeys-lru",
 		"Differs default: pool has room for 2",
 		"Differs default: lists that no Queue serves: mail.",
+	)
+}
+
+func TestDoctorComparesJobsWithTheirClasses(t *testing.T) {
+	t.Parallel()
+	u, redis := withFiles(t, appQueue("default", rubyHandler, "queues: [{name: default}, {name: low}], retryPolicyRef: {name: shop}")+
+		policyWith("shop", "{onExhausted: {enqueue: {class: Pair}}}")+
+		recurringJob("few", "default", "class: Pair, queue: low, args: [1]")+recurringJob("many", "default", "class: Pair, queue: low, args: [1, 2, 3, 4]")+
+		recurringJob("elsewhere", "default", "class: Pair, args: [1, 2, 3]")+recurringJob("any", "default", "class: Tick, queue: low, args: [1, 2]")+
+		recurringJob("keywords", "default", "class: Keyed, args: [{id: 1}]")+recurringJob("none", "default", "class: Keyed"))
+	u.save("app.rb", tickJob+`require "active_job"
+		class Pair; include Sidekiq::Job; sidekiq_options queue: "low", retry_queue: "retries"; def perform(a, b, c = 0) = nil; end
+		class Keyed < ActiveJob::Base; def perform(id:) = nil; end`)
+	waitingJob(t, redis, "", "default")
+	u.doctor(nil,
+		"Breaks default: few gives Pair 1 argument, and its perform takes at least 2",
+		"Breaks default: many gives Pair 4 arguments, and its perform takes at most 3",
+		"Breaks default: none gives Keyed 0 arguments",
+		"Breaks default: RetryPolicy shop gives Pair 1 argument",
+		"Differs default: elsewhere pushes Pair to the list default, and the class names low",
+		"Differs default: lists that no Queue serves: retries.",
 	)
 }
 

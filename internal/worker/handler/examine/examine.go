@@ -19,9 +19,20 @@ type Report struct {
 	Failure string `json:"failure"`
 	// NotJobs says of each class asked for that cannot be run, why: "does not exist".
 	NotJobs map[string]string `json:"notJobs"`
+	// Jobs has the other classes asked for, if the app uses Sidekiq.
+	Jobs map[string]Job `json:"jobs"`
 	// Lists are those that the app's settings and job classes name.
 	Lists      []string    `json:"lists"`
 	Schedulers []Scheduler `json:"schedulers"`
+}
+
+// Job is what a class expects of its jobs.
+type Job struct {
+	// List is where the app would enqueue them, if that can be known.
+	List    string `json:"list"`
+	MinArgs int    `json:"minArgs"`
+	// MaxArgs is nil if there is no limit.
+	MaxArgs *int `json:"maxArgs"`
 }
 
 // Finding is the result of one of a runner's checks. A fatal one stops a worker's boot, and may have its remedy in its cause.

@@ -39,7 +39,8 @@ module Drover
         environment
         database_pool
         faults = REQUEST["classes"].to_h { |name| [name, JobClasses.fault(name, native: REQUEST["native"])] }
-        finish(loaded: true, notJobs: faults.compact, lists: lists.compact.uniq.sort, schedulers: Schedulers.all)
+        jobs = (SETTINGS["format"] == "Sidekiq") ? (faults.keys - faults.compact.keys).to_h { |name| [name, JobClasses.describe(name)] } : {}
+        finish(loaded: true, notJobs: faults.compact, jobs: jobs, lists: lists.compact.uniq.sort, schedulers: Schedulers.all)
       end
 
       private
@@ -60,7 +61,7 @@ module Drover
         for_native if REQUEST["native"]
         Findings.define_singleton_method(:enforce) do
           asked = (Server::Lists.asked == ["default"]) ? [] : Server::Lists.asked.reject { |list| Server::OwnLists.named_after_host?(list) }
-          Doctor.loaded(asked + JobClasses.all.map { |job| JobClasses.list(job) })
+          Doctor.loaded(asked + JobClasses.all.flat_map { |job| [JobClasses.list(job), JobClasses.retry_list(job)] })
         end
         Server.run
       end

@@ -13,7 +13,7 @@ module Drover
 
       # Says why no job of this name could run, or returns nil.
       def fault(name, native:)
-        klass = name.split("::").reject(&:empty?).reduce(Object) { |outer, part| outer.const_get(part, outer == Object) }
+        klass = find(name)
         return "is for ActiveJob, and stock Sidekiq runs that only inside ActiveJob's wrapper" if native && active_job?(klass)
         return if SETTINGS["format"] == "Resque" ? klass.respond_to?(:perform) || active_job?(klass) : job?(klass)
 
@@ -31,7 +31,24 @@ module Drover
         name.to_s unless name.respond_to?(:call)
       end
 
+      def retry_list(klass)
+        klass.get_sidekiq_options["retry_queue"]&.to_s if klass.respond_to?(:get_sidekiq_options)
+      end
+
+      # See examine.Job. Only for ActiveJob does a last object stand for keywords.
+      def describe(name)
+        klass = find(name)
+        kinds = klass.instance_method(:perform).parameters.map(&:first)
+        keywords = active_job?(klass) ? kinds & Bare::KEYWORDS : []
+        most = kinds.count(:req) + kinds.count(:opt) + [keywords.size, 1].min unless kinds.include?(:rest)
+        {list: list(klass), minArgs: kinds.count(:req) + keywords.count(:keyreq), maxArgs: most}
+      end
+
       private
+
+      def find(name)
+        name.split("::").reject(&:empty?).reduce(Object) { |outer, part| outer.const_get(part, outer == Object) }
+      end
 
       def load_all
         Rails.application.eager_load! if defined?(Rails.application) && Rails.application
