@@ -1,8 +1,10 @@
 package importer
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"sort"
@@ -199,4 +201,24 @@ func (n *node) plain() any {
 		return number
 	}
 	return n.text()
+}
+
+// wholeFloat returns the first number inside the value that is written like 2.0, or "".
+func (n *node) wholeFloat() string {
+	if n == nil {
+		return ""
+	}
+	var found string
+	for _, item := range n.items {
+		found = cmp.Or(found, item.wholeFloat())
+	}
+	for _, e := range n.fields {
+		found = cmp.Or(found, e.value.wholeFloat())
+	}
+	if n.is(yaml.ScalarNode) {
+		if number, isFloat := n.plain().(float64); isFloat && number == math.Trunc(number) {
+			return n.text()
+		}
+	}
+	return found
 }

@@ -24,17 +24,21 @@ var (
 		`(?i:|true|false|yes|no|on|off|0|1|none)`, `/[-.a-z0-9_]+/[-./\w]+`, `[-./\w]+\.(pem|key|crt|json)`, `\d+/.*[=/].*`,
 		`\$\(\w+\)`, `\$\{?[A-Z_][A-Z0-9_]*\}?`, `(\{\{|%%).*`,
 	}, "|") + `)$`)
+	// redisLogin is a Redis variable's NAME=value, if that starts with a password and has no scheme.
+	redisLogin = regexp.MustCompile(`^\w*REDIS(\w*_(URL|HOST|BACKEND))?=[^/@$]+@`)
 	// The last group of each of these is a password inside some text.
 	passwordsInText = []*regexp.Regexp{
 		regexp.MustCompile(`://[^\s:/@"']*:([^\s"']+)@`),
-		regexp.MustCompile(`\b(?:rediss?|tcp)://([^\s:/@"']+)@`),
+		regexp.MustCompile(`\b(?:rediss?|tcp|unix)://([^\s:/@"']+)@`),
+		// Without a scheme, only the port tells a server from a mail address.
+		regexp.MustCompile(`(?:^|[\s="'])(?:[^\s:/@="']*:)?([^\s:/@"']+)@[-.\w]+:\d+\b`),
 		regexp.MustCompile(`(?i)` + passwordWords + `(?:=|": *)["']?([^\s"'&;$][^\s"'&;]*)`),
 		regexp.MustCompile(`(?:--password|--pass|--requirepass|redis-cli\b[^\n;|&]* -a) +["']?([^\s"';$][^\s"';]*)`),
 	}
 )
 
 func holdsPassword(name, value string) bool {
-	return passwordName.MatchString(name) && !harmless.MatchString(value) || withoutPasswords(value) != value
+	return passwordName.MatchString(name) && !harmless.MatchString(value) || redisLogin.MatchString(name+"="+value) || withoutPasswords(value) != value
 }
 
 func withoutPasswords(text string) string {

@@ -18,6 +18,9 @@ import (
 // passwordReference is a URL that the kubelet completes: the scheme, the user, the variable and the rest.
 var passwordReference = regexp.MustCompile(`^(\w+://)([^:@/]*):\$\((\w+)\)@(.*)$`)
 
+// loneWord is a word before the host, which is the user if the password is given apart.
+var loneWord = regexp.MustCompile(`^(\w+://)?[^:/@]+@`)
+
 // setRedis finds the server in the worker's variables, or else in its ScaledObject.
 func (w *worker) setRedis(q *queue) {
 	spec := &q.Spec.Redis
@@ -89,7 +92,8 @@ func (w *worker) redisByPrefix(spec *v1alpha1.RedisSpec, prefix string) (from st
 	default:
 		return ""
 	}
-	if spec.PasswordSecretRef == nil && withoutPasswords(w.env.variables[from].value) == w.env.variables[from].value {
+	address := loneWord.ReplaceAllString(w.env.variables[from].value, "$1")
+	if spec.PasswordSecretRef == nil && !holdsPassword(from, address) {
 		spec.PasswordSecretRef = cmp.Or(w.secretOf(prefix+"PASSWORD"), w.secretOf(prefix+"PASS"))
 		if spec.PasswordSecretRef == nil && from != prefix+"URL" {
 			w.env.lookup(prefix + "PASSWORD") // It may be in a Secret that the files lack.
@@ -129,6 +133,10 @@ func (w *worker) secretOf(name string) *v1alpha1.SecretKeyRef {
 // redisAtURL takes the address from a variable, and the database from another if that is set.
 func (w *worker) redisAtURL(spec *v1alpha1.RedisSpec, name, databaseName string) bool {
 	v := w.env.variables[name]
+	if isSocket(v.value) {
+		w.note("%s names a socket, which the operator cannot reach. The Queue needs the server's host and port, so check spec.redis.", name)
+		return false
+	}
 	var database string
 	if w.env.has(databaseName) {
 		database = w.env.first(databaseName)
@@ -158,7 +166,7 @@ func (w *worker) redisAt(spec *v1alpha1.RedisSpec, address, database string) boo
 	switch {
 	case isUnresolved(address):
 		err = errors.New("the files do not give its variables")
-	case err == nil && store.Host(clean) == "":
+	case isSocket(address):
 		err = errors.New("the operator cannot reach a socket")
 	}
 	if err != nil {
@@ -173,9 +181,17 @@ func (w *worker) redisAt(spec *v1alpha1.RedisSpec, address, database string) boo
 	if host := u.Hostname(); host == "localhost" || net.ParseIP(host).IsLoopback() {
 		w.note("Its Redis is at %s, as through a sidecar, and the operator has to reach it too. Put the server's own address in redis.url.", host)
 	}
+	if strings.Contains(address, "@") {
+		w.note("The user and password in its address are left out. Set redis.username and redis.passwordSecretRef.")
+	}
 	u.User = nil
 	spec.URL = u.String()
 	return true
+}
+
+func isSocket(address string) bool {
+	clean, err := store.StockURL(config.Redis{URL: address})
+	return err == nil && store.Host(clean) == ""
 }
 
 // assumeRedis never leaves the address out, since the Queue would then be Ready on the chart's own Redis.
@@ -189,7 +205,8 @@ func (w *worker) assumeRedis(spec *v1alpha1.RedisSpec) {
 	}
 	spec.URLSecretRef = w.wantSecret("REDIS_URL")
 	var hint string
-	if others := w.otherRedisVariables(""); len(others) > 0 {
+	others := slices.DeleteFunc(w.otherRedisVariables(""), func(name string) bool { return isSocket(w.env.variables[name].value) })
+	if len(others) > 0 {
 		hint = " It may be in " + strings.Join(others, " or ") + "."
 	}
 	w.note("The files do not give its Redis.%s Put the URL in the Secret %s, or change spec.redis.", hint, spec.URLSecretRef.Name)

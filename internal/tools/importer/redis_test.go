@@ -36,7 +36,18 @@ func TestRedisIsFoundWhereTheAppFindsIt(t *testing.T) {
 		"envFrom that the files lack": {withEnvFrom, "{urlSecretRef: {name: s, key: REDIS_URL}}", "Add the ConfigMap c and the Secret s"},
 		"nowhere":                     {sidekiqWith(""), "{urlSecretRef: {name: jobs-imported, key: REDIS_URL}}", "do not give its Redis"},
 		"a socket":                    {sidekiqWith("{name: REDIS_URL, value: 'unix:///run/redis.sock'}"), "{urlSecretRef: {name: jobs-imported, key: REDIS_URL}}", "cannot reach"},
-		"a sidecar":                   {sidekiqWith("{name: REDIS_URL, value: 'redis://localhost'}"), "{url: 'redis://localhost:6379/0'}", "the operator has to reach it"},
+		"a socket with a password":    {sidekiqWith("{name: REDIS_URL, value: 'unix://:word@/run/redis.sock'}"), "{urlSecretRef: {name: jobs-imported, key: REDIS_URL}}", "REDIS_URL names a socket"},
+		"a socket in a Secret": {
+			sidekiqWith("{name: REDIS_URL, "+fromSecret+"}") + object("Secret", "s", "stringData: {k: 'unix:/run/redis.sock'}"),
+			"{urlSecretRef: {name: jobs-imported, key: REDIS_URL}}", "do not give its Redis. Put",
+		},
+		"a password and no scheme": {sidekiqWith("{name: REDIS_URL, value: 'word@redis'}"), "{urlSecretRef: {name: jobs-imported, key: REDIS_URL}}", "No password is printed"},
+		"a user, with the password apart": {
+			sidekiqWith("{name: REDIS_URL, value: 'redis://app@redis'}, {name: REDIS_PASSWORD, " + fromSecret + "}"),
+			"{urlSecretRef: {name: jobs-imported, key: REDIS_URL}, passwordSecretRef: " + ref + "}", "",
+		},
+		"a user with an empty password": {sidekiqWith("{name: REDIS_URL, value: 'redis://app:@redis'}"), "{url: 'redis://redis:6379/0'}", "user and password in its address are left out"},
+		"a sidecar":                     {sidekiqWith("{name: REDIS_URL, value: 'redis://localhost'}"), "{url: 'redis://localhost:6379/0'}", "the operator has to reach it"},
 		"KEDA's trigger": {
 			sidekiqWith("") + object("TriggerAuthentication", "auth", "spec: {secretTargetRef: [{parameter: password, name: s, key: k}]}") +
 				object("ScaledObject", "keda", `spec: {scaleTargetRef: {name: jobs}, triggers: [{type: redis, authenticationRef: {name: auth},
@@ -59,6 +70,8 @@ func TestNoPasswordIsPrinted(t *testing.T) {
 			containers: [
 				{name: app, image: shop, command: [sh, -c, "export PGPASSWORD=hunter2; sidekiq"], envFrom: [{secretRef: {name: s}}], env: [
 					{name: REDIS_URL, value: "redis://:hunter2@redis"}, {name: SECRET_KEY_BASE, value: hunter2}, {name: DATABASE_URL, value: "postgres://u:hunter2@db/shop"},
+					{name: CACHE, value: "hunter2@cache:6379/1"}, {name: LOCKS, value: "app:hunter2@locks:6379"}, {name: CACHE_REDIS, value: "hunter2@cache"},
+					{name: LOCAL, value: "unix://hunter2@/run/redis.sock"}, {name: FROM, value: shop@example.com}, {name: REPO, value: "git@example.com:shop/app"},
 					{name: TLS_KEY, value: /etc/tls/tls.key}, {name: SMTP_AUTH, value: "true"}]},
 				{name: exporter, image: e, args: ["--redis=redis://:hunter2@redis", --redis.password, hunter2], env: [{name: API_TOKEN, value: hunter2}]}]`) +
 			object("Secret", "s", "stringData: {HOOK: 'https://hooks.example/hunter2', FTP_PASSWORD: hunter2}"),
@@ -66,7 +79,7 @@ func TestNoPasswordIsPrinted(t *testing.T) {
 	})
 	assert.NotContains(t, out.manifests+out.notes, "hunter2")
 	out.has("0.spec.redis", "{urlSecretRef: {name: jobs-imported, key: REDIS_URL}}")
-	out.has("0.spec.worker.env.#(value)#.name", "[TLS_KEY, SMTP_AUTH]")
+	out.has("0.spec.worker.env.#(value)#.name", "[FROM, REPO, TLS_KEY, SMTP_AUTH]")
 	out.says(
 		"kubectl create secret generic jobs-imported --from-literal=REDIS_URL=... --from-literal=exporter.API_TOKEN=... --from-literal=SECRET_KEY_BASE=...",
 		"spec.worker.entrypoint.command[2] holds a password", "containers[1].args[2] holds a password",

@@ -77,6 +77,9 @@ func readEntry(e entry, w *worker, note func(string, ...any)) (spec v1alpha1.Rec
 	if err != nil {
 		return spec, fmt.Errorf("JSON cannot hold its args (%w). Write its RecurringJob by hand", err)
 	}
+	if number := job.get("args").wholeFloat(); number != "" {
+		note("The job gets its argument %s as an integer, as Kubernetes stores it. If that matters, call to_f on it in the job.", number)
+	}
 	return spec, setTiming(&spec, job, w, note)
 }
 

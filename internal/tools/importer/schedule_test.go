@@ -15,6 +15,7 @@ func TestScheduleEntries(t *testing.T) {
 		`{every: 10m, args: {kind: daily, all: yes, n: 1}}`:        {".args", "[{kind: daily, all: true, 'n': 1}]", ""},
 		`{every: 10m, args: [1, "no", null, 2020-01-02]}`:          {".args", "[1, 'no', null, '2020-01-02']", ""},
 		`{every: 10m, args: '[1, "a"]', retry: false}`:             {".args", "[1, a]", "Its retry is left out"},
+		`{every: 10m, args: [0.5, {rate: 2.0}]}`:                   {".args", "[0.5, {rate: 2}]", "2.0 as an integer"},
 		`{every: 10m, args: word, queue: low}`:                     {".args", "[word]", ""},
 		`{every: 10m, queue: other}`:                               {"", "null", "schedule.yml:2: Digest: It is left out: no Queue takes from its list"},
 		`{every: 10m, rails_env: "staging, test"}`:                 {"", "null", "only in staging"},
