@@ -122,11 +122,11 @@ func slotUse(l *lab) []figure {
 		figures = append(figures, figure{work.name, 100 * busySlots(workers.awaitSpans(work.jobs)) / slots, "% of slot time"})
 		workers.kill()
 	}
-	return append(figures, figure{"longest that a job waits inside a worker whose slots turn slow", milliseconds(l.heldAhead(cfg)), "ms"})
+	return append(figures, figure{"longest that a job waits inside a worker whose slots turn slow", milliseconds(l.lookAheadReturn(cfg)), "ms"})
 }
 
-// heldAhead lets quick jobs build up a full look-ahead, blocks every slot, and times the look-ahead's return.
-func (l *lab) heldAhead(cfg config.Worker) time.Duration {
+// lookAheadReturn lets quick jobs build up a full look-ahead, blocks every slot, and times the look-ahead's return.
+func (l *lab) lookAheadReturn(cfg config.Worker) time.Duration {
 	const quick, behind = 100_000, 5000
 	l.reset()
 	l.fill(cfg, quick, numbered("Empty"))

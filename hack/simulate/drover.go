@@ -60,7 +60,7 @@ func (d *drover) tick(c *cluster) {
 }
 
 func (d *drover) sample(c *cluster) *sampling.Sample {
-	sample := &sampling.Sample{Backlog: len(c.list), Held: map[string]int{}, Longest: map[string]time.Duration{}}
+	sample := &sampling.Sample{Backlog: len(c.list), InFlight: map[string]int{}, Longest: map[string]time.Duration{}}
 	if len(c.list) > 0 && !d.untimed {
 		sample.OldestAge = c.now - c.jobs[c.list[0]].arrival
 	}
@@ -68,8 +68,8 @@ func (d *drover) sample(c *cluster) *sampling.Sample {
 		sample.Finished, sample.Worked = int64(c.finished), c.worked
 	}
 	for _, p := range c.pods {
-		if jobs := d.held(c, p); jobs > 0 {
-			sample.Held[p.name] = jobs
+		if jobs := d.inFlight(c, p); jobs > 0 {
+			sample.InFlight[p.name] = jobs
 			for _, r := range p.jobs {
 				sample.Longest[p.name] = max(sample.Longest[p.name], c.now-r.started-d.ageLag())
 			}
@@ -91,7 +91,7 @@ func (d *drover) ageLag() time.Duration {
 	return time.Second
 }
 
-func (d *drover) held(c *cluster, p *pod) int {
+func (d *drover) inFlight(c *cluster, p *pod) int {
 	if !d.native || !p.ready {
 		return len(p.jobs)
 	}

@@ -161,7 +161,7 @@ func (r *rig) histories() (all histories, repeats int) {
 	}
 
 	excuses := map[run]int{}
-	for job := range r.record.held {
+	for job := range r.record.inFlight {
 		excuses[job.run]++
 		if job.lastChance && r.record.killed[job.worker] {
 			all.of(job.job).framed = true

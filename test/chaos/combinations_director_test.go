@@ -77,7 +77,7 @@ func (c *combination) direct(p *pod, conn net.Conn) {
 	p.book.Record(plan.ID, this.number, ledger.Started)
 	defer func() {
 		if p.isDying(pid) || p.isDying(everyProcess) {
-			c.record.excuse(heldJob{run: this, tag: conn.RemoteAddr().String(), lastChance: job.Marks().SuspectCrashes > 0})
+			c.record.excuse(jobInFlight{run: this, tag: conn.RemoteAddr().String(), lastChance: job.Marks().SuspectCrashes > 0})
 		}
 	}()
 
@@ -156,8 +156,8 @@ func (c *combination) expectCrash(p *pod, pid int, this attempt) {
 func (c *combination) excuseProcess(p *pod, pid int) {
 	p.dying.Store(pid, true)
 	c.await("Redis answers", func() bool {
-		held, _, err := c.holdings(p.worker)
-		c.record.excuse(held...)
+		inFlight, _, err := c.holdings(p.worker)
+		c.record.excuse(inFlight...)
 		return err == nil
 	})
 }

@@ -147,8 +147,8 @@ func (c *combination) tend() {
 // holdsNothing stands for the time that a real restart takes. An endpoint that is
 // back before its worker has looked cannot be told from one that dropped a request.
 func (c *combination) holdsNothing(p *pod) bool {
-	held, _, err := c.holdings(p.worker)
-	return err == nil && len(held) == 0
+	inFlight, _, err := c.holdings(p.worker)
+	return err == nil && len(inFlight) == 0
 }
 
 // pass lets some time go by.

@@ -119,8 +119,8 @@ func (r *rig) anyWorker() *worker {
 func (r *rig) busyWorker() (w *worker) {
 	r.until("a worker is busy", func() bool {
 		w = r.anyWorker()
-		held, _, _ := r.holdings(w)
-		return len(held) > 1
+		inFlight, _, _ := r.holdings(w)
+		return len(inFlight) > 1
 	})
 	return w
 }
@@ -136,10 +136,10 @@ func workerID(lease string) string {
 }
 
 // holdings reads the worker's in-flight record.
-func (r *rig) holdings(w *worker) (held []heldJob, registered bool, err error) {
+func (r *rig) holdings(w *worker) (inFlight []jobInFlight, registered bool, err error) {
 	leases, err := r.leases(w)
 	for _, lease := range leases {
-		payloads, err := r.redis().HGetAll(r.Context(), r.queue.Held(workerID(lease)).Key).Result()
+		payloads, err := r.redis().HGetAll(r.Context(), r.queue.InFlight(workerID(lease)).Key).Result()
 		if err != nil {
 			return nil, false, err
 		}
@@ -153,11 +153,11 @@ func (r *rig) holdings(w *worker) (held []heldJob, registered bool, err error) {
 			}
 			// An empty job has no plan, and is not audited.
 			if job.Class != ledger.EmptyClass {
-				held = append(held, heldJob{w.run(job), tag, job.Marks().SuspectCrashes > 0})
+				inFlight = append(inFlight, jobInFlight{w.run(job), tag, job.Marks().SuspectCrashes > 0})
 			}
 		}
 	}
-	return held, len(leases) > 0, err
+	return inFlight, len(leases) > 0, err
 }
 
 func (w *worker) run(job format.Job) run {

@@ -55,7 +55,7 @@ func (r *rig) auditLimits() {
 // cutShort returns the runs whose end reaches the ledger late, or never.
 func (r *rig) cutShort(entries []ledger.Entry) map[run]bool {
 	runs := map[run]bool{}
-	for job := range r.record.held {
+	for job := range r.record.inFlight {
 		runs[job.run] = true
 	}
 	for _, entry := range entries {

@@ -1,6 +1,6 @@
 // Package chaos_test is the fault suite. It runs real worker processes against a
 // real Redis, breaks things, and audits a ledger of every run: each job ends done,
-// dead or discarded by rule, and only a job that was held at a fault runs again.
+// dead or discarded by rule, and only a job that was in flight at a fault runs again.
 package chaos_test
 
 import (

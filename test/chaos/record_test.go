@@ -17,8 +17,8 @@ type run struct {
 	attempt
 }
 
-// heldJob is an entry of an in-flight record.
-type heldJob struct {
+// jobInFlight is an entry of an in-flight record.
+type jobInFlight struct {
 	run
 	tag string
 	// lastChance means that one more crash makes the job dead.
@@ -29,8 +29,8 @@ type heldJob struct {
 type record struct {
 	sync.Mutex
 	faults map[string]int
-	// held has what was in the record of a worker that died, lost its lease or its handler, or ran out of drain time.
-	held map[heldJob]bool
+	// inFlight has what was in the record of a worker that died, lost its lease or its handler, or ran out of drain time.
+	inFlight map[jobInFlight]bool
 	// killed has the workers that the rig killed, or whose handler it killed, among jobs that were under suspicion.
 	killed map[int]bool
 	// timedOut has the attempts that really ran past the timeout, as any can on a busy machine.
@@ -48,16 +48,16 @@ func (r *rig) note(fault string) {
 
 // excuse lets each job that the worker now holds run once more. It reports whether the worker may still be registered.
 func (r *rig) excuse(w *worker) bool {
-	held, registered, err := r.holdings(w)
-	r.record.excuse(held...)
+	inFlight, registered, err := r.holdings(w)
+	r.record.excuse(inFlight...)
 	return registered || err != nil
 }
 
-func (c *record) excuse(held ...heldJob) {
+func (c *record) excuse(inFlight ...jobInFlight) {
 	c.Lock()
 	defer c.Unlock()
-	for _, job := range held {
-		c.held[job] = true
+	for _, job := range inFlight {
+		c.inFlight[job] = true
 	}
 }
 

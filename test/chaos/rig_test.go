@@ -67,7 +67,7 @@ func newRig(t *testing.T, f config.Format) *rig {
 	r := &rig{
 		T: t, random: rand.New(rand.NewPCG(*seed, name.Sum64())), ledger: filepath.Join(t.TempDir(), "ledger"),
 		reach:  func(address string) config.Redis { return config.Redis{URL: "redis://" + address} },
-		record: record{held: map[heldJob]bool{}, faults: map[string]int{}, killed: map[int]bool{}, timedOut: map[attempt]bool{}},
+		record: record{inFlight: map[jobInFlight]bool{}, faults: map[string]int{}, killed: map[int]bool{}, timedOut: map[attempt]bool{}},
 		cfg: config.Worker{
 			Queue: config.Queue{
 				Keyspace: config.Keyspace{Format: f}, Name: "chaos/jobs",
@@ -168,7 +168,7 @@ func (r *rig) awaitWork() {
 // unfinished returns the keys that hold jobs other than dead ones, as of one moment.
 func (r *rig) unfinished() []string {
 	patterns := []any{
-		r.keys.List("*").Key, r.queue.Held("*").Key, r.keys.Scheduled.Key, r.keys.Retrying.Key, r.keys.Bucket("*").Key,
+		r.keys.List("*").Key, r.queue.InFlight("*").Key, r.keys.Scheduled.Key, r.keys.Retrying.Key, r.keys.Bucket("*").Key,
 		r.queue.Lanes().Jobs().Key,
 	}
 	keys, err := r.redis().Eval(r.Context(), `

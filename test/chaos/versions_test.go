@@ -90,8 +90,8 @@ func killBothVersions(r *rig) {
 	for victim := range 4 {
 		w := r.fleet[victim]
 		r.until(w.name()+" is busy", func() bool {
-			held, _, _ := r.holdings(w)
-			return len(held) > 0
+			inFlight, _, _ := r.holdings(w)
+			return len(inFlight) > 0
 		})
 		r.note("kill")
 		w.afflicted.Store(true)

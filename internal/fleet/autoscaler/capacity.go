@@ -67,7 +67,7 @@ func capacityOf(in Input) fleetCapacity {
 			continue
 		}
 		lostSlots += max(in.Slots-slots.Usable, 0)
-		if in.Sample.Held[worker.Name] == 0 {
+		if in.Sample.InFlight[worker.Name] == 0 {
 			c.idleLostPods++
 		}
 		// Taking the greatest gives the same cause, in whatever order the workers come.

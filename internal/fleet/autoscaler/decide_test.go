@@ -41,9 +41,9 @@ func (r *rig) setPods(pods int) {
 
 // hold gives the first pods these numbers of jobs.
 func (r *rig) hold(jobs ...int) {
-	r.Sample.Held = map[string]int{}
+	r.Sample.InFlight = map[string]int{}
 	for i, n := range jobs {
-		r.Sample.Held[strconv.Itoa(i)] = n
+		r.Sample.InFlight[strconv.Itoa(i)] = n
 	}
 }
 
@@ -237,9 +237,9 @@ func TestARolloutUnderLoadKeepsTheSize(t *testing.T) {
 		r.Fleet.Workers = append(r.Fleet.Workers, surge)
 		r.run(5*time.Second, work)
 		r.Fleet.Workers[0].Phase, r.Fleet.Workers[4].Phase = Draining, Ready
-		r.Sample.Held[surge.Name] = r.Sample.Held[old.Name]
+		r.Sample.InFlight[surge.Name] = r.Sample.InFlight[old.Name]
 		r.run(time.Second, work)
-		delete(r.Sample.Held, old.Name)
+		delete(r.Sample.InFlight, old.Name)
 		r.Fleet.Workers = r.Fleet.Workers[1:]
 	}
 	r.run(time.Minute, work)

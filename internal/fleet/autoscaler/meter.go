@@ -162,14 +162,14 @@ func (m meter) jobTime(measured time.Duration) float64 {
 // occupancy counts the usable slots in use and the workers with jobs, leaving out those that are draining.
 func occupancy(in Input) (slots, workers int) {
 	// Jobs beyond a worker's usable slots are look-ahead, or free no slot when they end.
-	inUse := func(name string) int { return min(in.Sample.Held[name], in.Slots, in.slotsOf(name).Usable) }
-	for name, jobs := range in.Sample.Held {
+	inUse := func(name string) int { return min(in.Sample.InFlight[name], in.Slots, in.slotsOf(name).Usable) }
+	for name, jobs := range in.Sample.InFlight {
 		if jobs > 0 {
 			slots, workers = slots+inUse(name), workers+1
 		}
 	}
 	for _, worker := range in.Fleet.Workers {
-		if worker.Phase == Draining && in.Sample.Held[worker.Name] > 0 {
+		if worker.Phase == Draining && in.Sample.InFlight[worker.Name] > 0 {
 			slots, workers = slots-inUse(worker.Name), workers-1
 		}
 	}

@@ -62,7 +62,7 @@ func Lead(startTime time.Duration) time.Duration {
 // need is the largest of the fleets that the flow, the backlog and the jobs about to fall due call for.
 func (w workload) need() Decision {
 	need := Decision{Reason: "No jobs are waiting, running or about to fall due."}
-	if w.Sample.HeldByRules > 0 {
+	if w.Sample.Held > 0 {
 		need.Reason = "Every waiting job is held by a limit rule, so no pod could start one."
 	}
 	consider := func(pods int, reason func() string) {

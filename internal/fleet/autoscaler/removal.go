@@ -28,7 +28,7 @@ func RemovalCosts(in Input, decision Decision) map[string]int {
 		return nil
 	}
 	costs := map[string]int{}
-	for name, jobs := range in.Sample.Held {
+	for name, jobs := range in.Sample.InFlight {
 		costs[name] = min(jobs, in.Slots)
 	}
 	for _, worker := range in.Fleet.Workers {

@@ -59,8 +59,8 @@ type Outcome struct {
 
 // Permits is what has become of a worker's permits since its last exchange.
 type Permits struct {
-	// Held counts the jobs that have one now.
-	Held int
+	// Count counts the jobs that have one now.
+	Count int
 	// Unused counts, by list, the jobs that gave theirs back without starting. Their lists' weights are not spent.
 	Unused map[string]int
 	// Tokens is how many of those give a token back to the rate limit.

@@ -39,11 +39,11 @@ func TestConcurrencyIsSharedAndACrashGivesItsShareBack(t *testing.T) {
 
 		r.lapse(a)
 		r.recoverAll()
-		assert.Equal(t, []int{1, 2, 3}, r.numbers(r.exchange(b, Request{Want: 9, Permits: Permits{Held: 1}}).Jobs))
+		assert.Equal(t, []int{1, 2, 3}, r.numbers(r.exchange(b, Request{Want: 9, Permits: Permits{Count: 1}}).Jobs))
 	})
 }
 
-func TestAHeldJobNeedsAPermitToStartAndALostReplyKeepsIt(t *testing.T) {
+func TestAJobInFlightNeedsAPermitToStartAndALostReplyKeepsIt(t *testing.T) {
 	eachServer(t, func(t *testing.T, r *rig) {
 		r.set(config.Settings{Limits: config.Limits{Concurrency: 1}})
 		r.fill("high", 1, 3)
@@ -51,7 +51,7 @@ func TestAHeldJobNeedsAPermitToStartAndALostReplyKeepsIt(t *testing.T) {
 		suspect := r.exchange(s, Request{Want: 1}).Jobs[0].Tag
 		named := func() string { return r.redis.HGet(r.ctx, r.RecordKey(s.Process().ID), "suspect").Val() }
 		assert.Len(t, r.exchange(s, Request{Want: 1}).Jobs, 1, "the first job has given its permit back")
-		assert.False(t, r.exchange(s, Request{Ask: suspect, Permits: Permits{Held: 1}}).Granted)
+		assert.False(t, r.exchange(s, Request{Ask: suspect, Permits: Permits{Count: 1}}).Granted)
 		assert.Empty(t, named())
 
 		ask := Request{Ask: suspect, Want: 1}

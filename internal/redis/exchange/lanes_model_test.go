@@ -88,7 +88,7 @@ func (m *laneModel) obstacle(number int, orMight bool) string {
 	for _, rule := range m.settings.Limits.Rules {
 		running := 0
 		for _, w := range m.workers {
-			for _, other := range m.numbers(w.held) {
+			for _, other := range m.numbers(w.inFlight) {
 				if m.shares(rule, job, m.jobs[other]) {
 					running++
 				}
@@ -112,7 +112,7 @@ func (m *laneModel) obstacle(number int, orMight bool) string {
 
 func (m *laneModel) send(t *rapid.T, w *modelWorker, request *Request) *Reply {
 	request.Capacity = canWork
-	request.Permits.Held = len(w.held)
+	request.Permits.Count = len(w.inFlight)
 	if rapid.IntRange(0, 5).Draw(t, "loss") == 5 && request.Want > 0 {
 		m.faults.loseReply, m.faults.loseRequest = true, rapid.Bool().Draw(t, "request lost")
 		_, err := w.session.Exchange(m.ctx, request)
@@ -128,7 +128,7 @@ func (m *laneModel) work(t *rapid.T) {
 
 func (m *laneModel) workWith(t *rapid.T, w *modelWorker, fate *rapid.Generator[string], want int) {
 	var request Request
-	w.held = slices.DeleteFunc(w.held, func(job store.Taken) bool {
+	w.inFlight = slices.DeleteFunc(w.inFlight, func(job store.Taken) bool {
 		switch fate.Draw(t, "fate") {
 		case "keep":
 			return false
@@ -139,7 +139,7 @@ func (m *laneModel) workWith(t *rapid.T, w *modelWorker, fate *rapid.Generator[s
 		}
 		return true
 	})
-	request.Permits.Held = len(w.held)
+	request.Permits.Count = len(w.inFlight)
 	m.sortAll(w.session, request)
 
 	taken := m.send(t, w, &Request{Want: want}).Jobs
@@ -150,7 +150,7 @@ func (m *laneModel) workWith(t *rapid.T, w *modelWorker, fate *rapid.Generator[s
 	}
 	for _, job := range taken {
 		require.Empty(t, m.obstacle(m.number(job.Payload), false), "job %d started", m.number(job.Payload))
-		w.held = append(w.held, job)
+		w.inFlight = append(w.inFlight, job)
 	}
 	for number := range m.pending {
 		if len(taken) < want {
@@ -164,7 +164,7 @@ func (m *laneModel) crash(t *rapid.T) {
 	m.lapse(w.session)
 	m.recoverAll()
 	m.tidy()
-	for _, number := range m.numbers(w.held) {
+	for _, number := range m.numbers(w.inFlight) {
 		m.pending[number] = true
 	}
 	*w = modelWorker{session: m.worker()}
@@ -186,10 +186,10 @@ func (m *laneModel) change(t *rapid.T) {
 	m.settings = drawLaneSettings(t)
 	m.set(m.settings)
 	for _, w := range m.workers {
-		for _, number := range m.numbers(w.held) {
+		for _, number := range m.numbers(w.inFlight) {
 			m.jobs[number].unordered = true
 		}
-		m.sortAll(w.session, Request{Permits: Permits{Held: len(w.held)}})
+		m.sortAll(w.session, Request{Permits: Permits{Count: len(w.inFlight)}})
 	}
 }
 
@@ -207,7 +207,7 @@ func (m *laneModel) finish(t *rapid.T) {
 		for _, w := range m.workers {
 			m.workWith(t, w, rapid.Just("ack"), 50)
 		}
-		if len(m.pending)+len(m.workers[0].held)+len(m.workers[1].held) == 0 {
+		if len(m.pending)+len(m.workers[0].inFlight)+len(m.workers[1].inFlight) == 0 {
 			break
 		}
 	}

@@ -42,7 +42,7 @@ func (r *rig) pushKeys(list, class string, first int, keys ...string) {
 func (r *rig) sortAll(s *Session, request Request) {
 	request.Capacity = canWork
 	for r.exchange(s, request).Settings != nil || s.lanes.sorter != nil && s.lanes.sorter.Pending() {
-		request = Request{Capacity: canWork, Permits: Permits{Held: request.Permits.Held}}
+		request = Request{Capacity: canWork, Permits: Permits{Count: request.Permits.Count}}
 	}
 }
 

@@ -136,7 +136,7 @@ func TestANewRuleCountsTheJobsThatAreRunning(t *testing.T) {
 		running := r.exchange(busy, Request{Want: 1}).Jobs
 		r.set(rules(oneAtATime))
 		r.redis.HSet(r.ctx, r.Lanes().Key, "hold_until", r.redis.Time(r.ctx).Val().Add(store.RejoinTime).UnixMilli())
-		r.sortAll(busy, Request{Permits: Permits{Held: 1}})
+		r.sortAll(busy, Request{Permits: Permits{Count: 1}})
 		assert.Equal(t, []int{2}, r.numbers(r.take(idle, 9)))
 		assert.Equal(t, []int{1}, r.numbers(r.take(busy, 9, running...)))
 	})
@@ -164,7 +164,7 @@ func TestPermitsComeBackWhoeverRecoversTheWorker(t *testing.T) {
 		dead, other := r.worker(), r.worker()
 		r.sortAll(other, Request{})
 		job, id := r.take(dead, 9)[0], dead.Process().ID
-		_, _, err := r.Move(r.ctx, r.Held(id), []store.Move{{Members: []string{job.Tag}, Change: outcome.Change{Store: r.Keys.PushFront(job.List, job.Payload)}}})
+		_, _, err := r.Move(r.ctx, r.InFlight(id), []store.Move{{Members: []string{job.Tag}, Change: outcome.Change{Store: r.Keys.PushFront(job.List, job.Payload)}}})
 		require.NoError(t, err)
 		r.redis.HDel(r.ctx, r.Key(store.RunningPart), id)
 		require.Empty(t, r.take(other, 9))

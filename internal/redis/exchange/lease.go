@@ -25,7 +25,7 @@ func (s *Session) keys() []string {
 	q, id := s.queue, s.process.Load().ID
 	return []string{
 		q.SpareKey(), q.LeasesKey(), q.RecoveredKey(), q.ReachKey(),
-		q.RecordKey(id), q.Held(id).Key, cmp.Or(q.Keys.Signals(s.process.Load().ListedID()), q.SpareKey()),
+		q.RecordKey(id), q.InFlight(id).Key, cmp.Or(q.Keys.Signals(s.process.Load().ListedID()), q.SpareKey()),
 		q.Key(store.SettingsPart), q.Key(store.RunningPart), q.Key(store.CapacityPart), q.Key(store.WatcherPart), q.Key(store.DoorbellPart),
 		q.Key(store.GatePart), q.Key(store.SuccessesPart), q.Key(store.FailingPart),
 	}
@@ -53,8 +53,8 @@ func (s *Session) join(ctx context.Context) error {
 	for missing := s.enqueuedAfter(time.UnixMilli(remembered)); len(missing) > 0; {
 		args := script.Args{s.number}
 		for bytes := 0; len(missing) > 0 && len(args) < 2*MaxOutcomes && bytes < MaxOutcomeBytes; missing = missing[1:] {
-			args.Add(missing[0], s.held[missing[0]])
-			bytes += len(s.held[missing[0]])
+			args.Add(missing[0], s.inFlight[missing[0]])
+			bytes += len(s.inFlight[missing[0]])
 		}
 		if restored, err := restoreScript.Run(ctx, s.queue.Client, s.keys(), args...).Bool(); !restored {
 			return cmp.Or(err, errUnknown)
@@ -64,10 +64,10 @@ func (s *Session) join(ctx context.Context) error {
 	return nil
 }
 
-// enqueuedAfter returns the tags of the held jobs that Redis may never have had, if it has gone back
+// enqueuedAfter returns the tags of the jobs in flight that Redis may never have had, if it has gone back
 // to the given time. It has the others in their lists again, and a second copy would get retries of its own.
 func (s *Session) enqueuedAfter(remembered time.Time) (tags []string) {
-	for tag, payload := range s.held {
+	for tag, payload := range s.inFlight {
 		job := format.Job{Payload: payload}
 		_ = s.queue.Format.Parse(&job, "") // An unreadable payload has no time.
 		if job.EnqueuedAt.IsZero() || job.EnqueuedAt.After(remembered) {

@@ -26,7 +26,7 @@ func TestAFailoverThatUndoesAnOutcomeStrandsNothing(t *testing.T) {
 		taken, id := r.exchange(s, Request{Want: 2}).Jobs, s.Process().ID
 		r.exchange(s, Request{Acks: tagsOf(taken[:1])})
 		// The new master never saw the acknowledgement.
-		r.redis.HSet(r.ctx, r.Held(id).Key, taken[0].Tag, taken[0].Payload)
+		r.redis.HSet(r.ctx, r.InFlight(id).Key, taken[0].Tag, taken[0].Payload)
 		r.redis.HSet(r.ctx, r.RecordKey(id), "exchange", 2)
 
 		assert.Equal(t, []int{1}, r.numbers(r.exchange(s, Request{}).Jobs))
@@ -41,7 +41,7 @@ func TestARedisThatGoesBackInTimeGetsOnlyTheJobsThatItNeverHad(t *testing.T) {
 		r.fill("high", 2, 1)
 		taken, id := r.exchange(s, Request{Want: 2}).Jobs, s.Process().ID
 
-		r.redis.Del(r.ctx, r.Held(id).Key)
+		r.redis.Del(r.ctx, r.InFlight(id).Key)
 		r.redis.HSet(r.ctx, r.RecordKey(id), "exchange", 1)
 		r.redis.ZAdd(r.ctx, r.LeasesKey(), redis.Z{Score: float64(time.Now().Add(store.Lease - time.Minute).UnixMilli()), Member: s.lease()})
 		require.NoError(t, r.Apply(r.ctx, r.Keys.Push("high", old)))
@@ -60,10 +60,10 @@ func TestAnEmptyRedisGetsBackTheJobsInFlightAfterAnyTime(t *testing.T) {
 		r.recoverAll()
 		s.registration.lastSeen = s.registration.lastSeen.Add(-time.Hour)
 
-		reply := r.exchange(s, Request{Outcomes: []Outcome{r.toLow(taken[0])}, Permits: Permits{Held: 599}})
+		reply := r.exchange(s, Request{Outcomes: []Outcome{r.toLow(taken[0])}, Permits: Permits{Count: 599}})
 		assert.Empty(t, reply.Jobs)
 		assert.Equal(t, []int{1}, r.waiting("low"))
-		assert.ElementsMatch(t, tagsOf(taken[1:]), r.redis.HKeys(r.ctx, r.Held(id).Key).Val())
+		assert.ElementsMatch(t, tagsOf(taken[1:]), r.redis.HKeys(r.ctx, r.InFlight(id).Key).Val())
 		assert.Equal(t, "599", r.redis.HGet(r.ctx, r.Key(store.RunningPart), id).Val())
 	})
 }

@@ -24,8 +24,8 @@ type model struct {
 }
 
 type modelWorker struct {
-	session *Session
-	held    []store.Taken
+	session  *Session
+	inFlight []store.Taken
 	// stale jobs have been recovered behind the worker's back.
 	stale  []store.Taken
 	fenced bool
@@ -63,7 +63,7 @@ func (m *model) work(t *rapid.T) {
 	for _, job := range w.stale {
 		request.Outcomes = append(request.Outcomes, Outcome{job.Tag, outcome.Change{Store: m.Keys.Push("high", job.Payload)}})
 	}
-	w.held = slices.DeleteFunc(w.held, func(job store.Taken) bool {
+	w.inFlight = slices.DeleteFunc(w.inFlight, func(job store.Taken) bool {
 		switch rapid.SampledFrom([]string{"keep", "ack", "retry", "return"}).Draw(t, "fate") {
 		case "keep":
 			return false
@@ -100,7 +100,7 @@ func (m *model) work(t *rapid.T) {
 	}
 	require.Equal(t, want, m.numbers(reply.Jobs))
 	require.Empty(t, reply.Refused)
-	w.held, w.stale = append(w.held, reply.Jobs...), nil
+	w.inFlight, w.stale = append(w.inFlight, reply.Jobs...), nil
 }
 
 func (m *model) deliverLate(t *rapid.T) {
@@ -113,10 +113,10 @@ func (m *model) crash(t *rapid.T) {
 	w := m.workers[rapid.IntRange(0, 1).Draw(t, "worker")]
 	m.lapse(w.session)
 	m.recoverAll()
-	for _, job := range slices.Backward(w.held) {
+	for _, job := range slices.Backward(w.inFlight) {
 		m.lists[job.List] = slices.Insert(m.lists[job.List], 0, m.number(job.Payload))
 	}
-	w.held, w.stale, w.fenced = nil, append(w.stale, w.held...), w.session.registration.joined
+	w.inFlight, w.stale, w.fenced = nil, append(w.stale, w.inFlight...), w.session.registration.joined
 }
 
 // promote moves the due retries twice over, as two promoters would.
@@ -140,6 +140,6 @@ func (m *model) check(t *rapid.T) {
 	}
 	require.EqualValues(t, len(m.retrying), m.redis.ZCard(m.ctx, m.Keys.Retrying.Key).Val())
 	for _, w := range m.workers {
-		require.ElementsMatch(t, tagsOf(w.held), m.redis.HKeys(m.ctx, m.Held(w.session.Process().ID).Key).Val())
+		require.ElementsMatch(t, tagsOf(w.inFlight), m.redis.HKeys(m.ctx, m.InFlight(w.session.Process().ID).Key).Val())
 	}
 }

@@ -32,7 +32,7 @@ func (s *Session) arguments(r *Request) ([]string, script.Args) {
 	if s.lanes.layout != nil {
 		s.laneArguments(r, &args)
 	}
-	args.Add(r.Permits.Held, r.Permits.Tokens, r.Want)
+	args.Add(r.Permits.Count, r.Permits.Tokens, r.Want)
 	keys := s.addGroups(r, s.keys(), &args)
 	return keys, args
 }

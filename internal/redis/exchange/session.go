@@ -38,8 +38,8 @@ type Session struct {
 	// number is that of the last exchange whose reply arrived. It goes on
 	// rising after a fence, so that old tags never name new jobs.
 	number int64
-	// held has the payloads in flight, by tag, as far as the worker knows.
-	held         map[string]string
+	// inFlight has the payloads in flight, by tag, as far as the worker knows.
+	inFlight     map[string]string
 	registration registration
 
 	lists      lists
@@ -62,7 +62,7 @@ type registration struct {
 
 // NewSession prepares a worker, and gives it an id. It does no I/O.
 func NewSession(q *store.Queue, process format.Process) *Session {
-	s := &Session{queue: q, held: map[string]string{}}
+	s := &Session{queue: q, inFlight: map[string]string{}}
 	process.Queue = q.Config
 	s.rename(process)
 	return s
@@ -72,7 +72,7 @@ func (s *Session) rename(process format.Process) {
 	process.ID = format.NewWorkerID(process.Name, process.PID)
 	s.process.Store(&process)
 	s.registration = registration{}
-	clear(s.held)
+	clear(s.inFlight)
 	clear(s.lanes.declared)
 }
 
@@ -130,11 +130,11 @@ func (s *Session) try(ctx context.Context, request *Request) (*Reply, error) {
 // holds: their reply was lost, or a failover has undone their outcome.
 func (s *Session) readUnknown(ctx context.Context, tags []string) ([]store.Taken, error) {
 	unknown := slices.DeleteFunc(slices.Clone(tags), func(tag string) bool {
-		_, known := s.held[tag]
+		_, known := s.inFlight[tag]
 		return known
 	})
 	slices.SortFunc(unknown, store.CompareTags)
-	return s.queue.ReadHeld(ctx, s.Process().ID, unknown)
+	return s.queue.ReadInFlight(ctx, s.Process().ID, unknown)
 }
 
 // accept moves the session past an exchange. Nothing in it may fail, or the exchange would be resent.
@@ -158,7 +158,7 @@ func (s *Session) accept(ctx context.Context, request *Request, answer *answer) 
 	s.registration = registration{joined: true, lastSeen: answer.now, capacity: new(request.Capacity)}
 	reply.Warning = errors.Join(reply.Warning, s.lists.err, s.settings.update(ctx, s.queue, answer))
 	if reply.Settings != nil {
-		s.lanes.setLayout(lane.NewLayout(*reply.Settings, s.queue.Config), s.queue, s.held)
+		s.lanes.setLayout(lane.NewLayout(*reply.Settings, s.queue.Config), s.queue, s.inFlight)
 	}
 	reply.lists, reply.hasLanes = s.lanes.served(s.lists.all), s.lanes.layout != nil
 	reply.Overfull = s.memory.Check(ctx, s.queue.Keyspace, s.addedBytes(request))
@@ -176,7 +176,7 @@ func (s *Session) addedBytes(request *Request) (bytes int) {
 	return bytes
 }
 
-// account updates the jobs held, and reports the outcomes whose tags are still in the record.
+// account updates the jobs in flight, and reports the outcomes whose tags are still in the record.
 func (s *Session) account(request *Request, remaining []string, reply *Reply) {
 	remains := make(map[string]bool, len(remaining))
 	for _, tag := range remaining {
@@ -186,7 +186,7 @@ func (s *Session) account(request *Request, remaining []string, reply *Reply) {
 		if remains[outcome.Tag] {
 			reply.Refused = append(reply.Refused, outcome)
 		} else {
-			delete(s.held, outcome.Tag)
+			delete(s.inFlight, outcome.Tag)
 		}
 	}
 	for _, tag := range request.Acks {
@@ -196,6 +196,6 @@ func (s *Session) account(request *Request, remaining []string, reply *Reply) {
 		end(outcome)
 	}
 	for _, job := range reply.Jobs {
-		s.held[job.Tag] = job.Payload
+		s.inFlight[job.Tag] = job.Payload
 	}
 }

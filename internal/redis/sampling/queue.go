@@ -112,14 +112,14 @@ func (q *sampledQueue) take(r queueReply, now time.Time) Reading {
 
 // addWorkers goes by names. One has several ids while the lease of a process that crashed runs out.
 func (q *sampledQueue) addWorkers(sample *Sample, workers []any, now time.Time) {
-	sample.Held, sample.Longest, sample.Capacity = map[string]int{}, map[string]time.Duration{}, map[string]capacity.Report{}
+	sample.InFlight, sample.Longest, sample.Capacity = map[string]int{}, map[string]time.Duration{}, map[string]capacity.Report{}
 	for _, entry := range workers {
 		fields := script.List(entry)
 		id, jobs, started := script.Text(fields[0]), asCount(fields[1]), asCount(fields[2])
 		name := format.WorkerName(id)
 		worker := health.Worker{Name: name, Jobs: int(min(jobs, maxReported))}
 		if jobs > 0 {
-			sample.Held[name] += int(jobs)
+			sample.InFlight[name] += int(jobs)
 		}
 		if jobs > 0 && started > 0 {
 			worker.Longest = now.Sub(time.UnixMilli(started))

@@ -15,14 +15,14 @@ import (
 type Sample struct {
 	// At is Redis's time.
 	At time.Time
-	// Backlog is the number of jobs that lack only a slot, and HeldByRules of those that a limit rule keeps back.
-	Backlog, HeldByRules int
+	// Backlog is the number of jobs that lack only a slot, and Held of those that a limit rule keeps back.
+	Backlog, Held int
 	// SplitEstimated means that only the sum of those two is exact.
 	SplitEstimated bool
 	// OldestAge is zero when nothing waits, or payloads carry no enqueue time.
 	OldestAge time.Duration
-	// Held is the number of jobs in flight, by worker name.
-	Held map[string]int
+	// InFlight is the number of jobs in flight, by worker name.
+	InFlight map[string]int
 	// Longest is how long each busy worker's oldest job has run, as of its last heartbeat.
 	Longest map[string]time.Duration
 	// Capacity is what each registered worker has published, by worker name. Its texts come from Redis.
@@ -48,7 +48,7 @@ type Sample struct {
 }
 
 func (s *Sample) addLanes(inLanes lanes.Sample) {
-	s.Backlog, s.HeldByRules, s.SplitEstimated = inLanes.Startable, inLanes.Held, inLanes.Estimated()
+	s.Backlog, s.Held, s.SplitEstimated = inLanes.Startable, inLanes.Held, inLanes.Estimated()
 	switch {
 	case s.Backlog == 0:
 		s.OldestAge = 0
@@ -65,7 +65,7 @@ func (s *Sample) addLanes(inLanes lanes.Sample) {
 // Work returns the Sample as the judgement of health takes it.
 func (s Sample) Work() health.Work {
 	return health.Work{
-		Now: s.At, Backlog: s.Backlog, Held: s.HeldByRules, SplitEstimated: s.SplitEstimated,
+		Now: s.At, Backlog: s.Backlog, Held: s.Held, SplitEstimated: s.SplitEstimated,
 		OldestAge: s.OldestAge, Finished: s.Finished, Failed: s.Failed, BreakerOpen: s.BreakerOpen,
 		Workers: s.Present, JobTime: s.Learned.JobTime, StartTime: s.Learned.StartTime, History: s.History,
 	}
@@ -81,7 +81,7 @@ type Due struct {
 // Running is the number of jobs in flight.
 func (s Sample) Running() int {
 	running := 0
-	for _, jobs := range s.Held {
+	for _, jobs := range s.InFlight {
 		running += jobs
 	}
 	return running

@@ -95,7 +95,7 @@ func TestSampleAddsUpAQueue(t *testing.T) {
 	assert.Len(t, sample.Present, 4)
 	sample.At, sample.Present, sample.Learned = time.Time{}, nil, sampling.Learned{}
 	assert.Equal(t, &sampling.Sample{
-		Backlog: 4, Held: map[string]int{"pod-1": 5}, Finished: 10, Failed: 4, Worked: 2500 * time.Microsecond, BreakerOpen: true,
+		Backlog: 4, InFlight: map[string]int{"pod-1": 5}, Finished: 10, Failed: 4, Worked: 2500 * time.Microsecond, BreakerOpen: true,
 	}, sample)
 }
 

@@ -81,8 +81,8 @@ func (k *Keyspace) ReachKey() string { return k.Keys.Own + "pulse" }
 // RecordKey is the hash that describes a worker.
 func (k *Keyspace) RecordKey(workerID string) string { return k.Keys.Own + "worker:" + workerID }
 
-// Held is a worker's in-flight record: payloads by tag.
-func (k *Keyspace) Held(workerID string) format.Collection {
+// InFlight is a worker's in-flight record: payloads by tag.
+func (k *Keyspace) InFlight(workerID string) format.Collection {
 	return format.Collection{Key: k.RecordKey(workerID) + ":held", Kind: format.Hash, State: format.Running}
 }
 

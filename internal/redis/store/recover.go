@@ -64,8 +64,8 @@ func (k *Keyspace) Leave(ctx context.Context, lease string) error {
 // removes it. Whoever finds it half done finishes it.
 func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Recovery, error) {
 	queue, id, _ := strings.Cut(lease, " ")
-	held := k.Held(id)
-	reply, err := fenceScript.Run(ctx, k.Client, []string{k.SpareKey(), k.RecordKey(id), held.Key, k.LeasesKey(), k.RecoveredKey()}, lease, leaving).Slice()
+	inFlight := k.InFlight(id)
+	reply, err := fenceScript.Run(ctx, k.Client, []string{k.SpareKey(), k.RecordKey(id), inFlight.Key, k.LeasesKey(), k.RecoveredKey()}, lease, leaving).Slice()
 	if err != nil || len(reply) == 0 {
 		return nil, err
 	}
@@ -78,7 +78,7 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 	slices.SortFunc(tags, func(a, b string) int { return CompareTags(b, a) })
 	recovery := &Recovery{Worker: id, Queue: queue}
 	var refusal error
-	for jobs, err := range k.heldBatches(ctx, id, tags) {
+	for jobs, err := range k.inFlightBatches(ctx, id, tags) {
 		if err != nil {
 			return nil, err
 		}
@@ -94,7 +94,7 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 			}
 			moves[i] = Move{Members: []string{taken.Tag}, Change: end.Change(k.Format)}
 		}
-		results, warning, err := k.Move(ctx, held, moves)
+		results, warning, err := k.Move(ctx, inFlight, moves)
 		if err != nil {
 			return nil, err
 		}
@@ -102,7 +102,7 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 		recovery.Jobs += len(slices.DeleteFunc(results, func(result Moved) bool { return result != Done }))
 	}
 
-	retired, err := k.retire(ctx, held, append(k.Format.Unregister(process),
+	retired, err := k.retire(ctx, inFlight, append(k.Format.Unregister(process),
 		format.Write{"HDEL", k.queueKey(queue, RunningPart), id},
 		format.Write{"HDEL", k.queueKey(queue, OldestPart), id},
 		format.Write{"HDEL", k.queueKey(queue, CapacityPart), id},

@@ -98,7 +98,7 @@ func large(n int) string {
 // lapse leaves a dead worker with these jobs, on a Redis that has long been in reach.
 func (r rig) lapse(payloads ...string) {
 	for i, payload := range payloads {
-		r.redis.HSet(r.ctx, r.Held("pod").Key, fmt.Sprint(i+1, " 1 mail"), payload)
+		r.redis.HSet(r.ctx, r.InFlight("pod").Key, fmt.Sprint(i+1, " 1 mail"), payload)
 	}
 	r.redis.HSet(r.ctx, r.ReachKey(), "seen", time.Now().UnixMilli(), "since", 1)
 	_, err := r.Recover(r.ctx)

@@ -34,8 +34,8 @@ type Taken struct {
 // Worker is what a worker's record says of it.
 type Worker struct {
 	format.Process
-	// Held counts its jobs that hold a permit, those taken ahead included.
-	Held int `json:"held"`
+	// InFlight counts its jobs that hold a permit, those taken ahead included.
+	InFlight int `json:"inFlight"`
 	// Capacity is what it has published. A worker of release 0.1.0 publishes none, so its slots are inferred.
 	Capacity capacity.Report `json:"capacity"`
 	// Busy is as of its last heartbeat.
@@ -47,7 +47,7 @@ type Worker struct {
 }
 
 // BusySlots counts the slots in use. The jobs that a worker has taken ahead use none.
-func (w Worker) BusySlots() int { return min(w.Held, w.Concurrency) }
+func (w Worker) BusySlots() int { return min(w.InFlight, w.Concurrency) }
 
 // Now returns Redis's time, by which every due time is set.
 func (k *Keyspace) Now(ctx context.Context) (time.Time, error) { return k.Client.Time(ctx).Result() }
@@ -60,9 +60,9 @@ func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
 	}
 	var workers []Worker
 	var ids, members []string
-	for id, held := range running {
+	for id, count := range running {
 		worker := Worker{Process: format.Process{ID: id, Name: format.WorkerName(id)}}
-		worker.Held, _ = strconv.Atoi(held) // Only exchange.lua writes it.
+		worker.InFlight, _ = strconv.Atoi(count) // Only exchange.lua writes it.
 		workers, ids, members = append(workers, worker), append(ids, id), append(members, q.Config.Name+" "+id)
 	}
 	records := make([]*redis.SliceCmd, len(workers))

@@ -27,7 +27,7 @@ func workerStatuses(workers []store.Worker, work health.Work) (statuses []worker
 		status := workerStatus{w.Name, w.BusySlots(), w.Concurrency, w.Capacity}
 		if w.Lapsed {
 			status.Running = 0
-			status.Slots = capacity.Slots{Cause: lost, Detail: fmt.Sprintf("last heard from %s, holding %s", text.Relative(w.LastSeen, work.Now), text.Count(w.Held, "job"))}
+			status.Slots = capacity.Slots{Cause: lost, Detail: fmt.Sprintf("last heard from %s, holding %s", text.Relative(w.LastSeen, work.Now), text.Count(w.InFlight, "job"))}
 		}
 		statuses = append(statuses, status)
 	}

@@ -14,10 +14,10 @@ import (
 const (
 	// jobsPerWorker are named in a worker's row.
 	jobsPerWorker = 5
-	// heldReaders leaves some of the connections to Redis for the pages.
-	heldReaders = 4
-	// heldPace, for each byte of payloads read, keeps the reading to about 1 MB a second.
-	heldPace = time.Microsecond
+	// payloadReaders leaves some of the connections to Redis for the pages.
+	payloadReaders = 4
+	// payloadPace, for each byte of payloads read, keeps the reading to about 1 MB a second.
+	payloadPace = time.Microsecond
 )
 
 // workerTable takes its jobs from the in-flight records, since a heartbeat also lists those that have ended since.
@@ -64,21 +64,21 @@ func (w watched) readTable(ctx context.Context) (workerTable, error) {
 		return table, nil
 	}
 	bytes, err := nameJobs(ctx, inspector, table.Rows)
-	table.nextNaming = time.Now().Add(heldPace * time.Duration(bytes))
+	table.nextNaming = time.Now().Add(payloadPace * time.Duration(bytes))
 	return table, err
 }
 
 // nameJobs fills in the rows' jobs, and returns the size of the payloads that it read.
 func nameJobs(ctx context.Context, inspector *inspect.Inspector, rows []workerRow) (int64, error) {
 	var group errgroup.Group
-	group.SetLimit(heldReaders)
+	group.SetLimit(payloadReaders)
 	var bytes atomic.Int64
 	for i, row := range rows {
 		if row.BusySlots() == 0 || row.Lapsed {
 			continue
 		}
 		group.Go(func() error {
-			for jobs, err := range inspector.HeldBy(ctx, row.Worker, min(jobsPerWorker, row.BusySlots())) {
+			for jobs, err := range inspector.InFlightJobs(ctx, row.Worker, min(jobsPerWorker, row.BusySlots())) {
 				if err != nil {
 					return err
 				}

@@ -78,16 +78,16 @@ func TestCountingReadsLittleWhereverTheLargeJobsAre(t *testing.T) {
 func TestEachBatchIsBoundedInMembersAndBytes(t *testing.T) {
 	r := newRig(t, config.Sidekiq)
 	r.fill(format.Scheduled, 1000, 1)
-	held := r.fillMixed(format.Waiting)
+	inFlight := r.fillMixed(format.Waiting)
 	require.NoError(t, r.queue.Publish(t.Context(), config.Settings{}))
-	session := exchange.NewSession(r.queue, format.Process{Name: "pod", Concurrency: held})
+	session := exchange.NewSession(r.queue, format.Process{Name: "pod", Concurrency: inFlight})
 	for r.size(r.keys.List(ours)) > 0 {
-		_, err := session.Exchange(t.Context(), &exchange.Request{Want: held})
+		_, err := session.Exchange(t.Context(), &exchange.Request{Want: inFlight})
 		require.NoError(t, err)
 	}
 	r.fillMixed(format.Waiting)
 
-	for state, want := range map[format.State]int{format.Scheduled: 1000, format.Waiting: held, format.Running: held} {
+	for state, want := range map[format.State]int{format.Scheduled: 1000, format.Waiting: inFlight, format.Running: inFlight} {
 		var last inspect.Progress
 		jobs := 0
 		for batch, err := range r.Search(t.Context(), in(state), inspect.Cursor{}) {

@@ -270,14 +270,14 @@ func TestRunningJobsAndTheirWorkers(t *testing.T) {
 			require.NoError(r, err)
 			first := format.Job{Payload: reply.Jobs[0].Payload, List: ours}
 			require.NoError(r, r.queue.Format.Parse(&first, ""))
-			_, err = session.Exchange(r.Context(), &exchange.Request{Permits: exchange.Permits{Held: 2}, Beat: &exchange.Beat{Busy: []format.Busy{{Job: first, Started: epoch}}}})
+			_, err = session.Exchange(r.Context(), &exchange.Request{Permits: exchange.Permits{Count: 2}, Beat: &exchange.Beat{Busy: []format.Busy{{Job: first, Started: epoch}}}})
 			require.NoError(r, err)
 		}
 
 		workers, err := r.Workers(r.Context())
 		require.NoError(r, err)
 		require.Len(r, workers, 2)
-		assert.Equal(r, []any{"pod-a", 3, 2, 1}, []any{workers[0].Name, workers[0].Concurrency, workers[0].Held, len(workers[0].Busy)})
+		assert.Equal(r, []any{"pod-a", 3, 2, 1}, []any{workers[0].Name, workers[0].Concurrency, workers[0].InFlight, len(workers[0].Busy)})
 		assert.WithinDuration(r, time.Now(), workers[0].LastSeen, time.Minute)
 
 		assert.Equal(r, numbered(4), argsOfBriefs(r.pageThrough(in(format.Running), 3)))

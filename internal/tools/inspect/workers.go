@@ -16,16 +16,16 @@ import (
 // Workers returns the Queue's workers, each with the jobs that it ran at its last heartbeat.
 func (i *Inspector) Workers(ctx context.Context) ([]store.Worker, error) { return i.queue.Workers(ctx) }
 
-// HeldBy streams, in batches of bounded size, up to limit of the jobs that a worker holds now.
+// InFlightJobs streams, in batches of bounded size, up to limit of the jobs that a worker holds now.
 // Those that it took first, and so runs, come first.
-func (i *Inspector) HeldBy(ctx context.Context, worker store.Worker, limit int) iter.Seq2[[]FoundJob, error] {
+func (i *Inspector) InFlightJobs(ctx context.Context, worker store.Worker, limit int) iter.Seq2[[]FoundJob, error] {
 	return func(yield func([]FoundJob, error) bool) {
 		busy := slices.SortedStableFunc(slices.Values(worker.Busy), func(a, b store.RunningJob) int { return a.Started.Compare(b.Started) })
 		offset := 0
-		for held, err := range i.queue.HeldJobs(ctx, worker.ID, limit) {
-			jobs := make([]FoundJob, len(held))
-			for n, taken := range held {
-				job := i.open(i.queue.Held(worker.ID), taken.Payload, taken.List)
+		for inFlight, err := range i.queue.InFlightJobs(ctx, worker.ID, limit) {
+			jobs := make([]FoundJob, len(inFlight))
+			for n, taken := range inFlight {
+				job := i.open(i.queue.InFlight(worker.ID), taken.Payload, taken.List)
 				job.Worker, job.Started = worker.Name, claimStart(&busy, &job)
 				job.At = Cursor{format.Running, worker.ID, scan.Position{Offset: offset}}
 				jobs[n], offset = job, offset+1
@@ -66,7 +66,7 @@ func (w *walk) workers(ctx context.Context, state *StateInfo) bool {
 }
 
 func (w *walk) worker(ctx context.Context, worker store.Worker, state format.State) bool {
-	for jobs, err := range w.HeldBy(ctx, worker, math.MaxInt) {
+	for jobs, err := range w.InFlightJobs(ctx, worker, math.MaxInt) {
 		if err != nil {
 			return w.fail(err)
 		}

@@ -32,7 +32,7 @@ func (l *loop) beQuiet() {
 	if l.drain.quiet {
 		return
 	}
-	l.log.Info("worker stops fetching", "jobs", l.held)
+	l.log.Info("worker stops fetching", "jobs", l.inFlight)
 	l.drain.quiet, l.drain.quietSince = true, time.Now()
 	l.beatSoon()
 	l.waiter.Close()
@@ -53,7 +53,7 @@ func (l *loop) beginDrain(cause error) {
 func (l *loop) drained(now time.Time) bool {
 	d := &l.drain
 	// A worker that nobody goes on to stop would keep a pod's place for ever.
-	if d.quiet && l.held == 0 && now.Sub(d.quietSince) > l.cfg.DrainTimeout {
+	if d.quiet && l.inFlight == 0 && now.Sub(d.quietSince) > l.cfg.DrainTimeout {
 		l.beginDrain(nil)
 	}
 	if d.deadline.IsZero() {
@@ -61,7 +61,7 @@ func (l *loop) drained(now time.Time) bool {
 	}
 	if l.working() {
 		if !d.interrupted && now.After(d.deadline) {
-			l.log.Warn("the drain timeout has passed; running jobs are stopped and returned", "jobs", l.held)
+			l.log.Warn("the drain timeout has passed; running jobs are stopped and returned", "jobs", l.inFlight)
 			d.interrupted = true
 			l.executor.Interrupt()
 		}
@@ -80,7 +80,7 @@ func (l *loop) drained(now time.Time) bool {
 
 func (l *loop) working() bool {
 	if l.selfFetching == nil {
-		return l.held > 0
+		return l.inFlight > 0
 	}
 	select {
 	case <-l.selfFetching.Done():

@@ -51,7 +51,7 @@ func (l *loop) end(job *handler.Job, now time.Time) {
 	if job.Outcome == outcome.Interrupted || job.Outcome == outcome.Yielded {
 		end.Expires = job.Unrun == nil && retry.ExpireAfter(policy, job.Class) > 0
 	}
-	l.held--
+	l.inFlight--
 	l.outbox.add(ended{job.Tag, end, job.Change})
 	if l.newRevision.running.Trial != "" {
 		l.newRevision.count(job, now, l.host.session.Skew())

@@ -27,7 +27,7 @@ type heartbeat struct {
 // beat returns the worker's description of itself, if one is due.
 func (l *loop) beat(now time.Time) *exchange.Beat {
 	h := &l.heartbeat
-	idle := l.held == 0 && !h.busy && h.tally.Attempts == 0 && l.selfFetching == nil
+	idle := l.inFlight == 0 && !h.busy && h.tally.Attempts == 0 && l.selfFetching == nil
 	listing, pid := l.listing()
 	if since := now.Sub(h.last); listing == h.listing && (since < busyBeatEvery || idle && since < idleBeatEvery) {
 		return nil

@@ -37,10 +37,10 @@ type loop struct {
 	log       *slog.Logger
 	logQueue  *logging.Queue
 
-	// held counts the jobs that have been taken and have not ended. Each is
+	// inFlight counts the jobs that have been taken and have not ended. Each is
 	// in arrived, among the waiting suspects, or with the executor.
-	held    int
-	arrived arrival
+	inFlight int
+	arrived  arrival
 	// finished is only a buffer, to be swapped with the host's.
 	finished []*handler.Job
 	outbox   outbox
@@ -123,7 +123,7 @@ func (l *loop) exchangeWithin(wait time.Duration, now time.Time) {
 // recallOverdue takes back the jobs that have waited too long. It lets jobs that
 // are on their way arrive first, or those would later go back in front of these.
 func (l *loop) recallOverdue(now time.Time) {
-	if l.held == 0 || len(l.arrived.jobs) > 0 || l.sender.taking() {
+	if l.inFlight == 0 || len(l.arrived.jobs) > 0 || l.sender.taking() {
 		return
 	}
 	l.executor.Recall(now.Add(-recallAfter))
@@ -132,7 +132,7 @@ func (l *loop) recallOverdue(now time.Time) {
 
 // recallLookAhead gives back the jobs that have no slot, after a change that they were taken without.
 func (l *loop) recallLookAhead(now time.Time) {
-	if l.held > l.cfg.Concurrency {
+	if l.inFlight > l.cfg.Concurrency {
 		l.executor.Recall(now)
 	}
 }
@@ -150,7 +150,7 @@ func (l *loop) exchangeIfDue(ctx context.Context, now time.Time) time.Duration {
 	if slots.Usable == 0 {
 		l.deferSuspects(l.suspects.removeUnstarted())
 	}
-	l.suspects.advance(l.held, now)
+	l.suspects.advance(l.inFlight, now)
 	l.ballast.adjust(ahead, now)
 	report, room := l.capacity(slots, now), l.room(slots.Usable+ahead, now)
 	// Only the Queue's own Redis has its settings, so a pod that reaches another, or none, replaces no good one.
@@ -160,14 +160,14 @@ func (l *loop) exchangeIfDue(ctx context.Context, now time.Time) time.Duration {
 		sending: l.sender.busy(), untilDue: l.nextExchange.Sub(now), sinceSent: now.Sub(l.sender.sent),
 		role: l.role, room: room, ahead: ahead,
 		news:  l.outbox.size() > 0 || l.permits.changed() || l.suspects.newlyAsking() || report != l.sender.capacity,
-		timed: l.held > slots.Usable || l.suspects.any() || l.drain.quiet || l.overfull.triesSingly() || l.logQueue.Behind() || l.newRevision.onTrial(),
+		timed: l.inFlight > slots.Usable || l.suspects.any() || l.drain.quiet || l.overfull.triesSingly() || l.logQueue.Behind() || l.newRevision.onTrial(),
 	})
 	if next.exchange {
 		l.sender.send(ctx, l.request(room, report, now))
 		l.nextExchange = now.Add(renewEvery)
 	}
 	// The breaker can only save the jobs that have not started, so it must hear of a failure at once.
-	l.host.wakeAfter(next.wakeAfter, l.held > l.cfg.Concurrency && l.host.hasBreaker())
+	l.host.wakeAfter(next.wakeAfter, l.inFlight > l.cfg.Concurrency && l.host.hasBreaker())
 	return next.sleep
 }
 
@@ -183,7 +183,7 @@ func (l *loop) request(room int, report capacity.Report, now time.Time) *exchang
 		request.Want = max(0, min(room, l.overfull.room(now), exchange.MaxTake))
 	}
 	if l.selfFetching != nil {
-		request.Permits.Held = len(l.executor.Running())
+		request.Permits.Count = len(l.executor.Running())
 	}
 	return request
 }
@@ -204,7 +204,7 @@ func (l *loop) receive(result result) {
 		l.exchangeSoon()
 	}
 	l.arrived = arrival{jobs: reply.Jobs, at: now, stale: result.stale}
-	l.role, l.held = reply.Role, l.held+len(reply.Jobs)
+	l.role, l.inFlight = reply.Role, l.inFlight+len(reply.Jobs)
 	l.permits.receive(reply)
 	l.permits.forgetUnrun(result.request.Outcomes, reply.Refused)
 	l.lookAhead.observeExchange(result.took, reply.Jobs)
@@ -250,7 +250,7 @@ func (l *loop) applySettings(reply *exchange.Reply, now time.Time) {
 
 // fenced stops the jobs that now belong to others. Whatever becomes of them, Redis ignores it.
 func (l *loop) fenced() {
-	l.log.Warn("this worker's lease lapsed; it stops its jobs and registers afresh", "jobs", l.held)
+	l.log.Warn("this worker's lease lapsed; it stops its jobs and registers afresh", "jobs", l.inFlight)
 	l.role = exchange.Work
 	l.beatSoon()
 	l.recallAll()

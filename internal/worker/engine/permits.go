@@ -29,7 +29,7 @@ const (
 
 // permits follows each job's leave to start, from the reply that reserves it to its release.
 type permits struct {
-	// news is what the next exchange reports. Its Held is always up to date.
+	// news is what the next exchange reports. Its Count is always up to date.
 	news exchange.Permits
 	// reported is the count that Redis has.
 	reported int
@@ -54,7 +54,7 @@ func (p *permits) receive(reply *exchange.Reply) {
 	if reply.Granted {
 		reserved++
 	}
-	p.news.Held += reserved
+	p.news.Count += reserved
 	p.reported += reserved
 	if reply.Trial != "" {
 		p.trials = append(p.trials, reply.Trial)
@@ -86,7 +86,7 @@ func (p *permits) forgetUnrun(sent, refused []exchange.Outcome) {
 
 // release is the one way in which a permit goes, however its job ends.
 func (p *permits) release(job *handler.Job, made use, now time.Time) {
-	p.news.Held--
+	p.news.Count--
 	trial := exchange.Void
 	switch made {
 	case unstarted:
@@ -119,9 +119,9 @@ func (p *permits) refund(job *handler.Job, now time.Time) {
 }
 
 // changed reports whether a permit has been released since the last report.
-func (p *permits) changed() bool { return p.news.Held != p.reported }
+func (p *permits) changed() bool { return p.news.Count != p.reported }
 
 func (p *permits) report() (news exchange.Permits, unrun []string) {
-	news, p.news, p.reported = p.news, exchange.Permits{Held: p.news.Held}, p.news.Held
+	news, p.news, p.reported = p.news, exchange.Permits{Count: p.news.Count}, p.news.Count
 	return news, slices.Collect(maps.Keys(p.unrun))
 }

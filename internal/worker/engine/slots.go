@@ -26,7 +26,7 @@ func (l *loop) slots() capacity.Slots {
 
 // capacity is what the worker publishes. A suspect that waits for its turn takes up a slot, and uses none.
 func (l *loop) capacity(slots capacity.Slots, now time.Time) capacity.Report {
-	report := capacity.Report{Slots: slots, Suspects: l.suspects.heldUp(now), Revision: l.host.identity.revision}
+	report := capacity.Report{Slots: slots, Suspects: l.suspects.delayed(now), Revision: l.host.identity.revision}
 	if left := max(1, l.cfg.Concurrency-report.Suspects); left < slots.Usable {
 		report.Slots = capacity.Slots{Usable: left, Cause: capacity.Suspects, Detail: "jobs that have been through several crashes run one at a time"}
 	}
@@ -53,5 +53,5 @@ func (l *loop) room(most int, now time.Time) int {
 	if l.selfFetching != nil || l.host.settings.Load() == nil || l.logQueue.Behind() || l.suspects.resting(now) {
 		return 0
 	}
-	return min(min(most, l.newRevision.most(now))-l.held-l.outbox.overflow(), l.overfull.room(now))
+	return min(min(most, l.newRevision.most(now))-l.inFlight-l.outbox.overflow(), l.overfull.room(now))
 }

@@ -57,16 +57,16 @@ func (s *suspects) newlyAsking() bool { return s.next != nil && s.stage == about
 
 func (s *suspects) resting(now time.Time) bool { return now.Before(s.restUntil) }
 
-// heldUp counts the suspects that wait behind a slow one.
-func (s *suspects) heldUp(now time.Time) int {
+// delayed counts the suspects that wait behind a slow one.
+func (s *suspects) delayed(now time.Time) int {
 	if s.next == nil || now.Sub(s.since) < turnPatience {
 		return 0
 	}
 	return len(s.waiting)
 }
 
-// advance chooses the next suspect, and lets it ask. held counts all the worker's jobs.
-func (s *suspects) advance(held int, now time.Time) {
+// advance chooses the next suspect, and lets it ask. inFlight counts all the worker's jobs.
+func (s *suspects) advance(inFlight int, now time.Time) {
 	if s.next == nil && len(s.waiting) > 0 {
 		s.next, s.stage, s.since = new(s.waiting[0]), awaitingOthers, now
 		s.waiting = slices.Delete(s.waiting, 0, 1)
@@ -74,7 +74,7 @@ func (s *suspects) advance(held int, now time.Time) {
 	if s.next == nil || s.stage != awaitingOthers {
 		return
 	}
-	if others := held - 1 - len(s.waiting); !s.next.alone || others == 0 || now.Sub(s.since) > alonePatience {
+	if others := inFlight - 1 - len(s.waiting); !s.next.alone || others == 0 || now.Sub(s.since) > alonePatience {
 		s.stage = aboutToAsk
 	}
 }
@@ -103,7 +103,7 @@ func (s *suspects) forget(job *handler.Job) bool {
 
 // overdue removes the suspects that have waited too long for their turn.
 func (s *suspects) overdue(now time.Time) []suspect {
-	if s.heldUp(now) == 0 || now.Sub(s.waiting[0].job.Taken) < turnPatience {
+	if s.delayed(now) == 0 || now.Sub(s.waiting[0].job.Taken) < turnPatience {
 		return nil
 	}
 	overdue := s.waiting

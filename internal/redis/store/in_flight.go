@@ -1,0 +1,55 @@
+package store
+
+import (
+	"context"
+	"iter"
+	"slices"
+
+	"github.com/drover-queue/drover/internal/redis/script"
+)
+
+// InFlightJobs yields, a batch at a time, up to limit of a worker's jobs in flight, in the order in which it took them.
+func (k *Keyspace) InFlightJobs(ctx context.Context, workerID string, limit int) iter.Seq2[[]Taken, error] {
+	return func(yield func([]Taken, error) bool) {
+		tags, err := k.Client.HKeys(ctx, k.InFlight(workerID).Key).Result()
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		slices.SortFunc(tags, CompareTags)
+		k.inFlightBatches(ctx, workerID, tags[:min(limit, len(tags))])(yield)
+	}
+}
+
+// ReadInFlight returns those of the tagged jobs that are still in a worker's record. It is for
+// the worker itself, which has to hold them all.
+func (k *Keyspace) ReadInFlight(ctx context.Context, workerID string, tags []string) ([]Taken, error) {
+	var jobs []Taken
+	for batch, err := range k.inFlightBatches(ctx, workerID, tags) {
+		if err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, batch...)
+	}
+	return jobs, nil
+}
+
+// inFlightBatches yields those of the tagged jobs that are still in a worker's record. An error ends it.
+func (k *Keyspace) inFlightBatches(ctx context.Context, workerID string, tags []string) iter.Seq2[[]Taken, error] {
+	return func(yield func([]Taken, error) bool) {
+		reads := fieldReads(k.InFlight(workerID).Key, tags)
+		for next := 0; next < len(tags); {
+			payloads, err := k.readValues(ctx, reads[next:])
+			var jobs []Taken
+			for _, payload := range payloads {
+				if payload != nil {
+					jobs = append(jobs, Taken{Tag: tags[next], List: ListOfTag(tags[next]), Payload: script.Text(payload)})
+				}
+				next++
+			}
+			if !yield(jobs, err) || err != nil {
+				return
+			}
+		}
+	}
+}
