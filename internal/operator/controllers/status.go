@@ -139,7 +139,7 @@ func setConditions(list *[]metav1.Condition, generation int64, conditions ...met
 	for _, c := range conditions {
 		old := meta.FindStatusCondition(*list, c.Type)
 		known := old != nil && old.Status != metav1.ConditionUnknown && c.Status != metav1.ConditionUnknown
-		if !known && isAbnormal(c) || known && (old.Status != c.Status || old.Reason != c.Reason) && !(isRoutine(*old) && isRoutine(c)) {
+		if !known && isAbnormal(c) || known && (old.Status != c.Status || old.Reason != c.Reason) && (!isRoutine(*old) || !isRoutine(c)) {
 			news = append(news, c)
 		}
 		c.ObservedGeneration = generation
@@ -158,7 +158,8 @@ func isAbnormal(c metav1.Condition) bool {
 	if c.Type == v1alpha1.ConditionWarning || c.Type == v1alpha1.ConditionPaused || c.Type == v1alpha1.ConditionCircuitOpen {
 		return c.Status == metav1.ConditionTrue
 	}
-	return c.Status == metav1.ConditionFalse
+	// Serving is true under a halt.
+	return c.Status == metav1.ConditionFalse || c.Reason == string(health.RolloutHalted)
 }
 
 // writer publishes statuses and events.
