@@ -27,7 +27,7 @@
 //	started id thread        written before any of the job's code runs
 //	part id text             the next piece of a bare job's completed payload; see bare.rb
 //	completed id             those pieces are the job's payload from now on
-//	failure id JSON          see failureReport; a later one replaces it
+//	failure id JSON          see failureReport; a later one replaces it, and a forecast counts for nothing
 //	overdue id               the runner has heard "timeout"
 //	succeeded, failed, yielded, interrupted or returned id micros
 //	                         the job has ended; a returned one never reached the app

@@ -40,6 +40,8 @@ type failureReport struct {
 	FailedList string        `json:"failedList"`
 	// Ask means that the job's hooks are waiting for the verdict.
 	Ask bool `json:"ask"`
+	// Forecast means that it is only a question, since middleware may yet rescue the error.
+	Forecast bool `json:"forecast"`
 	// PayloadFor lists the actions after which they need the failed payload, which is a copy of the job.
 	PayloadFor []config.Action `json:"payloadFor"`
 }
@@ -178,6 +180,10 @@ func (d *dispatcher) onFailure(t *task, detail []byte) error {
 	}
 	if t.failure == nil {
 		t.job.Started = t.started
+	}
+	if report.Forecast {
+		d.runner.commands.addVerdict(t.id, t.job.Host.Decide(t.job, failure), "")
+		return nil
 	}
 	verdict := t.job.Decide(failure)
 	verdict.FailedList = report.FailedList

@@ -61,12 +61,18 @@ module Drover
 
     # Reports a failure and waits for the Verdict, which has the failed payload if its action is one of those given.
     def ask(error, wishes, payload_for = [])
-      @verdicts ||= Thread::Queue.new
-      RUNNER.await_verdict(self)
-      RUNNER.journal.announce("failure #{@id} #{describe(error, wishes.merge(ask: true, payloadFor: payload_for))}\n")
+      send_question(error, wishes.merge(ask: true, payloadFor: payload_for))
       @outcome = "failed"
-      action, exhausted, payload = @verdicts.pop.force_encoding(Encoding::BINARY).split(",", 3)
-      Verdict.new(action, exhausted == "true", payload.force_encoding(Encoding::UTF_8))
+      next_verdict
+    end
+
+    # Returns the Verdict that a failure would get, and reports none.
+    def forecast(error, wishes)
+      # A timeout must not leave this answer behind for the next question.
+      Thread.handle_interrupt(Exception => :never) do
+        send_question(error, wishes.merge(forecast: true))
+        next_verdict
+      end
     end
 
     def end_line(micros)
@@ -74,6 +80,17 @@ module Drover
     end
 
     private
+
+    def send_question(error, wishes)
+      @verdicts ||= Thread::Queue.new
+      RUNNER.await_verdict(self)
+      RUNNER.journal.announce("failure #{@id} #{describe(error, wishes)}\n")
+    end
+
+    def next_verdict
+      action, exhausted, payload = @verdicts.pop.force_encoding(Encoding::BINARY).split(",", 3)
+      Verdict.new(action, exhausted == "true", payload.force_encoding(Encoding::UTF_8))
+    end
 
     def describe(error, wishes)
       ancestors = error.class.ancestors

@@ -56,6 +56,7 @@ module Drover
             raise TimedOut, e.message, e.backtrace
           ensure
             Forks.exit_child # Before the middleware takes the child's end for the job's.
+            @retrier.show_forecast(instance.class, $!, message) if outlook&.varies && $! && !job.interrupted?
           end
         end
         job.acknowledge

@@ -63,8 +63,16 @@ module Drover
       # For a failure that did not pass through Sidekiq's dispatch.
       def run_hooks(error)
         message = visible(@job.payload)
-        settle(find_class(message["class"]), error, message)
+        job_class = find_class(message["class"])
+        tell_middleware(job_class, error, visible(@job.payload))
+        settle(job_class, error, message)
         tell_error_handlers(error, message) unless error.is_a?(Expired)
+      end
+
+      # Lets middleware tell whether this error ends the job's last attempt.
+      def show_forecast(job_class, error, message)
+        verdict = @job.forecast(error, class_wishes(job_class, Sidekiq.load_json(@job.payload)))
+        Payload.show_verdict(message, verdict.action != "Retry")
       end
 
       def tell_error_handlers(error, message)
@@ -78,6 +86,23 @@ module Drover
 
       def visible(json)
         Payload.show_limit(Payload.load(json), @job.outlook)
+      end
+
+      # Gems such as sidekiq-batch hear of a failure only in middleware, so the error takes the place of the job.
+      # A plain Error stands for one that middleware has seen already, and no gem knows of a bare job yet.
+      def tell_middleware(job_class, error, message)
+        return if error.instance_of?(Error) || message[Bare::MARK] || !job_class.respond_to?(:get_sidekiq_options)
+
+        guard("Error calling middleware", message) do
+          instance = job_class.new
+          instance.jid = message["jid"]
+          show_forecast(job_class, error, message)
+          Server.settings.server_middleware.invoke(instance, message, @job.queue_name) do
+            raise error.is_a?(Timeout) ? TimedOut.new(error.message) : error
+          end
+        rescue Error
+          nil
+        end
       end
 
       # Hooks see one class of error for a timeout, wherever it struck.
