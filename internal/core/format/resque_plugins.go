@@ -19,3 +19,26 @@ func (k *Keys) StockPause() string { return k.Prefix + "pause-all-workers" }
 
 // IsStockPause reports whether a value of that key pauses them.
 func IsStockPause(value string) bool { return strings.EqualFold(strings.TrimSpace(value), "true") }
+
+// failedSuffix ends the name of each list in which Resque's RedisMultiQueue backend keeps one list's failures.
+const failedSuffix = "_failed"
+
+// FailedLists is the set of those names. It is empty in a format that has none.
+func (k *Keys) FailedLists() string {
+	if k.Dead.Kind != List {
+		return ""
+	}
+	return k.Prefix + "failed_queues"
+}
+
+// FailedListOwner returns the list whose failures a member of FailedLists holds.
+func FailedListOwner(name string) (list string, found bool) {
+	return strings.CutSuffix(name, failedSuffix)
+}
+
+// DeadOf returns the failures that RedisMultiQueue keeps for one list.
+func (k *Keys) DeadOf(list string) Collection {
+	dead := k.Dead
+	dead.Key = k.Prefix + list + failedSuffix
+	return dead
+}

@@ -71,5 +71,20 @@ func (q *queue) checkServer(ctx context.Context, space *store.Keyspace) error {
 		q.report(Differs, fmt.Sprintf("This Redis has no sign of %s jobs: there is no key %q.", everyList.Format, space.Keys.Lists),
 			"If the app is in use, the Queue has the wrong Redis, database, redis.prefix or format.")
 	}
+	if err := q.checkSweep(ctx, space.Conn.Queue(q.worker.Queue)); err != nil {
+		return err
+	}
 	return q.checkWaitingJobs(ctx, space)
+}
+
+func (q *queue) checkSweep(ctx context.Context, stored *store.Queue) error {
+	if !q.policy.SweepFailed {
+		return nil
+	}
+	lists, err := stored.ListsWithOwnDead(ctx)
+	if len(lists) > 0 {
+		q.report(Breaks, fmt.Sprintf("Resque's RedisMultiQueue backend keeps the failures of %q apart, and sweepFailed retries only those in `failed`.", lists[0]),
+			"Use the ruby handler, which needs no sweep. Or change to Resque::Failure::Redis, and delete the key "+stored.Keys.FailedLists()+" once those failures are dealt with.")
+	}
+	return err
 }

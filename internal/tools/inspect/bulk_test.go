@@ -164,6 +164,32 @@ func TestRunningDelayedJobsLeavesNoIndexBehind(t *testing.T) {
 	assert.Equal(t, 250, r.applyAll(inspect.Retry, in(format.Scheduled)))
 	assert.ElementsMatch(t, []string{"resque:queues", "resque:queue:mail"}, r.redis.Keys(t.Context(), "*").Val())
 	assert.NotEmpty(t, r.list(in(format.Waiting))[0].ID, "php-resque's worker needs an id")
+	assert.Contains(t, r.list(in(format.Waiting))[0].Payload, `"was_delayed":true`, "the runners owe it the scheduler's hooks")
+}
+
+func TestFailuresThatResqueKeepsByListAreDeadJobs(t *testing.T) {
+	r := newRig(t, config.Resque)
+	for n, key := range []string{"failed", "mail_failed", "mail_failed", "other_failed"} {
+		list := map[bool]string{true: theirs, false: ours}[key == "other_failed"]
+		r.write(format.Write{"SADD", "resque:failed_queues", key},
+			format.Write{"RPUSH", "resque:" + key, fmt.Sprintf(`{"payload":{"class":"Job","args":[%d]},"queue":%q}`, n, list)})
+	}
+	counts, err := r.Counts(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, inspect.Count{Jobs: 3}, counts.Dead)
+	dead := r.list(in(format.Dead))
+	require.Equal(t, []string{"[0]", "[2]", "[1]"}, argsOf(dead))
+
+	for n, job := range dead {
+		for page, err := range r.Page(t.Context(), in(format.Dead), job.At, len(dead)) {
+			require.NoError(t, err)
+			assert.True(t, !page.Complete || len(page.Jobs) == len(dead)-n, "the page from job %d has %d", n, len(page.Jobs))
+		}
+	}
+	require.NoError(t, r.Apply(t.Context(), inspect.Delete, dead[1], noLog))
+	assert.Equal(t, 2, r.applyAll(inspect.Retry, in(format.Dead)))
+	assert.ElementsMatch(t, []string{"[0]", "[1]"}, argsOf(r.list(in(format.Waiting))))
+	assert.Equal(t, []string{"resque:other_failed"}, r.redis.Keys(t.Context(), "*failed").Val())
 }
 
 func TestABulkSparesWhatArrivesAfterTheCount(t *testing.T) {

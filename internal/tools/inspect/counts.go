@@ -49,7 +49,11 @@ func (i *Inspector) Counts(ctx context.Context) (Counts, error) {
 }
 
 func (i *Inspector) count(ctx context.Context, state *StateInfo) (Count, error) {
-	jobs, exact, err := i.share(ctx, state.set(i.keys))
+	sets, err := i.sets(ctx, state)
+	if err != nil {
+		return Count{}, err
+	}
+	jobs, exact, err := i.share(ctx, sets...)
 	if index, hasBuckets := i.bucketIndex(state.State); hasBuckets && err == nil {
 		var delayed float64
 		var delayedExact bool
@@ -66,6 +70,19 @@ func (i *Inspector) count(ctx context.Context, state *StateInfo) (Count, error) 
 func estimate(jobs float64) Count {
 	unit := math.Pow(10, max(0, math.Floor(math.Log10(jobs))-1))
 	return Count{Jobs: int(math.Round(jobs/unit) * unit), Estimated: true}
+}
+
+// sets returns the collections that hold the state's jobs, but for buckets.
+func (i *Inspector) sets(ctx context.Context, state *StateInfo) ([]format.Collection, error) {
+	sets := []format.Collection{state.set(i.keys)}
+	if state.State != format.Dead {
+		return sets, nil
+	}
+	lists, err := i.queue.ListsWithOwnDead(ctx)
+	for _, list := range lists {
+		sets = append(sets, i.keys.DeadOf(list))
+	}
+	return sets, err
 }
 
 // share returns how many of the collections' members are the Queue's.

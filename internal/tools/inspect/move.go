@@ -109,8 +109,9 @@ func (i *Inspector) plan(action Action, job *FoundJob, size int, now time.Time) 
 		move.Indexes = []int{scan.Index(i.queue.Keyspace, job.from, job.At.Offset, size)}
 	}
 	end := outcome.Outcome{Kind: outcome.Requeued, Job: &job.Job, At: now}
+	payload := job.Payload
 	if inBucket(job) {
-		end.Writes = i.keys.Unindex(job.At.part, job.Member)
+		end.Writes, payload = i.keys.Unindex(job.At.part, job.Member), format.MarkDelayed(payload)
 	}
 	if inLanes(job) {
 		move.Members, end.Place = []string{job.At.Score}, outcome.Place{Lanes: i.queue.Lanes().Key, ID: job.At.Score}
@@ -120,7 +121,7 @@ func (i *Inspector) plan(action Action, job *FoundJob, size int, now time.Time) 
 		end.Kind = outcome.Deleted
 	case job.State == format.Scheduled:
 		// It is promoted early, and has no attempt to be given back.
-		move.Store = append(i.keys.Push(job.List, i.queue.Format.Stamp(job.Payload, now)), end.Writes...)
+		move.Store = append(i.keys.Push(job.List, i.queue.Format.Stamp(payload, now)), end.Writes...)
 		return move
 	}
 	move.Change = end.Change(i.queue.Format)

@@ -97,7 +97,7 @@ var stateTable = []StateInfo{
 		State: format.Dead, Meaning: "have failed, and get no further attempt", Event: "died",
 		Actions: map[Action]Words{Retry: retrying, Delete: deleting},
 		time:    func(j *FoundJob) time.Time { return j.FailedAt },
-		walk:    (*walk).sharedSet, long: true,
+		walk:    (*walk).dead, long: true,
 		set:      func(k *format.Keys) format.Collection { return k.Dead },
 		inCounts: func(c *Counts) *Count { return &c.Dead },
 	},

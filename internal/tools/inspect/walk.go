@@ -40,6 +40,23 @@ func (w *walk) sharedSet(ctx context.Context, state *StateInfo) bool {
 	return (w.from.part != "" || w.collection(ctx, set, "")) && w.buckets(ctx, index)
 }
 
+func (w *walk) dead(ctx context.Context, state *StateInfo) bool {
+	lists, err := w.queue.ListsWithOwnDead(ctx)
+	if err != nil {
+		return w.fail(err)
+	}
+	first, _ := slices.BinarySearch(lists, w.from.part)
+	if w.from.part == "" && !w.sharedSet(ctx, state) {
+		return false
+	}
+	for _, list := range lists[first:] {
+		if !w.collection(ctx, w.keys.DeadOf(list), list) {
+			return false
+		}
+	}
+	return true
+}
+
 func (w *walk) lists(ctx context.Context) bool {
 	lists, err := w.queue.Lists(ctx)
 	if err != nil {
