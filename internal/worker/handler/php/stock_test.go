@@ -91,6 +91,21 @@ func TestADelayedJobMeetsTheSchedulersEvents(t *testing.T) {
 	assert.Equal(t, []string{"mail Steps", "mail Steps", "let"}, h.notes("delay "))
 }
 
+func TestABareJobIsAsTheAppsClientWouldHaveMadeIt(t *testing.T) {
+	t.Parallel()
+	h := start(t, setup{app: libraryAppWith(t, false, `
+		class_exists("Resque_Job_DontCreate") || class_alias("Resque\Exceptions\DoNotCreateException", "Resque_Job_DontCreate");
+		Resque_Event::listen("beforeEnqueue", function ($class, $args) { if (isset($args["veto"])) throw new Resque_Job_DontCreate(); });
+		Resque_Event::listen("afterEnqueue", fn ($class, $args) => note("enqueued " . json_encode($args)));
+		class Bare extends Job { function perform() { note("ran " . json_encode($this->job->payload["args"])); } }`)})
+	for _, args := range []string{`[]`, `[{"a":1}]`, `[1,2]`, `[{"veto":true}]`} {
+		h.succeed(`{"class":"Bare","args":` + args + `,"drover_bare":true}`)
+	}
+	h.succeed(`{"class":"Bare","args":["retried"],"drover_bare":true,"attempts":1}`)
+	assert.Equal(t, []string{`null`, `{"a":1}`, `[1,2]`}, h.notes("enqueued "))
+	assert.Equal(t, []string{`[null]`, `[{"a":1}]`, `[[1,2]]`, `["retried"]`}, h.notes("ran "))
+}
+
 func TestTheAppsLoggerAndRedisBackendHearOfAFailure(t *testing.T) {
 	t.Parallel()
 	h := start(t, setup{redis: testredis.Start(t), app: libraryAppWith(t, false, `

@@ -99,6 +99,33 @@ func TestABareResqueJobGetsWhatTheAppsClientWouldGiveIt(t *testing.T) {
 	assertActiveJobsRun(t, h)
 }
 
+func TestABareResqueJobPassesThroughTheAppsOwnWayToEnqueue(t *testing.T) {
+	h := startResqueWith(t, `
+		class Tracked
+			def self.scheduled(queue, _, options) = Resque.enqueue_to(queue, self, "uuid", options)
+			def self.before_enqueue(*) = Resque.enqueue_to("default", Archive, "audit")
+			def self.perform(uuid, options) = raise("#{uuid} #{options["n"]}")
+		end
+		Resque::Job.singleton_class.prepend(Module.new do
+			def create(queue, job_class, *args) = args == ["duplicate"] || super
+			def reserve(_) = super.tap { note "unlock" }
+		end)`)
+	tracked, _ := h.runBare(format.Spec{Class: "Tracked", Args: `[{"n":7}]`, MaxRetries: new(3)})
+	assert.Contains(t, h.failedPayload(tracked), `"args":["uuid",{"n":7}]`)
+	assert.Equal(t, "uuid 7", tracked.Report.Failure.Message)
+	assert.Equal(t, config.Retry, tracked.Report.Action, "the job keeps its own limit")
+
+	duplicate, notes := h.runBare(format.Spec{Class: "Archive", Args: `["duplicate"]`})
+	assert.Equal(t, outcome.Succeeded, duplicate.Outcome)
+	assert.Empty(t, notes)
+	assert.Equal(t, []string{`{"class":"Archive","args":["audit"]}`}, h.redis.Client.LRange(t.Context(), h.key("queue:default"), 0, -1).Val())
+
+	late := h.expired("Archive", `["late"]`)
+	late.Payload = `{"drover_bare":true,` + late.Payload[1:]
+	assert.Equal(t, outcome.Failed, h.finish(late))
+	assert.NotContains(t, h.notes(), "unlock", "a job that took no lock freed another's")
+}
+
 func assertActiveJobsRun(t *testing.T, h *harness) {
 	t.Helper()
 	for args, want := range map[string][]string{

@@ -151,18 +151,22 @@ final class Library
         }
     }
 
-    /** Fires the events with which the stock scheduler enqueues a delayed job, and reports whether they let it run. */
-    public function admitDelayed(object $job): bool
+    /** Fires the events that a job missed because Drover enqueued or promoted it, and reports whether they let it run. */
+    public function admit(object $job): bool
     {
         $payload = $job->payload;
-        if (empty($payload['was_delayed']) || isset($payload['attempts'])) {
+        $delayed = !empty($payload['was_delayed']);
+        if (isset($payload['attempts']) || (!$delayed && empty($payload['drover_bare']))) {
             return true;
         }
-        $this->trigger('beforeDelayedEnqueue', $job->queue, $payload['class'], $payload['args'] ?? []);
+        if ($delayed) {
+            $this->trigger('beforeDelayedEnqueue', $job->queue, $payload['class'], $payload['args'] ?? []);
+        }
         $facts = [$payload['class'], $payload['args'][0] ?? null, $job->queue, $payload['id'] ?? null];
         try {
             $this->trigger('beforeEnqueue', ...$facts);
         } catch (\Resque_Job_DontCreate | \Resque\Exceptions\DoNotCreateException $vetoed) {
+            fwrite(STDERR, "drover: the app refused to enqueue a {$payload['class']} job, so it does not run\n");
             return false;
         }
         $this->trigger('afterEnqueue', ...$facts);

@@ -180,7 +180,7 @@ final class Runner
                 throw $earlier;
             }
             $this->trigger('afterFork', $job);
-            $result = $this->library === null || $this->library->admitDelayed($job) ? $job->perform() : false;
+            $result = $this->library === null || $this->library->admit($job) ? $job->perform() : false;
         } catch (\Resque_Job_DontPerform | \Resque\Exceptions\DoNotPerformException $skipped) {
             $result = false;
         } catch (\Throwable $error) {
@@ -228,6 +228,10 @@ final class Runner
     {
         // The worker admits 512 levels, which PHP counts as 513.
         $payload = json_decode($json, true, 513, JSON_THROW_ON_ERROR);
+        // php-resque's client always writes one argument: null, or an array of the job's own.
+        if (!empty($payload['drover_bare']) && count($payload['args']) !== 1) {
+            $payload['args'] = [$payload['args'] ?: null];
+        }
         if ($this->library !== null) {
             return $this->library->newJob($queue, $payload);
         }

@@ -38,10 +38,10 @@ module Drover
           job_class = ::ActiveJob::QueueAdapters::ResqueAdapter::JobWrapper
           item.merge!("class" => job_class.name, "args" => [data])
         end
-        return dropped(message) if resque_hooks(job_class, "before_enqueue", item["args"]).include?(false)
+        kept, accepted = ResqueArrival.intercept(job.queue_name, job_class, item["args"])
+        return replace(job, JSON.generate(item.merge(kept))) if kept
 
-        resque_hooks(job_class, "after_enqueue", item["args"])
-        replace(job, JSON.generate(item))
+        dropped(message) unless accepted
       end
 
       private
@@ -60,10 +60,6 @@ module Drover
         end
         RUNNER.journal.write("completed #{job.id}\n", Float::INFINITY)
         job.payload = payload
-      end
-
-      def resque_hooks(job_class, prefix, args)
-        job_class.methods.select { |name| name.to_s.start_with?(prefix) }.sort.map { |name| job_class.send(name, *args) }
       end
 
       def active_job?(job_class)

@@ -25,9 +25,22 @@ module Drover
       end
     end
 
+    Interception = Struct.new(:queue, :class_name, :kept)
+
+    # While a thread awaits a job, the first of that class and list is kept and not pushed.
+    module Intercepting
+      def push_to_queue(queue, payload)
+        awaited = Thread.current[:drover_interception]
+        return super if awaited.nil? || awaited.kept || queue.to_s != awaited.queue
+
+        item = Resque.decode(payload)
+        (item["class"] == awaited.class_name) ? awaited.kept = item : super
+      end
+    end
+
     class << self
       def install
-        Resque::DataStore.prepend(Offering)
+        Resque::DataStore.prepend(Offering, Intercepting)
         @enqueue_patched = [Resque.method(:enqueue_to), Resque.method(:push), Resque::Job.method(:create)].any? { |step| ResqueApp.patch_of(step) }
       end
 
@@ -45,7 +58,16 @@ module Drover
 
       # Lets gems see that a job which will not run has left its list, so that they free its lock.
       def release(job)
-        offer(job) unless marked(job, DELAYED_MARK)
+        offer(job) unless marked(job, DELAYED_MARK) || marked(job, Bare::MARK)
+      end
+
+      # Enqueues a job as the app would, but for the push. Returns what would have been pushed, and what the app answered.
+      def intercept(queue, job_class, args)
+        awaited = Thread.current[:drover_interception] = Interception.new(queue, job_class.to_s)
+        answer = enqueue_to(queue, job_class, args)
+        [awaited.kept, answer]
+      ensure
+        Thread.current[:drover_interception] = nil
       end
 
       def plain(job)
@@ -68,9 +90,13 @@ module Drover
       # The hooks may drop the job, change it or lock it, so what they enqueue takes its place.
       def enqueue(stock)
         return Resque::Scheduler.enqueue_from_config(stock.payload.merge("queue" => stock.queue)) if defined?(Resque::Scheduler)
-        return stock.payload_class.scheduled(stock.queue, stock.payload["class"], *stock.args) if stock.payload_class.respond_to?(:scheduled)
 
-        Resque.enqueue_to(stock.queue, stock.payload_class, *stock.args)
+        enqueue_to(stock.queue, stock.payload_class, stock.args)
+      end
+
+      # A class with a way of its own to be enqueued, as resque-status has, offers it to others as `scheduled`.
+      def enqueue_to(queue, job_class, args)
+        job_class.respond_to?(:scheduled) ? job_class.scheduled(queue, job_class.to_s, *args) : Resque.enqueue_to(queue, job_class, *args)
       end
 
       def reserve(job)

@@ -10,6 +10,8 @@ module Resque
   QuietFormatter = Class.new
 
   class DataStore < SimpleDelegator
+    def push_to_queue(queue, payload) = rpush("queue:#{queue}", payload)
+
     def pop_from_queue(queue) = lpop("queue:#{queue}")
 
     def push_to_failed_queue(record, list = :failed) = rpush(list, record)
@@ -30,13 +32,16 @@ module Resque
 
     def decode(text) = text && JSON.parse(text)
 
-    def push(queue, item) = redis.rpush("queue:#{queue}", JSON.generate(item))
+    def push(queue, item) = redis.push_to_queue(queue, JSON.generate(item))
 
     def reserve(queue) = Job.reserve(queue)
 
     def enqueue_to(queue, job_class, *args)
-      vetoed = job_class.methods.grep(/^before_enqueue/).any? { |hook| job_class.send(hook, *args) == false }
-      Job.create(queue, job_class, *args) unless vetoed
+      return if job_class.methods.grep(/^before_enqueue/).any? { |hook| job_class.send(hook, *args) == false }
+
+      Job.create(queue, job_class, *args)
+      job_class.methods.grep(/^after_enqueue/).each { |hook| job_class.send(hook, *args) }
+      true
     end
   end
 
