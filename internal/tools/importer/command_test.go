@@ -54,7 +54,7 @@ func TestCommandsAsPeopleWriteThem(t *testing.T) {
 		"a supervisor": {`command: [bundle, exec, sidekiqswarm, -c, "3"]`, map[string]string{"worker.handler": "{native: {command: [bundle, exec, sidekiqswarm]}}"}, "native handler"},
 		"Rake": {
 			`command: [bundle, exec, rake, environment, "resque:work", "QUEUE=high,eu_*"], env: [{name: COUNT, value: "4"}]`,
-			map[string]string{"format": "Resque", "queues": "[{name: high}, {name: eu_*}]", "worker.handler": bundled, "worker.concurrency": "null"}, "resque:setup",
+			map[string]string{"format": "Resque", "queues": "[{name: high}, {name: eu_*}]", "worker.handler": bundled, "worker.concurrency": "null"}, "FORK_PER_JOB=true",
 		},
 		"Rake with COUNT": {
 			`command: [env, QUEUES=*, COUNT=3, rake, "resque:workers"]`,

@@ -47,7 +47,7 @@ func describeRake(w *worker, q *queue) error {
 		return nil
 	}
 	q.Spec.Worker.Handler.Ruby = w.rubyHandler()
-	w.note("The ruby handler loads the Rails app without Rake, and does not fork for each job. If resque:setup does more than load the app, or this is not Rails, name a file that does the same in handler.ruby.require.")
+	w.note("The ruby handler runs resque:setup, and then forks for each job only if the app has before_fork or after_fork hooks. If jobs leak memory or change global state, set FORK_PER_JOB=true in worker.env.")
 	if len(tasks) > 0 {
 		w.note("These arguments of Rake are left out: %s. Do their work in worker.entrypoint, or in the file that handler.ruby.require names.", strings.Join(tasks, " "))
 	}
