@@ -51,6 +51,10 @@ module Drover
           Findings.warn("the app has a schedule for resque-scheduler, which no worker fires",
             "Keep resque-scheduler running, or move the schedule to RecurringJobs with `drover import`, and not both")
         end
+        if defined?(::ResqueSolo)
+          Findings.warn("deleting a waiting job with Drover's CLI or dashboard leaves resque_solo's lock, so the app cannot enqueue that job again",
+            "Remove such jobs with Resque.dequeue, or give their classes a @ttl")
+        end
         loaded([])
       end
 
