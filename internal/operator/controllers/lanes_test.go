@@ -144,21 +144,21 @@ func TestFairnessAndRulesAreValidated(t *testing.T) {
 		return admin.Create(t.Context(), s.object("Queue", "a", plainQueue, spec), client.DryRunAll)
 	}
 	for spec, want := range map[string]string{
-		`fairness: {weights: {a: 1}}`:                               "spec.fairness.key: Required",
-		`fairness: {key: ""}`:                                       "spec.fairness.key",
-		`fairness: {key: "args[0]"}`:                                "a dot between them",
-		`fairness: {key: "$.args.0"}`:                               "a dot between them",
-		`fairness: {key: args.account_id}`:                          "an argument's number",
-		`fairness: {key: args.0, weights: {a: 0}}`:                  "spec.fairness.weights.a",
-		native + `fairness: {key: args.0}`:                          "spec.fairness: Forbidden",
-		native + oneAtATime:                                         "spec.limits: Forbidden",
-		`limits: {rules: []}`:                                       "spec.limits.rules",
-		`limits: {rules: [{key: args.0}]}`:                          "set concurrency, rate or both",
-		`limits: {rules: [{concurrency: 0}]}`:                       "spec.limits.rules[0].concurrency",
-		`limits: {rules: [{concurrency: 1, classes: []}]}`:          "spec.limits.rules[0].classes",
-		`limits: {rules: [{concurrency: 1, key: "args..0"}]}`:       "spec.limits.rules[0].key",
-		`limits: {rules: [{rate: {jobs: 1, per: 0s}}]}`:             "spec.limits.rules[0].rate.per",
-		`limits: {rules: [{concurrency: 1}, {rate: {per: 1s}}]}`:    "spec.limits.rules[1].rate.jobs",
+		`fairness: {weights: {a: 1}}`:                            "spec.fairness.key: Required",
+		`fairness: {key: ""}`:                                    "spec.fairness.key",
+		`fairness: {key: "args[0]"}`:                             "a dot between them",
+		`fairness: {key: "$.args.0"}`:                            "a dot between them",
+		`fairness: {key: args.account_id}`:                       "an argument's number",
+		`fairness: {key: args.0, weights: {a: 0}}`:               "spec.fairness.weights.a",
+		native + `fairness: {key: args.0}`:                       "spec.fairness: Forbidden",
+		native + oneAtATime:                                      "spec.limits: Forbidden",
+		`limits: {rules: []}`:                                    "spec.limits.rules",
+		`limits: {rules: [{key: args.0}]}`:                       "set concurrency, rate or both",
+		`limits: {rules: [{concurrency: 0}]}`:                    "spec.limits.rules[0].concurrency",
+		`limits: {rules: [{concurrency: 1, classes: []}]}`:       "spec.limits.rules[0].classes",
+		`limits: {rules: [{concurrency: 1, key: "args..0"}]}`:    "spec.limits.rules[0].key",
+		`limits: {rules: [{rate: {jobs: 1, per: 0s}}]}`:          "spec.limits.rules[0].rate.per",
+		`limits: {rules: [{concurrency: 1}, {rate: {per: 1s}}]}`: "spec.limits.rules[1].rate.jobs",
 	} {
 		assert.ErrorContains(t, create(spec), want, spec)
 	}
