@@ -16,6 +16,8 @@ type Claim struct {
 	Since map[string]int64 `json:"since,omitempty"`
 	// Shared names the entries that it is meant to serve beside other Queues.
 	Shared []string `json:"shared,omitempty"`
+	// InCluster means that the Queue is an object in a cluster, whose operator keeps its settings as the spec has them.
+	InCluster bool `json:"inCluster,omitempty"`
 }
 
 // Claims finds the Queues of one keyspace by the lists that they serve.
@@ -60,17 +62,21 @@ func (c Claims) ServersOf(list string) (servers []Server) {
 
 // Overlap is a list, or a pattern, that a second Queue serves without saying that this is meant.
 type Overlap struct {
+	// List may come from Redis.
 	List         string
 	First, Later Server
 }
 
-// Overlaps returns, by Queue, those in which it has a part. Two patterns overlap if one covers the other.
-func (c Claims) Overlaps() map[string][]Overlap {
-	found := map[string][]Overlap{}
-	for _, list := range slices.Sorted(maps.Keys(c.byList)) {
+// Overlaps returns, by Queue, those in which it has a part. Two patterns overlap if one covers the other,
+// or in each of the existing lists that fits both.
+func (c Claims) Overlaps(existing ...string) map[string][]Overlap {
+	found, covered := map[string][]Overlap{}, map[[2]Server]bool{}
+	undeclared := slices.DeleteFunc(slices.Clone(existing), func(list string) bool { return c.byList[list] != nil })
+	for _, list := range append(slices.Sorted(maps.Keys(c.byList)), undeclared...) {
 		servers := c.ServersOf(list)
 		for i, later := range servers {
-			if i > 0 && !later.shared {
+			if pair := [2]Server{servers[0], later}; i > 0 && !later.shared && !covered[pair] {
+				covered[pair] = list == servers[0].Entry || list == later.Entry
 				overlap := Overlap{List: list, First: servers[0], Later: later}
 				found[later.Queue], found[overlap.First.Queue] = append(found[later.Queue], overlap), append(found[overlap.First.Queue], overlap)
 			}

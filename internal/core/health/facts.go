@@ -53,10 +53,12 @@ type Work struct {
 	SplitEstimated bool
 	// OldestAge is zero when nothing waits, or payloads carry no enqueue time. See Wait.
 	OldestAge time.Duration
-	// Finished and Failed total the attempts that have ended.
-	Finished, Failed int64
-	BreakerOpen      bool
-	Workers          []Worker
+	// Overdue is how long ago a scheduled job or retry fell due that has yet to be moved to its list.
+	Overdue time.Duration
+	// Finished and Failed total the attempts that have ended. Repeated are the failures of jobs that had just failed before.
+	Finished, Failed, Repeated int64
+	BreakerOpen                bool
+	Workers                    []Worker
 	// JobTime and StartTime are what the autoscaler has learned of a job and of a pod. Zero means not yet.
 	JobTime, StartTime time.Duration
 	History            History

@@ -30,6 +30,9 @@ type Figures struct {
 	Running  int   `json:"running,omitempty"`
 	Finished int64 `json:"finished,omitempty"`
 	Failed   int64 `json:"failed,omitempty"`
+	Repeated int64 `json:"repeated,omitempty"`
+	// Overdue means that a job had fallen due, and had been left out of its list.
+	Overdue bool `json:"overdue,omitempty"`
 	// Free means that a worker had a slot in which a job was allowed to start.
 	Free bool `json:"free,omitempty"`
 	// Stopped means that a pause or the breaker held every job back.
@@ -61,8 +64,8 @@ func (w Work) Point(settings config.Settings, concurrency int) Point {
 	}
 	running := w.Running()
 	return Point{At: w.Now.UnixMilli(), Figures: Figures{
-		Backlog: w.Backlog, Running: running, Finished: w.Finished, Failed: w.Failed,
-		Free: running < slots, Stopped: settings.Paused || w.pausedByStock() || w.BreakerOpen,
+		Backlog: w.Backlog, Running: running, Finished: w.Finished, Failed: w.Failed, Repeated: w.Repeated,
+		Overdue: w.Overdue > upkeepTime, Free: running < slots, Stopped: settings.Paused || w.pausedByStock() || w.BreakerOpen,
 	}}
 }
 
@@ -93,17 +96,24 @@ func (w Work) attemptsSince(p Point) Attempts {
 	return Attempts{Finished: max(w.Finished-p.Finished, 0), Failed: max(w.Failed-p.Failed, 0)}
 }
 
-// Recent returns the attempts of the last minute.
-func (w Work) Recent() Attempts { return w.attemptsWithin(time.Minute) }
+// jobsFailedSince counts a job once, however often it has been retried.
+func (w Work) jobsFailedSince(p Point) int64 {
+	return w.attemptsSince(p).Failed - max(w.Repeated-p.Repeated, 0)
+}
 
-func (w Work) attemptsWithin(span time.Duration) (recent Attempts) {
+// Recent returns the attempts of the last minute.
+func (w Work) Recent() Attempts { return w.attemptsSince(w.pointBefore(time.Minute)) }
+
+// pointBefore returns how the totals stood a span ago, or as long ago as is known.
+func (w Work) pointBefore(span time.Duration) Point {
+	point := Point{Figures: Figures{Finished: w.Finished, Failed: w.Failed, Repeated: w.Repeated}}
 	for _, p := range w.History {
-		recent = w.attemptsSince(p)
+		point = p
 		if w.age(p) >= span {
 			break
 		}
 	}
-	return recent
+	return point
 }
 
 // lasted returns for how long every point has passed a test.

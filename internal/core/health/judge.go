@@ -38,7 +38,7 @@ func Judge(f Facts) Verdict {
 	}
 	alarm = cmp.Or(alarm, operatorDown)
 	if paused == nil {
-		alarm = cmp.Or(alarm, f.noWorkers(), f.stalled())
+		alarm = cmp.Or(alarm, f.noWorkers(), f.stalled(), f.overdue())
 	}
 
 	v := Verdict{Blocker: cmp.Or(halted, blocker, f.fleetProblem(Unknown), f.fleetProblem(Notice))}

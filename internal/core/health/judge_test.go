@@ -36,6 +36,11 @@ func (s *story) wait(jobs int) *story {
 	return s
 }
 
+func (s *story) late(by time.Duration) *story {
+	s.Overdue = by
+	return s
+}
+
 func (s *story) busy() *story {
 	s.Workers[0].Jobs, s.JobTime = 2, time.Second
 	return s
@@ -52,6 +57,8 @@ func TestStates(t *testing.T) {
 	}{
 		"idle":                             {Ready, func(*story) {}},
 		"a few failures":                   {Ready, func(s *story) { s.end(0, 4) }},
+		"one job fails again and again":    {Ready, func(s *story) { s.end(0, 9).Repeated = 8 }},
+		"five jobs fail again and again":   {Failing, func(s *story) { s.end(0, 45).Repeated = 40 }},
 		"a tenth fail":                     {Ready, func(s *story) { s.end(900, 100) }},
 		"a third fail":                     {Failing, func(s *story) { s.end(20, 10) }},
 		"all failed ten minutes ago":       {Failing, func(s *story) { s.end(0, 200).pass(10 * time.Minute) }},
@@ -84,6 +91,14 @@ func TestStates(t *testing.T) {
 			s.wait(3).pass(startPatience)
 		}},
 		"nothing scales it": {NoWorkers, func(s *story) { s.wait(1).Workers, s.Fleet = nil, nil }},
+
+		"a stock poller takes its time":      {Ready, func(s *story) { s.late(10 * time.Second).pass(30 * time.Second).late(40 * time.Second) }},
+		"nothing moves due jobs":             {Stalled, func(s *story) { s.late(10 * time.Second).pass(time.Minute).late(70 * time.Second) }},
+		"jobs fell due while Redis was away": {Ready, func(s *story) { s.pass(time.Hour).late(time.Hour).pass(time.Second) }},
+		"the pod with the poller boots": {WorkersStarting, func(s *story) {
+			s.Workers[0].Booting = true
+			s.late(10 * time.Second).pass(time.Minute).late(70 * time.Second)
+		}},
 
 		"the only worker is quiet": {NoUsableSlots, func(s *story) { s.unusable(capacity.Quiet) }},
 		"the last worker drains":   {Ready, func(s *story) { s.unusable(capacity.Quiet); s.Fleet.Replicas = 0 }},
@@ -131,5 +146,19 @@ func TestTheLaterClaimOfAnotherNamespaceIsWithheld(t *testing.T) {
 	for queue, withheld := range map[string]bool{"shop/z": false, "shop/a": false, "blog/all": true} {
 		assert.Equal(t, withheld, overlaps[queue][0].Withholds(queue), queue)
 		assert.Equal(t, "mail", overlaps[queue][0].List)
+	}
+}
+
+func TestAListThatFitsTwoPatternsIsAnOverlapUnlessOneCoversTheOther(t *testing.T) {
+	for pattern, want := range map[string][]string{"*_mail": {"eu_mail", "eu_old_mail"}, "*": {"eu_*"}, "us_*": nil} {
+		claims := NewClaims([]Claim{
+			{Queue: config.Queue{Name: "a/first", Lists: []config.List{{Name: "eu_*"}}}},
+			{Queue: config.Queue{Name: "b/later", Lists: []config.List{{Name: pattern}}}},
+		})
+		var lists []string
+		for _, overlap := range claims.Overlaps("eu_mail", "eu_old_mail", "eu_sms", "us_mail")["b/later"] {
+			lists = append(lists, overlap.List)
+		}
+		assert.Equal(t, want, lists, pattern)
 	}
 }

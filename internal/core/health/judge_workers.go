@@ -7,8 +7,8 @@ import (
 	"github.com/drover-queue/drover/internal/core/capacity"
 )
 
-// recoveryTime is ample for upkeep to return the jobs of a worker whose lease has lapsed.
-const recoveryTime = 5 * time.Second
+// upkeepTime is ample for upkeep to move a job that is due, or those of a worker whose lease has lapsed.
+const upkeepTime = 5 * time.Second
 
 // causes returns why each live worker that can run no job cannot.
 func (f Facts) causes() (causes []capacity.Cause) {
@@ -63,17 +63,17 @@ func (f Facts) noUsableSlots() *Finding {
 }
 
 func (f Facts) lostWorkers() *Finding {
-	if !slices.ContainsFunc(f.Workers, func(w Worker) bool { return w.Jobs > 0 && w.Lapsed > recoveryTime }) {
+	if !slices.ContainsFunc(f.Workers, func(w Worker) bool { return w.Jobs > 0 && w.Lapsed > upkeepTime }) {
 		return nil
 	}
 	return findingf(WorkersLost, "A worker has died or been cut off, and nothing has returned its jobs to their lists. Any running worker or operator would.")
 }
 
 func (f Facts) noWorkers() *Finding {
-	if f.Backlog == 0 || f.Fleet != nil || f.canRunJobs() || f.workerIsComing() {
+	if f.Backlog == 0 && f.Overdue <= upkeepTime || f.Fleet != nil || f.canRunJobs() || f.workerIsComing() {
 		return nil
 	}
-	return findingf(NoWorkers, "Jobs are waiting, and no worker is taking them.")
+	return findingf(NoWorkers, "Jobs are waiting or overdue, and no worker is taking them.")
 }
 
 func (f Facts) starting() *Finding {

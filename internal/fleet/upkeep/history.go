@@ -26,7 +26,7 @@ func KeepHistory(ctx context.Context, queue *store.Queue, worker config.Worker, 
 		if known := settings(); known != nil {
 			inForce = *known
 		}
-		probe := sampling.Probe{Queue: queue.Config}
+		probe := sampling.Probe{Queue: queue.Config, Horizon: sampling.OverdueOnly}
 		probe.Queue.Withheld = inForce.Withheld
 		reading := sampler.Read(ctx, []sampling.Probe{probe})[0]
 		if reading.Err != nil {

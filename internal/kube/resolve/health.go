@@ -16,7 +16,9 @@ import (
 // Claim returns q's claim on its lists, as of its creation.
 func Claim(q *v1alpha1.Queue) health.Claim {
 	queue := Queue(q)
-	claim := health.Claim{Queue: config.Queue{Keyspace: queue.Keyspace, Name: queue.Name, Lists: queue.Lists}, Since: map[string]int64{}}
+	claim := health.Claim{
+		Queue: config.Queue{Keyspace: queue.Keyspace, Name: queue.Name, Lists: queue.Lists}, Since: map[string]int64{}, InCluster: q.UID != "",
+	}
 	for _, list := range queue.Lists {
 		claim.Since[list.Name] = max(q.CreationTimestamp.Unix(), 0)
 	}

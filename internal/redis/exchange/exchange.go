@@ -95,8 +95,10 @@ const (
 // Totals describe the attempts that have ended since the last exchange.
 type Totals struct {
 	Finished, Failed int
-	Worked           time.Duration
-	Trial            TrialRuns
+	// Repeated is the part of Failed that came from jobs that had just failed before.
+	Repeated int
+	Worked   time.Duration
+	Trial    TrialRuns
 }
 
 // TrialRuns are those attempts by revision and class. There are none unless a new revision is on trial.

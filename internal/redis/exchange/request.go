@@ -71,6 +71,7 @@ func (s *Session) counterWrites(totals Totals) []format.Write {
 	}
 	add("finished", int64(totals.Finished))
 	add("failed", int64(totals.Failed))
+	add("repeated", int64(totals.Repeated))
 	add("worked_us", totals.Worked.Microseconds())
 	return append(writes, s.queue.CountRuns(totals.Trial.Trial, totals.Trial.Runs)...)
 }

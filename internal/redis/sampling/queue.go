@@ -96,7 +96,7 @@ func (q *sampledQueue) take(r queueReply, now time.Time) Reading {
 	sample := &Sample{
 		At: now, History: q.history, recorded: q.recorded,
 		Backlog: int(backlog), BreakerOpen: breaker == 1, Due: q.space.due(q.Config, now),
-		Finished: asCount(counters[0]), Failed: asCount(counters[1]), Worked: asMicroseconds(counters[2]),
+		Finished: asCount(counters[0]), Failed: asCount(counters[1]), Worked: asMicroseconds(counters[2]), Repeated: asCount(counters[4]),
 	}
 	if backlog > 0 && !q.oldest.IsZero() {
 		sample.OldestAge = max(now.Sub(q.oldest), 0)

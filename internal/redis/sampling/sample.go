@@ -32,6 +32,8 @@ type Sample struct {
 	// Finished, Failed and Worked total the attempts that have ended. They only grow, unless Redis loses them.
 	Finished, Failed int64
 	Worked           time.Duration
+	// Repeated is the part of Failed that came from jobs that had just failed before.
+	Repeated int64
 	// Due lists this Queue's scheduled jobs and retries that fall due soon, earliest first.
 	Due []Due
 	// BreakerOpen holds until a trial job succeeds.
@@ -64,9 +66,13 @@ func (s *Sample) addLanes(inLanes lanes.Sample) {
 
 // Work returns the Sample as the judgement of health takes it.
 func (s Sample) Work() health.Work {
+	var overdue time.Duration
+	if len(s.Due) > 0 {
+		overdue = max(-s.Due[0].In, 0)
+	}
 	return health.Work{
 		Now: s.At, Backlog: s.Backlog, Held: s.Held, SplitEstimated: s.SplitEstimated,
-		OldestAge: s.OldestAge, Finished: s.Finished, Failed: s.Failed, BreakerOpen: s.BreakerOpen,
+		OldestAge: s.OldestAge, Overdue: overdue, Finished: s.Finished, Failed: s.Failed, Repeated: s.Repeated, BreakerOpen: s.BreakerOpen,
 		Workers: s.Present, JobTime: s.Learned.JobTime, StartTime: s.Learned.StartTime, History: s.History,
 	}
 }

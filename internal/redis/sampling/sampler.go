@@ -16,6 +16,9 @@ import (
 // maxPasses leaves room for a job to be found, and then for a script to be sent again.
 const maxPasses = 3
 
+// OverdueOnly is the Horizon for those who need to know only which jobs are overdue.
+const OverdueOnly = time.Nanosecond
+
 // Probe asks for one Queue's Sample.
 type Probe struct {
 	Queue config.Queue
@@ -49,9 +52,9 @@ func NewSampler(c *store.Conn) *Sampler {
 	return &Sampler{conn: c, sent: sentScripts{}, queues: map[string]*sampledQueue{}, spaces: map[config.Keyspace]*sampledSpace{}}
 }
 
-// Once reads one Sample, without its Due.
+// Once reads one Sample, whose Due does not look ahead.
 func Once(ctx context.Context, q *store.Queue) (Sample, error) {
-	reading := NewSampler(q.Conn).Read(ctx, []Probe{{Queue: q.Config}})[0]
+	reading := NewSampler(q.Conn).Read(ctx, []Probe{{Queue: q.Config, Horizon: OverdueOnly}})[0]
 	if reading.Err != nil {
 		return Sample{}, reading.Err
 	}

@@ -49,8 +49,11 @@ func Survey(ctx context.Context, k *store.Keyspace, roster Roster) (health.Keysp
 	found.Memory = store.MemoryUse(k.Client.InfoMap(ctx, "memory"))
 
 	claims := health.NewClaims(slices.Collect(maps.Values(roster.Claims)))
-	found.Overlaps = claims.Overlaps()
-	var err error
+	names, err := someMembers(ctx, k, k.Keys.Lists)
+	if err != nil {
+		return health.Keyspace{}, err
+	}
+	found.Overlaps = claims.Overlaps(names...)
 	found.Unserved, err = Unserved(ctx, k, claims)
 	return found, err
 }

@@ -129,7 +129,7 @@ func (c *devCommand) planQueue(files *fileSource, q *v1alpha1.Queue) (dev.Queue,
 		return dev.Queue{}, err
 	}
 	queue := dev.Queue{
-		Worker: resolve.Worker(q), Env: c.workerEnv(q), Scaling: resolve.Scaling(q), Settings: settings,
+		Worker: resolve.Worker(q), Env: c.workerEnv(q), Scaling: resolve.Scaling(q), Settings: settings, Claim: resolve.Claim(q),
 		Report: func(report coordinator.Report) { c.fleets.Store(q, localFleet(report)) },
 	}
 	for _, job := range files.RecurringJobs {

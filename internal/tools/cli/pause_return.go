@@ -29,9 +29,12 @@ func returnJobsOf(ctx context.Context, conns *connections, q *v1alpha1.Queue) er
 	}
 	// An operator would otherwise sort the jobs again.
 	if inCluster(q) {
-		if err := conns.setPaused(ctx, q, true); err != nil {
-			return err
-		}
+		err = conns.setPaused(ctx, q, true)
+	} else {
+		err = checkNoOperator(ctx, queue)
+	}
+	if err != nil {
+		return err
 	}
 	hadLanes, err := queue.ReturnJobs(ctx)
 	if err == nil && !hadLanes && !inCluster(q) {

@@ -10,6 +10,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/kube/manifest"
 	"github.com/drover-queue/drover/internal/kube/resolve"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
@@ -86,6 +87,9 @@ func (s *fileSource) setPaused(ctx context.Context, q *v1alpha1.Queue, paused bo
 	if err != nil {
 		return err
 	}
+	if err := checkNoOperator(ctx, queue); err != nil {
+		return err
+	}
 	settings, err := inspect.New(queue).Settings(ctx)
 	if errors.Is(err, config.ErrNotUnderstood) {
 		// Publishing would drop whatever a later release has set.
@@ -99,4 +103,13 @@ func (s *fileSource) setPaused(ctx context.Context, q *v1alpha1.Queue, paused bo
 	}
 	settings.Paused = paused
 	return inPlainWords(queue.Publish(ctx, *settings))
+}
+
+// checkNoOperator refuses a change to the settings in Redis that an operator would undo.
+func checkNoOperator(ctx context.Context, queue *store.Queue) error {
+	roster, err := sampling.ReadRoster(ctx, queue.Keyspace, "")
+	if name := queue.Config.Name; roster.Attended[name] && roster.Claims[name].InCluster {
+		return errors.New("nothing was changed, since an operator manages this Queue and would undo it: leave out -f, or set spec.paused in the cluster")
+	}
+	return inPlainWords(err)
 }

@@ -7,11 +7,16 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/health"
+	"github.com/drover-queue/drover/internal/kube/resolve"
 	"github.com/drover-queue/drover/internal/redis/exchange"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 )
@@ -69,6 +74,62 @@ func TestTwoQueuesOnOneListAreWarnedOfUnlessItIsMeant(t *testing.T) {
 	}
 	meant := saved(t, queueWith("mail", "true")+queueWith("post", "true", "queues: [{name: mail, shared: true}]"))
 	assert.Empty(t, meant.typing("", "validate").err)
+}
+
+func TestDevKnowsThatSharingIsMeant(t *testing.T) {
+	t.Parallel()
+	u := saved(t, queueWith("mail", "true")+queueWith("post", "true", "queues: [{name: mail, shared: true}]"))
+	u = u.with("--redis", u.prints(u.start("dev", "--listen", anyPort, "--redis-listen", anyPort), "Redis: "))
+	u.await("a worker", func() bool { return u.status("post").Workers == 1 })
+	assert.Empty(t, u.typing("", "status").err)
+	assert.Equal(t, "post paused\n", u.ok("pause", "post"), "dev leaves a pause in force")
+}
+
+func TestTwoPatternsAreWarnedOfOnceAListFitsBoth(t *testing.T) {
+	t.Parallel()
+	u, _ := withFiles(t, queueWith("eu", "true", `queues: [{name: "eu_*"}]`)+queueWith("mail", "true", `queues: [{name: "*_mail"}]`))
+	u.ok("enqueue", "Send", "--queue", "eu", "--list", "eu_sms")
+	assert.Empty(t, u.typing("", "status").err)
+	u.ok("enqueue", "Send", "--queue", "eu", "--list", "eu_mail")
+	assert.Contains(t, u.typing("", "status").err, "SharedList")
+}
+
+func TestAPauseThatAnOperatorWouldUndoIsRefused(t *testing.T) {
+	t.Parallel()
+	u, server := withFiles(t, queueWith("mail", "true"))
+	queue := published(t, server)
+	claim := resolve.Claim(&v1alpha1.Queue{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "mail", UID: "1"}})
+	require.NoError(t, sampling.Sign(t.Context(), queue.Keyspace, "operator", []health.Claim{claim}, false))
+	for _, command := range [][]string{{"pause"}, {"resume"}, {"pause", "--return-jobs"}} {
+		assert.Contains(t, u.fails(command...), "an operator manages this Queue")
+	}
+	assert.Equal(t, "Ready", u.status().Status)
+
+	require.NoError(t, sampling.Sign(t.Context(), queue.Keyspace, "operator", nil, false))
+	assert.Equal(t, "mail paused\n", u.ok("pause"))
+}
+
+func TestAnOverdueJobThatNobodyWillMoveIsNotReady(t *testing.T) {
+	t.Parallel()
+	u, server := withFiles(t, queueWith("mail", "true")+queueWith("post", "true"))
+	overdue := redis.Z{Member: `{"class":"Send","args":[],"queue":"mail"}`, Score: float64(time.Now().Add(-time.Minute).Unix())}
+	require.NoError(t, server.Client.ZAdd(t.Context(), "retry", overdue).Err())
+	assert.Equal(t, "NoWorkers", u.status("mail").Status)
+	assert.Equal(t, "Ready", u.status("post").Status)
+}
+
+func TestOnlyTheRetriesOfManyJobsMakeAQueueFailing(t *testing.T) {
+	t.Parallel()
+	u, _ := withFiles(t, queueWith("mail", "false", "retryPolicyRef: {name: quick}")+
+		policyWith("quick", "{maxRetries: 5, backoff: {exponential: {initial: 10ms, factor: 1}}}"))
+	u.start("work")
+	u.await("the worker", func() bool { return u.status().Workers == 1 })
+	u.ok("enqueue", "Send", "--count", "2")
+	u.await("two jobs to die", func() bool { return u.status().Failed == 12 })
+	assert.Equal(t, "Ready", u.status().Status)
+	u.ok("enqueue", "Send", "--count", "3")
+	u.await("three more", func() bool { return u.status().Failed == 30 })
+	assert.Equal(t, "Failing", u.status().Status)
 }
 
 func TestAKilledWorkerIsNotShownRunning(t *testing.T) {

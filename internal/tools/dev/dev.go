@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
 	"github.com/drover-queue/drover/internal/fleet/coordinator"
 	"github.com/drover-queue/drover/internal/fleet/recurring"
@@ -26,6 +27,7 @@ type Queue struct {
 	Env       []string
 	Scaling   config.Scaling
 	Settings  config.Settings
+	Claim     health.Claim
 	Recurring []config.Recurring
 	// Report, if set, gets each of the autoscaler's decisions.
 	Report func(coordinator.Report)
@@ -53,7 +55,7 @@ func (o Operator) Run(ctx, kill context.Context) error {
 	for _, q := range o.Queues {
 		fleet := o.newFleet(kill, q)
 		fleets = append(fleets, fleet)
-		work.Set(coordinator.Queue{Conn: o.Conn, Worker: q.Worker, Scaling: q.Scaling, Settings: q.Settings, Fleet: fleet, Report: q.Report})
+		work.Set(coordinator.Queue{Conn: o.Conn, Worker: q.Worker, Scaling: q.Scaling, Settings: q.Settings, Claim: q.Claim, Fleet: fleet, Report: q.Report})
 		for _, job := range q.Recurring {
 			err = errors.Join(err, o.startRecurring(work, q.Worker.Queue.Name, job))
 		}

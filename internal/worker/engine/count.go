@@ -3,10 +3,12 @@ package engine
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/core/text"
@@ -50,6 +52,9 @@ func (l *loop) count(job *handler.Job) {
 	l.outbox.totals.Worked += job.Took
 	if isFailure {
 		l.outbox.totals.Failed++
+		if l.lastFailed.repeats(job) {
+			l.outbox.totals.Repeated++
+		}
 	}
 	l.lookAhead.observeJob(job.Took)
 	if job.Unrun != nil || job.Started.IsZero() {
@@ -59,6 +64,23 @@ func (l *loop) count(job *handler.Job) {
 	if !job.EnqueuedAt.IsZero() {
 		l.meters.Wait.Observe(max(0, job.Started.Sub(job.EnqueuedAt)+l.host.session.Skew()).Seconds())
 	}
+}
+
+// lastFailed has the ids of the latest jobs to fail. It is too short to hold enough jobs to make a Queue Failing,
+// so the retries of a few bad jobs count as repeats, and those of an outage do not.
+type lastFailed [health.FailingJobs - 1]string
+
+// repeats reports whether a job that has failed is a retry of one of those, and otherwise adds it.
+func (last *lastFailed) repeats(job *handler.Job) bool {
+	id := text.Cut(job.LastingID(), maxFailedID)
+	// ActiveJob's retry_on enqueues a job anew, so each of its attempts is a first.
+	mayBeRetry := job.Attempt() > 1 || job.Outcome == outcome.Rescued
+	if mayBeRetry && id != "" && slices.Contains(last[:], id) {
+		return true
+	}
+	copy(last[1:], last[:])
+	last[0] = strings.Clone(id)
+	return false
 }
 
 func (l *loop) logEnd(job *handler.Job) {

@@ -53,6 +53,7 @@ type loop struct {
 	lookAhead   lookAhead
 	ballast     ballast
 	heartbeat   heartbeat
+	lastFailed  lastFailed
 	drain       drain
 
 	// settingsErr is set while the Queue has settings that this worker does not understand.

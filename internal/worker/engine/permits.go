@@ -11,8 +11,8 @@ import (
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
-// maxBreakerID keeps the breaker's window small, whatever a payload calls its id.
-const maxBreakerID = 100
+// maxFailedID keeps the records of failed jobs small, whatever a payload calls its id.
+const maxFailedID = 100
 
 // use is what a job made of its permit.
 type use uint8
@@ -95,7 +95,7 @@ func (p *permits) release(job *handler.Job, made use, now time.Time) {
 		p.news.Succeeded++
 		trial = exchange.Passed
 	case failed:
-		p.news.Failed = append(p.news.Failed, text.Cut(job.LastingID(), maxBreakerID))
+		p.news.Failed = append(p.news.Failed, text.Cut(job.LastingID(), maxFailedID))
 		trial = exchange.Failed
 	case inconclusive:
 	}
