@@ -5,7 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 const (
 	// TrialLabel is on the one pod of a trial. Its value is the trial's id.
 	TrialLabel = "drover.dev/trial"
-	// PromoteAnnotation, on a Queue, names a trial whose revision is to replace the old one whatever its outcomes.
+	// PromoteAnnotation on a Queue names a trial whose revision is to replace the old one whatever its outcomes.
 	PromoteAnnotation = "drover.dev/promote"
 )
 
