@@ -59,6 +59,11 @@ var outages = map[string]outage{
 		},
 		mend: func(s *site) { s.do("ACL", "SETUSER", "pods", "+@all") },
 	},
+	"no-poller": {
+		state: health.Stalled, alert: "DroverQueueStalled", spec: `redis: {promotion: None}`,
+		cause: func(s *site) { s.do("ZADD", "schedule", 1, `{"class":"Job","args":[],"queue":"mail","jid":"late"}`) },
+		mend:  func(s *site) { s.edit("mail", `redis: {promotion: All}`) },
+	},
 	"untimed-backlog": {
 		state: health.Behind, alert: "DroverWaitOverTarget", spec: `format: Resque`,
 		cause: func(s *site) {
