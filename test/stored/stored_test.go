@@ -74,7 +74,7 @@ func only(t *testing.T, queue *store.Queue, state format.State) inspect.FoundJob
 func TestStoredJobsAndSettingsCanBeRead(t *testing.T) {
 	eachSample(t, func(t *testing.T, queue *store.Queue, _ config.Redis) {
 		for state, class := range map[format.State]string{
-			format.Waiting: "Waiting", format.Running: "InFlight", format.Scheduled: "Scheduled", format.Retrying: "Retrying", format.Dead: "Dead",
+			format.Waiting: "Waiting", inspect.Orphaned: "InFlight", format.Scheduled: "Scheduled", format.Retrying: "Retrying", format.Dead: "Dead",
 		} {
 			job := only(t, queue, state)
 			assert.Equal(t, []string{class, args, "mail"}, []string{job.Class, job.Args, job.List})
