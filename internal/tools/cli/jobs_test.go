@@ -90,7 +90,7 @@ func TestJobsFiltersAndLimits(t *testing.T) {
 	none := u.typing("", "jobs", "waiting")
 	assert.Equal(t, result{err: none.err}, none)
 	assert.Contains(t, none.err, "No jobs found")
-	assert.Contains(t, u.fails("jobs", "failed"), "waiting, running, orphaned, scheduled, retrying, dead")
+	assert.Contains(t, u.fails("jobs", "failed"), "waiting, held, running, orphaned, scheduled, retrying, dead")
 	assert.Contains(t, u.fails("jobs", "-o", "xml"), "json, yaml, wide, name")
 	assert.Contains(t, u.fails("explain", "a"), "several jobs match")
 	assert.Contains(t, u.ok("explain", "b1"), "attempt 25 failed, as a stock worker recorded")
