@@ -43,7 +43,7 @@ type Decision struct {
 	Cause Class
 }
 
-// Decide halts a revision that fails jobs which the old one does not, and promotes any other at the end of its trial.
+// Decide halts a revision that fails or hangs in jobs which the old one does not, and promotes any other at the end of its trial.
 func Decide(in Input) Decision {
 	last := in.Elapsed >= Longest(in.Trial)
 	weight, cause := weigh(in.Latest, last)
@@ -68,8 +68,35 @@ const (
 	worse
 )
 
-// weigh looks at each class, and at all together. With last set, no more outcomes will come.
+// weigh looks at failures, and at jobs that hang. With last set, no more outcomes will come.
 func weigh(outcomes Outcomes, last bool) (heaviest weight, cause Class) {
+	heaviest, cause = weighFailures(outcomes, last)
+	classes := outcomes.unfinished()
+	for _, class := range classes {
+		if found := class.hangWeight(haltAt*len(classes), last); found > heaviest {
+			heaviest, cause = found, Class{Name: class.Name, Pair: class.Pair, Hangs: true}
+		}
+	}
+	return heaviest, cause
+}
+
+// hangWeight gives the jobs all the time there is to finish. It asks for no least number, since the pod may have few slots.
+func (c Class) hangWeight(enough int, last bool) weight {
+	if c.New.share() < c.Old.share()+minExcess {
+		return fine
+	}
+	switch evidence := c.evidence(); {
+	case evidence >= float64(enough) && last:
+		return worse
+	case evidence >= doubtAt:
+		return doubtful
+	default:
+		return fine
+	}
+}
+
+// weighFailures looks at each class, and at all together.
+func weighFailures(outcomes Outcomes, last bool) (heaviest weight, cause Class) {
 	all, classes := outcomes.Summary()
 	// An old revision that counts nothing by class may fail the same one.
 	if !slices.ContainsFunc(classes, func(c Class) bool { return c.Old.Ran > 0 }) && all.Old.Failed > 0 {

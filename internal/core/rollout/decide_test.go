@@ -57,3 +57,28 @@ func TestABadPodFailsFewJobsInAnHourWithNoOperator(t *testing.T) {
 	}
 	assert.LessOrEqual(t, failed, 25)
 }
+
+func TestJobsThatHangOnlyInTheNewRevisionHaltIt(t *testing.T) {
+	// Failed stands for unfinished here.
+	for name, tc := range map[string]struct {
+		old, fresh Count
+		// want is the verdict at the trial's end, and at the longest.
+		want [2]Verdict
+	}{
+		"every one hangs":           {Count{100, 0}, Count{3, 3}, [2]Verdict{Continue, Halt}},
+		"some hang":                 {Count{300, 0}, Count{20, 5}, [2]Verdict{Continue, Halt}},
+		"they are long under both":  {Count{30, 20}, Count{6, 5}, [2]Verdict{Promote, Promote}},
+		"no old pod has had one":    {Count{}, Count{5, 5}, [2]Verdict{Promote, Promote}},
+		"one is long by chance":     {Count{100, 0}, Count{50, 1}, [2]Verdict{Promote, Promote}},
+		"they hang in the old only": {Count{5, 5}, Count{50, 0}, [2]Verdict{Promote, Promote}},
+	} {
+		outcomes := Outcomes{Runs: map[Run]int{
+			{Class: "Charge"}: tc.old.Ran - tc.old.Failed, {Class: "Charge", Unfinished: true}: tc.old.Failed,
+			{Class: "Charge", New: true}: tc.fresh.Ran - tc.fresh.Failed, {Class: "Charge", New: true, Unfinished: true}: tc.fresh.Failed,
+		}}
+		for i, elapsed := range []time.Duration{trial, Longest(trial)} {
+			decision := Decide(Input{Trial: trial, Elapsed: elapsed, Earlier: outcomes, Latest: outcomes})
+			assert.Equal(t, tc.want[i], decision.Verdict, "%s, after %s", name, elapsed)
+		}
+	}
+}

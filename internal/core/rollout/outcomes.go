@@ -17,6 +17,9 @@ func PeriodOf(at time.Time, trial time.Duration) int64 {
 	return at.UnixMilli() / max(trial/periodsPerTrial, time.Second).Milliseconds()
 }
 
+// LongRun is how long a job runs in a trial of that length before it counts as unfinished.
+func LongRun(trial time.Duration) time.Duration { return trial / 3 }
+
 // Run is all that is counted of one run of a job.
 type Run struct {
 	// New means that the revision on trial ran it.
@@ -26,6 +29,8 @@ type Run struct {
 	Class  string `json:"class"`
 	// Error is the class of its error, and empty if it succeeded.
 	Error string `json:"error,omitempty"`
+	// Unfinished means that it has gone on for LongRun, and still does. It has no Period, and is taken back when it ends.
+	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // Count is a number of runs, and how many of them failed.
@@ -60,6 +65,8 @@ type Class struct {
 	Pair
 	// Error is the class of the new revision's commonest error.
 	Error string
+	// Hangs means that the runs counted as failed are those that have not finished.
+	Hangs bool
 
 	periods map[int64]Pair
 	errors  map[string]int
@@ -90,6 +97,9 @@ func (c *Class) add(run Run, times int) {
 func (o Outcomes) Summary() (all Class, classes []Class) {
 	byName := map[string]Class{}
 	for run, times := range o.Runs {
+		if run.Unfinished {
+			continue
+		}
 		class := byName[run.Class]
 		class.Name = run.Class
 		class.add(run, times)
@@ -103,6 +113,20 @@ func (o Outcomes) Summary() (all Class, classes []Class) {
 		all.useTotals(o.Totals)
 	}
 	return all, classes
+}
+
+// unfinished returns each class as if its unfinished runs, and no others, had failed.
+func (o Outcomes) unfinished() []Class {
+	runs := map[Run]int{}
+	for run, times := range o.Runs {
+		counted := Run{New: run.New, Class: run.Class}
+		if run.Unfinished {
+			counted.Error = "unfinished"
+		}
+		runs[counted] += times
+	}
+	_, classes := Outcomes{Runs: runs}.Summary()
+	return classes
 }
 
 func (c *Class) useTotals(totals []Pair) {

@@ -40,6 +40,7 @@ func (l *loop) beat(now time.Time) *exchange.Beat {
 		beat.Replaced = h.listing
 	}
 	*h = heartbeat{last: now, busy: len(beat.Busy) > 0, listing: listing}
+	l.newRevision.countUnfinished(beat.Busy, now)
 	l.meters.Running.Set(float64(len(beat.Busy)))
 	return beat
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/core/rollout"
@@ -46,6 +47,8 @@ type newRevision struct {
 	runs      map[rollout.Run]int
 	names     map[string]string
 	lastCrash time.Time
+	// unfinished are the runs that have been counted as such, and not taken back.
+	unfinished []rollout.Run
 
 	// The rest is for the pod on trial.
 	throttle rollout.Throttle
@@ -61,7 +64,7 @@ func (n *newRevision) follow(settings config.Rollout, now time.Time) {
 		settings.Trial = ""
 	}
 	if settings.Trial != n.running.Trial {
-		n.since, n.runs, n.names = now, nil, map[string]string{}
+		n.since, n.runs, n.names, n.unfinished = now, nil, map[string]string{}, nil
 	}
 	n.running = settings
 }
@@ -135,10 +138,7 @@ func (n *newRevision) count(job *handler.Job, now time.Time, skew time.Duration)
 	default:
 		return
 	}
-	if n.runs == nil {
-		n.runs = map[rollout.Run]int{}
-	}
-	n.runs[run]++
+	n.add(run, 1)
 	if !n.onTrial() {
 		return
 	}
@@ -148,6 +148,31 @@ func (n *newRevision) count(job *handler.Job, now time.Time, skew time.Duration)
 	} else {
 		n.throttle.Failed(run.Class, now)
 	}
+}
+
+// countUnfinished replaces the last count of the trial's jobs that have run for long.
+func (n *newRevision) countUnfinished(running []format.Busy, now time.Time) {
+	if !n.inTrial(now) {
+		return
+	}
+	for _, run := range n.unfinished {
+		n.add(run, -1)
+	}
+	n.unfinished = nil
+	for _, busy := range running {
+		if busy.Started.After(n.since) && now.Sub(busy.Started) >= rollout.LongRun(n.running.Length) {
+			run := rollout.Run{New: n.onTrial(), Class: n.name(busy.Job.Class), Unfinished: true}
+			n.add(run, 1)
+			n.unfinished = append(n.unfinished, run)
+		}
+	}
+}
+
+func (n *newRevision) add(run rollout.Run, times int) {
+	if n.runs == nil {
+		n.runs = map[rollout.Run]int{}
+	}
+	n.runs[run] += times
 }
 
 // name returns a short copy of a job's text, which keeps no payload alive and is never empty.

@@ -170,3 +170,27 @@ func TestAnUnknownClassKeepsItsPlaceInAnOrderedKey(t *testing.T) {
 	})
 	assert.Equal(t, []string{"Fresh", "Known"}, []string{<-ran, <-ran})
 }
+
+func TestALongJobCountsAsUnfinishedUntilItEnds(t *testing.T) {
+	r := newSoleRig(t, config.Sidekiq)
+	short := trial
+	short.Length = time.Second
+	r.set(config.Settings{Rollout: short})
+	finish := make(chan struct{})
+	r.startRevision("new", trial.Trial, func(context.Context, *handler.Job) error {
+		<-finish
+		return nil
+	})
+	awaitUnfinished := func(want int) {
+		r.await(func() bool {
+			outcomes, err := r.queue.ReadTrial(r.ctx, short)
+			return err == nil && outcomes.Runs[rollout.Run{New: true, Class: "Send", Unfinished: true}] == want
+		})
+	}
+	r.push("Send", 2)
+	awaitUnfinished(2)
+	close(finish)
+	awaitUnfinished(0)
+	all, _ := r.trialOutcomes()
+	assert.Equal(t, rollout.Count{Ran: 2}, all.New)
+}
