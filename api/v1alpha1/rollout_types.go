@@ -28,7 +28,7 @@ const (
 	RolloutStarting RolloutPhase = "Starting"
 	// RolloutTrial has that pod work beside the old ones.
 	RolloutTrial RolloutPhase = "Trial"
-	// RolloutHalted leaves the old revision serving, until the Queue is changed or the new one is promoted.
+	// RolloutHalted leaves the old revision serving, until another is deployed or the new one is promoted.
 	RolloutHalted RolloutPhase = "Halted"
 	// RolloutReplacing still has pods of another revision.
 	RolloutReplacing RolloutPhase = "Replacing"

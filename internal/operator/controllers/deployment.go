@@ -68,6 +68,9 @@ func belongsTo(deployment *appsv1.Deployment, q *v1alpha1.Queue) bool {
 // applyDeployment brings the pods in line with the Queue, and leaves their number to the autoscaler.
 func (r *queueReconciler) applyDeployment(ctx context.Context, s *queueState) error {
 	q := s.queue
+	if err := r.restoreServing(ctx, s); err != nil {
+		return err
+	}
 	if err := resolve.Check(q); err != nil {
 		return cmp.Or(r.endTrial(ctx, s), error(problemf(reasonInvalidSpec, "%v", err)))
 	}

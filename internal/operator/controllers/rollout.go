@@ -84,8 +84,8 @@ func (r *queueReconciler) judgeTrial(ctx context.Context, s *queueState, in pods
 
 func (r *queueReconciler) halt(ctx context.Context, s *queueState, cause string) error {
 	record := s.trial.trialRecord
-	record.Phase, record.HaltedAt = v1alpha1.RolloutHalted, s.queue.Generation
-	record.Message = fmt.Sprintf("Revision %s is halted, and the old one serves. %s Change the Queue, or override with: drover rollout promote -n %s %s",
+	record.Phase, record.HaltedRelease = v1alpha1.RolloutHalted, releaseDigest(s.queue)
+	record.Message = fmt.Sprintf("Revision %s is halted, and the old one serves. %s Deploy another, or override with: drover rollout promote -n %s %s",
 		podspec.ShortRevision(s.revision), cause, s.queue.Namespace, s.queue.Name)
 	return r.saveTrial(ctx, s, s.trial.deployment.DeepCopy(), record)
 }

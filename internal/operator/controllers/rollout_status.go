@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/health"
+	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/core/rollout"
 	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/operator/podhealth"
@@ -112,9 +113,17 @@ func checkedName(name string) string {
 // describeFailures names a class and its error. rows are the trial's, in case no one class is the cause.
 func describeFailures(cause rollout.Class, rows []v1alpha1.ClassOutcomes) string {
 	row := classForStatus(cause)
+	if cause.Hangs {
+		return fmt.Sprintf("It hangs in %d of %s of %s, where the old one has finished %d of %d.",
+			row.New.Failed, text.Count(int(row.New.Ran), "run"), row.Class, row.Old.Ran-row.Old.Failed, row.Old.Ran)
+	}
 	runs := fmt.Sprintf("of %s, with %s", row.Class, row.Error)
 	if row.Class == "" {
 		runs = fmt.Sprintf("in all, most often of %s with %s", rows[1].Class, rows[1].Error)
 	}
-	return fmt.Sprintf("It failed %d of %s %s, where the old one failed %d of %d.", row.New.Failed, text.Count(int(row.New.Ran), "run"), runs, row.Old.Failed, row.Old.Ran)
+	message := fmt.Sprintf("It failed %d of %s %s, where the old one failed %d of %d.", row.New.Failed, text.Count(int(row.New.Ran), "run"), runs, row.Old.Failed, row.Old.Ran)
+	if cause.Error == retry.ClassCrashed {
+		message += " A crash counts against one of the jobs that were running, so another class may be its cause."
+	}
+	return message
 }

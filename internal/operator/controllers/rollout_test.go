@@ -14,6 +14,7 @@ import (
 
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/core/rollout"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
@@ -129,7 +130,7 @@ func TestABadRevisionIsHaltedWhileTheOldOneScales(t *testing.T) {
 	assert.Equal(t, "app:1", s.image())
 	assert.Equal(t, q.Status.Rollout, s.awaitPhase(v1alpha1.RolloutHalted).Status.Rollout)
 
-	s.edit("Queue", "mail", `{scaling: {maxReplicas: 3}}`)
+	s.edit("Queue", "mail", `{rollout: {trial: 2h}}`)
 	afresh := s.awaitPhase(v1alpha1.RolloutStarting).Status.Rollout
 	assert.NotEqual(t, id, afresh.Trial)
 	assert.Empty(t, afresh.Outcomes)
@@ -165,4 +166,64 @@ func TestAPodThatKeepsStoppingInItsTrialIsHalted(t *testing.T) {
 	}}}
 	require.NoError(t, admin.Status().Update(t.Context(), pod))
 	assert.Contains(t, s.awaitCondition("mail", "Ready=False/RolloutHalted").Message, "kept stopping")
+}
+
+// haltWith has a trial count runs, and returns the message of its halt.
+func (s *site) haltWith(id string, runs map[rollout.Run]int) string {
+	queue := s.mailInRedis()
+	require.NoError(s.t, queue.Apply(s.t.Context(), queue.CountRuns(id, runs)))
+	return s.awaitCondition("mail", "Ready=False/RolloutHalted").Message
+}
+
+var crashes = map[rollout.Run]int{{Class: "Charge"}: 100, {Class: "Charge", New: true, Error: retry.ClassCrashed}: 5}
+
+func TestAHaltOutlastsAPauseAScalingChangeAndARotatedSecret(t *testing.T) {
+	s := newSite(t)
+	s.startOperator()
+	id := s.beginTrial("1h")
+	assert.Contains(t, s.haltWith(id, crashes), "another class may be its cause")
+	before := s.deployment("mail").Spec.Template
+	s.edit("Queue", "mail", `{paused: true, scaling: {maxReplicas: 3}}`)
+	assert.Equal(t, id, s.awaitPhase(v1alpha1.RolloutHalted).Status.Rollout.Trial)
+	assert.Equal(t, before, s.deployment("mail").Spec.Template)
+
+	secret := await(s, "drover-redis", func(*assert.CollectT, *corev1.Secret) {})
+	s.secret(secret.Name, "url", string(secret.Data["url"])+"?dial_timeout=4s")
+	await(s, "mail-worker", func(c *assert.CollectT, d *appsv1.Deployment) {
+		assert.Contains(c, d.Spec.Template.Annotations, "kubectl.kubernetes.io/restartedAt")
+	})
+	assert.Equal(t, id, s.awaitPhase(v1alpha1.RolloutHalted).Status.Rollout.Trial)
+	assert.Equal(t, "app:1", s.image())
+
+	s.edit("Queue", "mail", `{worker: {image: "app:3"}}`)
+	s.awaitTrial("app:3")
+}
+
+func TestTheOldDeploymentIsKeptAsItWasDuringAHalt(t *testing.T) {
+	s := newSite(t)
+	s.startOperator()
+	s.haltWith(s.beginTrial("1h"), crashes)
+	s.patch(s.deployment("mail"), `spec: {template: {metadata: {annotations: {kubectl.kubernetes.io/restartedAt: now}}}}`)
+	restarted := await(s, "mail-worker", func(c *assert.CollectT, d *appsv1.Deployment) {
+		assert.Equal(c, "now", d.Annotations["drover.dev/restart-seen"])
+	})
+	assert.NotContains(t, s.events(), "ChangeReverted")
+
+	// `kubectl rollout undo` also brings back the annotations that a ReplicaSet was made with.
+	s.patch(restarted.DeepCopy(), `{metadata: {annotations: {drover.dev/unbooted: "true"}},
+		spec: {template: {metadata: {annotations: {drover.dev/revision: earlier}}, spec: {containers: [{name: worker, image: "app:0"}]}}}}`)
+	s.awaitEvent("Warning ChangeReverted: A change to Deployment mail-worker")
+	assert.Equal(t, restarted.Spec.Template, s.deployment("mail").Spec.Template)
+	s.edit("Queue", "mail", `{paused: true}`)
+	s.awaitPhase(v1alpha1.RolloutHalted)
+}
+
+func TestARevisionThatHangsIsHalted(t *testing.T) {
+	s := newSite(t)
+	s.startOperator()
+	id, queue := s.beginTrial("1h"), s.mailInRedis()
+	require.NoError(t, queue.Apply(t.Context(), queue.CountRuns(id, map[rollout.Run]int{{Class: "Charge"}: 100, {Class: "Charge", New: true, Unfinished: true}: 5})))
+	await(s, "mail", func(c *assert.CollectT, q *v1alpha1.Queue) { assert.Len(c, q.Status.Rollout.Outcomes, 2) })
+	s.edit("Queue", "mail", `{rollout: {trial: 1s}}`)
+	assert.Contains(t, s.awaitCondition("mail", "Ready=False/RolloutHalted").Message, "It hangs in 5 of 5 runs of Charge, where the old one has finished 100 of 100.")
 }

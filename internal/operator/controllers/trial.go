@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -30,8 +31,14 @@ type trial struct {
 
 type trialRecord struct {
 	v1alpha1.RolloutStatus
-	// HaltedAt is the Queue's generation at the halt. Any later one starts afresh.
-	HaltedAt int64 `json:"haltedAt,omitempty"`
+	// HaltedRelease is the Queue's releaseDigest at the halt, which lasts until that changes.
+	HaltedRelease string `json:"haltedRelease,omitempty"`
+}
+
+// releaseDigest changes with what a deploy changes. A pause, a scaling change or a rotated Secret is no reason
+// to try a halted release again, and a trial that ran no job would then pass it.
+func releaseDigest(q *v1alpha1.Queue) string {
+	return podspec.Digest(podspec.Inputs{Queue: q}.Revision(), q.Spec.Rollout)
 }
 
 func trialKey(q client.Object) types.NamespacedName {
@@ -73,6 +80,9 @@ func (r *queueReconciler) ensureTrial(ctx context.Context, s *queueState, in pod
 		}
 	}
 	t := s.trial
+	if t.Phase == v1alpha1.RolloutHalted && t.HaltedRelease == releaseDigest(q) {
+		return r.stayHalted(ctx, s)
+	}
 	if t.Revision != s.revision {
 		t.Phase = v1alpha1.RolloutStarting // Its pod takes no more jobs, even if the next one is refused.
 	}
@@ -81,10 +91,24 @@ func (r *queueReconciler) ensureTrial(ctx context.Context, s *queueState, in pod
 	if err != nil {
 		return err
 	}
-	if misfit || t.Revision != s.revision || t.Phase == v1alpha1.RolloutHalted && t.HaltedAt != q.Generation {
+	if misfit || t.Revision != s.revision || t.Phase == v1alpha1.RolloutHalted {
 		return r.startTrial(ctx, s, in, t.deployment.DeepCopy())
 	}
 	return r.saveTrial(ctx, s, t.deployment.DeepCopy(), t.trialRecord)
+}
+
+// stayHalted restarts the old pods if a Secret has changed, since they read it only as they start.
+func (r *queueReconciler) stayHalted(ctx context.Context, s *queueState) error {
+	record := s.trial.trialRecord
+	if record.Revision != s.revision {
+		restarted := s.deployment.DeepCopy()
+		metav1.SetMetaDataAnnotation(&restarted.Spec.Template.ObjectMeta, restartAnnotation, time.Now().Format(time.RFC3339))
+		if err := r.updateDeployment(ctx, s, restarted); err != nil {
+			return err
+		}
+		record.Revision = s.revision
+	}
+	return r.saveTrial(ctx, s, s.trial.deployment.DeepCopy(), record)
 }
 
 func (r *queueReconciler) startTrial(ctx context.Context, s *queueState, in podspec.Inputs, deployment *appsv1.Deployment) (err error) {
@@ -94,6 +118,9 @@ func (r *queueReconciler) startTrial(ctx context.Context, s *queueState, in pods
 	}
 	template, err := buildTemplate(in)
 	if err != nil {
+		return err
+	}
+	if err := rememberServing(deployment, s.deployment); err != nil {
 		return err
 	}
 	id := fmt.Sprintf("%s-%d", podspec.ShortRevision(s.revision), s.queue.Generation)
