@@ -10,4 +10,6 @@ type Rollout struct {
 	// Trial is the id of its trial, and Length how long that is to be, for as long as it runs.
 	Trial  string        `json:"trial,omitempty"`
 	Length time.Duration `json:"length,omitempty"`
+	// Began is the Unix time from which Length counts. It moves on after an outage.
+	Began int64 `json:"began,omitempty"`
 }

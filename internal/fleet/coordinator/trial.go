@@ -16,10 +16,14 @@ const trialReadGap = 900 * time.Millisecond
 type TrialReading struct {
 	At              time.Time
 	Earlier, Latest rollout.Outcomes
+	// Resumed is when Redis last answered after it had failed to, if it has.
+	Resumed time.Time
 
 	// trial is empty once Redis has been rid of the outcomes.
 	trial string
 	twice bool
+	// failed means that a later reading has.
+	failed bool
 }
 
 // Trial returns the latest reading of a Queue's trial, once there have been two.
@@ -51,12 +55,15 @@ func (s *server) readTrials(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	for q, t := range trials {
-		// A failure shows in the Queue's reports, and its trial waits.
-		if reading, err := readTrial(ctx, t.store, t.rollout, t.last); err == nil {
-			s.owner.mu.Lock()
-			q.reading = reading
-			s.owner.mu.Unlock()
+		reading, err := readTrial(ctx, t.store, t.rollout, t.last)
+		if err != nil {
+			// It shows in the Queue's reports, and its trial waits.
+			reading = t.last
+			reading.failed = true
 		}
+		s.owner.mu.Lock()
+		q.reading = reading
+		s.owner.mu.Unlock()
 	}
 }
 
@@ -64,7 +71,10 @@ func readTrial(ctx context.Context, q *store.Queue, now config.Rollout, last Tri
 	if now.Trial == "" {
 		return TrialReading{}, q.ForgetTrial(ctx)
 	}
-	reading := TrialReading{At: time.Now(), Earlier: last.Latest, trial: now.Trial, twice: last.trial == now.Trial}
+	reading := TrialReading{At: time.Now(), Earlier: last.Latest, Resumed: last.Resumed, trial: now.Trial, twice: last.trial == now.Trial}
+	if last.failed {
+		reading.Resumed = reading.At
+	}
 	var err error
 	reading.Latest, err = q.ReadTrial(ctx, now)
 	return reading, err

@@ -59,15 +59,15 @@ func (r *queueReconciler) restoreServing(ctx context.Context, s *queueState) err
 	desired.Spec.Template = record.Template
 	dropRestarts(&desired.Spec.Template, &s.deployment.Spec.Template)
 	keepRestarts(&desired.Spec.Template, &s.deployment.Spec.Template)
-	if equality.Semantic.DeepEqual(desired.Spec, s.deployment.Spec) {
-		return nil
-	}
 	desired.Annotations = labels.Merge(nil, desired.Annotations)
 	copyTemplateAnnotations(desired.Annotations, record.Annotations)
+	edited := !equality.Semantic.DeepEqual(desired.Spec, s.deployment.Spec)
 	if err := r.updateDeployment(ctx, s, desired); err != nil {
 		return err
 	}
-	r.announceRevert(s)
+	if edited {
+		r.announceRevert(s)
+	}
 	return nil
 }
 

@@ -68,6 +68,12 @@ func (r *queueReconciler) judgeTrial(ctx context.Context, s *queueState, in pods
 	if !found {
 		return nil
 	}
+	// No job ran while Redis was away, so that must not use up the trial. A record keeps whole seconds.
+	if resumed := reading.Resumed.Truncate(time.Second); resumed.After(t.TrialStarted.Time) {
+		record := t.trialRecord
+		record.TrialStarted = &metav1.Time{Time: resumed}
+		return r.saveTrial(ctx, s, t.deployment.DeepCopy(), record)
+	}
 	decision := rollout.Decide(rollout.Input{
 		Trial: s.queue.Spec.Rollout.Trial.Value(), Elapsed: reading.At.Sub(since), Earlier: reading.Earlier, Latest: reading.Latest,
 	})
@@ -126,7 +132,7 @@ func (r *queueReconciler) proveBoot(ctx context.Context, s *queueState, in podsp
 func (s *queueState) rolloutSettings() config.Rollout {
 	switch t := s.trial; {
 	case t != nil && t.Phase == v1alpha1.RolloutTrial:
-		return config.Rollout{Revision: t.Revision, Trial: t.Trial, Length: s.queue.Spec.Rollout.Trial.Value()}
+		return config.Rollout{Revision: t.Revision, Trial: t.Trial, Length: s.queue.Spec.Rollout.Trial.Value(), Began: t.TrialStarted.Unix()}
 	case t != nil && t.Revision != s.servingRevision():
 		return config.Rollout{Revision: t.Revision}
 	case s.hasOldPods():

@@ -214,7 +214,13 @@ func TestTheOldDeploymentIsKeptAsItWasDuringAHalt(t *testing.T) {
 		spec: {template: {metadata: {annotations: {drover.dev/revision: earlier}}, spec: {containers: [{name: worker, image: "app:0"}]}}}}`)
 	s.awaitEvent("Warning ChangeReverted: A change to Deployment mail-worker")
 	assert.Equal(t, restarted.Spec.Template, s.deployment("mail").Spec.Template)
-	s.edit("Queue", "mail", `{paused: true}`)
+
+	// Undoing a restart changes nothing else.
+	s.patch(restarted, `metadata: {annotations: {drover.dev/unbooted: "true"}}`)
+	await(s, "mail-worker", func(c *assert.CollectT, d *appsv1.Deployment) {
+		assert.NotContains(c, d.Annotations, "drover.dev/unbooted")
+	})
+	assert.Equal(t, "app:1", s.image())
 	s.awaitPhase(v1alpha1.RolloutHalted)
 }
 
@@ -226,4 +232,25 @@ func TestARevisionThatHangsIsHalted(t *testing.T) {
 	await(s, "mail", func(c *assert.CollectT, q *v1alpha1.Queue) { assert.Len(c, q.Status.Rollout.Outcomes, 2) })
 	s.edit("Queue", "mail", `{rollout: {trial: 1s}}`)
 	assert.Contains(t, s.awaitCondition("mail", "Ready=False/RolloutHalted").Message, "It hangs in 5 of 5 runs of Charge, where the old one has finished 100 of 100.")
+}
+
+func TestATrialBeginsAgainAfterARedisOutage(t *testing.T) {
+	s := newSite(t)
+	s.startOperator()
+	s.beginTrial("1h")
+	before := await(s, "mail", func(c *assert.CollectT, q *v1alpha1.Queue) { assert.NotEmpty(c, q.Status.Rollout.Outcomes) }).Status.Rollout
+	s.redis.Kill()
+	s.awaitCondition("mail", "Ready=False/RedisUnreachable")
+	// The outage lasts for several readings of the trial.
+	s.eventually(func(c *assert.CollectT) { assert.Greater(c, time.Since(before.TrialStarted.Time), 6*time.Second) })
+	require.NoError(t, s.redis.Restart())
+	queue := s.mailInRedis()
+	await(s, "mail", func(c *assert.CollectT, q *v1alpha1.Queue) {
+		assert.Equal(c, before.Trial, q.Status.Rollout.Trial)
+		assert.True(c, before.TrialStarted.Before(q.Status.Rollout.TrialStarted))
+		settings, err := queue.Settings(t.Context())
+		require.NoError(c, err)
+		require.NotNil(c, settings)
+		assert.Equal(c, q.Status.Rollout.TrialStarted.Unix(), settings.Rollout.Began)
+	})
 }

@@ -40,9 +40,9 @@ func identityFromEnv() identity {
 type newRevision struct {
 	identity
 	slots int
-	// running is zero unless a trial runs, which this worker has known of since a time.
-	running config.Rollout
-	since   time.Time
+	// running is zero unless a trial runs, which this worker has known of since a time, and as it now is since renewed.
+	running        config.Rollout
+	since, renewed time.Time
 
 	runs      map[rollout.Run]int
 	names     map[string]string
@@ -66,12 +66,14 @@ func (n *newRevision) follow(settings config.Rollout, now time.Time) {
 	if settings.Trial != n.running.Trial {
 		n.since, n.runs, n.names, n.unfinished = now, nil, map[string]string{}, nil
 	}
-	n.running = settings
+	if settings != n.running {
+		n.running, n.renewed = settings, now
+	}
 }
 
 // inTrial is false once a trial is long overdue, as with no operator to end it.
 func (n *newRevision) inTrial(now time.Time) bool {
-	return n.running.Trial != "" && now.Sub(n.since) < rollout.Longest(n.running.Length)+time.Minute
+	return n.running.Trial != "" && now.Sub(n.renewed) < rollout.Longest(n.running.Length)+time.Minute
 }
 
 // most is how many jobs the worker may hold. The pod on trial takes none before its trial, or after.
