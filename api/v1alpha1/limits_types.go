@@ -18,7 +18,7 @@ type Limits struct {
 	Rules []LimitRule `json:"rules,omitempty"`
 }
 
-// LimitRule limits the jobs that it matches. A job that it holds back delays no job of another key.
+// LimitRule limits the jobs that it matches. A job that it holds back delays only those that must keep order with it.
 // +kubebuilder:validation:XValidation:rule="has(self.concurrency) || has(self.rate)",message="set concurrency, rate or both"
 type LimitRule struct {
 	// Classes are the job classes to match. `*` matches any text. The default is every class.
@@ -26,6 +26,7 @@ type LimitRule struct {
 	// +kubebuilder:validation:MaxItems=100
 	// +kubebuilder:validation:items:MinLength=1
 	// +kubebuilder:validation:items:MaxLength=255
+	// +kubebuilder:validation:items:Pattern=`^[^,]*$`
 	// +listType=atomic
 	// +optional
 	Classes []string `json:"classes,omitempty"`
@@ -61,7 +62,7 @@ type Weight int32
 // job's own arguments, behind ActiveJob's wrapper too. Jobs without the key share one.
 // +kubebuilder:validation:MaxLength=255
 // +kubebuilder:validation:XValidation:rule=`self.matches('^[^][.$ ]+([.][^][. ]+)*$')`,message="must be names and numbers with a dot between them, such as args.0.account_id"
-// +kubebuilder:validation:XValidation:rule=`!self.startsWith('args.') || self.matches('^args[.][0-9]+([.]|$)')`,message="must have an argument's number after args, counted from 0, as in args.0.account_id"
+// +kubebuilder:validation:XValidation:rule=`!self.matches('^(args?|arguments)[.]') || self.matches('^args[.][0-9]+([.]|$)')`,message="must have an argument's number after args, counted from 0, as in args.0.account_id"
 type KeyPath string
 
 // Rate allows a number of job starts in each period, evenly spaced.

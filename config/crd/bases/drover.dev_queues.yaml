@@ -112,7 +112,7 @@ spec:
                       rule: self.matches('^[^][.$ ]+([.][^][. ]+)*$')
                     - message: must have an argument's number after args, counted
                         from 0, as in args.0.account_id
-                      rule: '!self.startsWith(''args.'') || self.matches(''^args[.][0-9]+([.]|$)'')'
+                      rule: '!self.matches(''^(args?|arguments)[.]'') || self.matches(''^args[.][0-9]+([.]|$)'')'
                   weights:
                     additionalProperties:
                       description: Weight is a key's share of slot time, relative
@@ -171,7 +171,8 @@ spec:
                       key. Every rule that matches a job applies.
                     items:
                       description: LimitRule limits the jobs that it matches. A job
-                        that it holds back delays no job of another key.
+                        that it holds back delays only those that must keep order
+                        with it.
                       properties:
                         classes:
                           description: Classes are the job classes to match. `*` matches
@@ -179,6 +180,7 @@ spec:
                           items:
                             maxLength: 255
                             minLength: 1
+                            pattern: ^[^,]*$
                             type: string
                           maxItems: 100
                           minItems: 1
@@ -202,7 +204,7 @@ spec:
                             rule: self.matches('^[^][.$ ]+([.][^][. ]+)*$')
                           - message: must have an argument's number after args, counted
                               from 0, as in args.0.account_id
-                            rule: '!self.startsWith(''args.'') || self.matches(''^args[.][0-9]+([.]|$)'')'
+                            rule: '!self.matches(''^(args?|arguments)[.]'') || self.matches(''^args[.][0-9]+([.]|$)'')'
                         rate:
                           description: Rate is the most jobs that start in a period.
                           properties:

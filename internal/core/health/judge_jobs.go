@@ -101,5 +101,5 @@ func (f Facts) allHeld() *Finding {
 	if f.Held == 0 || f.Backlog > 0 || f.attemptsSince(f.pointBefore(2*PointEvery)).Finished >= minAttempts {
 		return nil
 	}
-	return findingf(Held, "Every job that has yet to start is held by a limit rule. drover status shows which.")
+	return findingf(Held, "Every job that has yet to start is held by a limit rule.")
 }

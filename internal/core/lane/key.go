@@ -59,6 +59,9 @@ func text(value gjson.Result) string {
 	case value.IsObject() && value.Get("_aj_globalid").Type == gjson.String:
 		// This is how ActiveJob writes a record.
 		return value.Get("_aj_globalid").Str
+	case value.IsObject() && value.Get("_aj_serialized").Exists() && value.Get("value").Exists():
+		// And this a symbol, a date and the like.
+		return value.Get("value").String()
 	default:
 		return value.Raw
 	}

@@ -18,9 +18,8 @@ const (
 	shareLength  = idLength + digestLength
 	permitLength = idLength + digestLength
 	jobLength    = 16
-	rankLength   = 3
-	// firstPermit follows the share, the job, the list's rank, and one letter that says if the job is in its lane's chain.
-	firstPermit = shareLength + jobLength + rankLength + 1
+	// firstPermit follows the share, the job, and one letter that says if the job is in its lane's chain.
+	firstPermit = shareLength + jobLength + 1
 )
 
 // Lane is a ticket without its job.
@@ -31,8 +30,7 @@ func (l Lane) Limited() bool { return len(l) > firstPermit-jobLength }
 
 // Unchained returns the lane for a job that has come back, and so goes before those in the chain.
 func (l Lane) Unchained() Lane {
-	const at = shareLength + rankLength
-	return l[:at] + "u" + l[at+1:]
+	return l[:shareLength] + "u" + l[shareLength+1:]
 }
 
 // Ticket says which job is first in a lane, and what it needs to start. The job keeps it while it is in flight.

@@ -102,7 +102,7 @@ func (l *Layout) Serves(list string) bool { return l.queue.Serves(list) }
 
 // LanesOf returns the function that gives each job of a list its lane. A job that could not be parsed has no class, and needs no permit.
 func (l *Layout) LanesOf(list string) func(job *format.Job) Lane {
-	id, rank, noKey := ListID(list), l.rank(list), Digest("")
+	id, noKey := ListID(list), Digest("")
 	var text []byte
 	return func(job *format.Job) Lane {
 		text = append(text[:0], id...)
@@ -111,7 +111,7 @@ func (l *Layout) LanesOf(list string) func(job *format.Job) Lane {
 		} else {
 			text = append(text, noKey...)
 		}
-		text = append(append(text, rank...), 'c')
+		text = append(text, 'c')
 		for i := range l.Rules {
 			if rule := &l.Rules[i]; rule.Matches(job) {
 				text = rule.appendPermit(text, job)
@@ -119,13 +119,4 @@ func (l *Layout) LanesOf(list string) func(job *format.Job) Lane {
 		}
 		return Lane(text)
 	}
-}
-
-// rank lets a list that comes earlier in strict order have a permit first.
-func (l *Layout) rank(list string) string {
-	rank := 0
-	if entry, served := l.queue.EntryFor(list); served && !l.queue.Weighted() {
-		rank = slices.Index(l.queue.Lists, entry)
-	}
-	return fmt.Sprintf("%0*d", rankLength, rank)
 }

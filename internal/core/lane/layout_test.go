@@ -24,13 +24,13 @@ func parse(t *testing.T, payload string) *format.Job {
 func TestAKeyIsReadFromTheJobsOwnArguments(t *testing.T) {
 	const (
 		plain     = `{"class":"A","args":[42,{"shop":"a.b","a*":1,"ab":2,"none":null}],"tenant":{"id":"t"}}`
-		activeJob = `{"class":"Sidekiq::ActiveJob::Wrapper","wrapped":"A","args":[{"job_class":"A","arguments":[{"_aj_globalid":"gid://app/Shop/7"},{"shop":"42"}]}]}`
+		activeJob = `{"class":"Sidekiq::ActiveJob::Wrapper","wrapped":"A","args":[{"job_class":"A","arguments":[{"_aj_globalid":"gid://app/Shop/7"},{"shop":"42"},{"_aj_serialized":"Symbol","value":"eu"}]}]}`
 		lookalike = `{"class":"A","args":[{"job_class":"B"}]}`
 	)
 	for _, c := range []struct{ payload, path, key string }{
 		{plain, "args.0", "42"}, {plain, "args.1.shop", "a.b"}, {plain, "tenant.id", "t"}, {plain, "tenant", `{"id":"t"}`},
 		{plain, "args.1.a*", "1"}, {plain, "args.#", ""}, {plain, "args.1.none", ""}, {plain, "args.5", ""}, {plain, "class", "A"},
-		{activeJob, "args.0", "gid://app/Shop/7"}, {activeJob, "args.1.shop", "42"},
+		{activeJob, "args.0", "gid://app/Shop/7"}, {activeJob, "args.1.shop", "42"}, {activeJob, "args.2", "eu"},
 		{lookalike, "args.0.job_class", "B"}, {lookalike, "args", `[{"job_class":"B"}]`},
 	} {
 		layout := lane.NewLayout(config.Settings{Fairness: config.Fairness{Key: c.path}}, queue)
@@ -47,7 +47,7 @@ func TestALaneIsShortTextWhateverItsKey(t *testing.T) {
 		quoted, err := json.Marshal(key)
 		require.NoError(t, err)
 		in := layout.LanesOf("mail")(parse(t, `{"class":"A","args":[`+string(quoted)+`]}`))
-		assert.Regexp(t, `^[-_a-zA-Z0-9]{44}$`, in)
+		assert.Regexp(t, `^[-_a-zA-Z0-9]{41}$`, in)
 		lanes[in] = true
 	}
 	assert.Len(t, lanes, 7)
@@ -67,4 +67,11 @@ func TestTheVersionChangesOnlyWithWhatSortsJobs(t *testing.T) {
 	assert.NotEqual(t, first, version(func(s *config.Settings) { s.SortedLists = queue.Lists }))
 	assert.NotEqual(t, first, version(func(s *config.Settings) { s.Withheld = []string{"mail"} }))
 	assert.Nil(t, lane.NewLayout(config.Settings{Limits: config.Limits{Concurrency: 3}}, queue))
+}
+
+func TestARuleMatchesAClassHoweverItsNameStarts(t *testing.T) {
+	layout := lane.NewLayout(config.Settings{Limits: config.Limits{Rules: []config.LimitRule{{Classes: []string{`App\Sync`, "::Export"}, Concurrency: 1}}}}, queue)
+	for _, class := range []string{`\\App\\Sync`, `App\\Sync`, "Export", "::Export"} {
+		assert.True(t, layout.KeepsOrder(parse(t, `{"class":"`+class+`"}`)), class)
+	}
 }

@@ -34,9 +34,12 @@ func ExpireAfter(policy *config.Policy, class string) time.Duration {
 // MatchesAny reports whether a name fits one of the patterns. With no patterns, every name does.
 func MatchesAny(patterns []string, names ...string) bool {
 	return len(patterns) == 0 || slices.ContainsFunc(patterns, func(pattern string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return Matches(pattern, name) })
+		return slices.ContainsFunc(names, func(name string) bool { return Matches(unrooted(pattern), unrooted(name)) })
 	})
 }
+
+// unrooted drops what PHP and Ruby allow in front of a class's full name.
+func unrooted(class string) string { return strings.TrimLeft(class, `\:`) }
 
 // Matches reports whether name fits pattern, in which only `*` is special.
 // Glob libraries read the backslashes of PHP class names as escapes.

@@ -123,3 +123,15 @@ func TestAKeyThatWasAloneIsInNoDebt(t *testing.T) {
 	used := r.simulate(10, 10*time.Second, nil, func() {})
 	assert.Greater(t, used["long"], 35*time.Second)
 }
+
+func TestAKeyWithManyLanesGetsNoMoreOfASharedRule(t *testing.T) {
+	eachServer(t, func(t *testing.T, r *rig) {
+		r.set(fair(nil, config.LimitRule{Key: "args.0", Concurrency: 5}, config.LimitRule{Concurrency: 2}))
+		r.pushKeys("high", "A", 1, slices.Repeat([]string{"many"}, 40)...)
+		for range 20 {
+			r.pushKeys("high", "A", 0, "one")
+		}
+		used := r.simulate(10, 10*time.Second, map[string]time.Duration{"one": 1001 * time.Millisecond}, func() {})
+		assert.InEpsilon(t, used["many"], used["one"], 0.3)
+	})
+}

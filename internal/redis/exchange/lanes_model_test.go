@@ -11,7 +11,6 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
-	"github.com/drover-queue/drover/internal/core/lane"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -98,7 +97,7 @@ func (m *laneModel) obstacle(number int, orMight bool) string {
 			return fmt.Sprintf("%d run under %+v", running, rule)
 		}
 		for other := range m.pending {
-			before := m.jobs[other].list == job.list && other < number || m.jobs[other].list == "high" && job.list == "low"
+			before := m.jobs[other].list == job.list && other < number
 			if other != number && (job.unordered || m.jobs[other].unordered) {
 				before = orMight
 			}
@@ -170,15 +169,11 @@ func (m *laneModel) crash(t *rapid.T) {
 	*w = modelWorker{session: m.worker()}
 }
 
-// delete leaves alone a job with a concurrency of 1 in play, whose place in the order is only given up when its turn comes.
 func (m *laneModel) delete(t *rapid.T) {
-	layout := lane.NewLayout(m.settings, m.Config)
 	if held := m.heldJobs(); len(held) > 0 {
 		job := rapid.SampledFrom(held).Draw(t, "job")
-		if !layout.KeepsOrder(m.job(job.Payload)) || len(m.settings.Limits.Rules) == 1 {
-			m.deleteHeld(job)
-			delete(m.pending, m.number(job.Payload))
-		}
+		m.deleteHeld(job)
+		delete(m.pending, m.number(job.Payload))
 	}
 }
 

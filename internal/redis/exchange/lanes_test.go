@@ -209,3 +209,36 @@ func TestLargeJobsMoveInBoundedSteps(t *testing.T) {
 		assert.Len(t, r.take(s, 9), 2)
 	})
 }
+
+func TestListsShareAPermitByTheirWeights(t *testing.T) {
+	t.Parallel()
+	for _, concurrency := range []int{1, 2} {
+		r := newRig(t, config.Sidekiq)
+		r.Config.Lists = []config.List{{Name: "high", Weight: 3}, {Name: "low"}}
+		r.set(rules(config.LimitRule{Concurrency: concurrency}))
+		r.fill("low", 0, 300)
+		s := r.worker()
+		running := r.take(s, 9)
+		r.fill("high", 0, 300)
+		starts := map[string]int{}
+		for range 300 {
+			running = append(running[1:], r.take(s, 9, running[0])...)
+			starts[running[len(running)-1].List]++
+		}
+		assert.InDelta(t, 225, starts["high"], 45)
+	}
+}
+
+func TestADeletedJobHoldsUpNoOther(t *testing.T) {
+	eachServer(t, func(t *testing.T, r *rig) {
+		r.set(rules(oneAtATime, config.LimitRule{Classes: []string{"Slow"}, Rate: perHour(1)}))
+		r.pushKeys("high", "Slow", 0, "a", "a", "a")
+		r.pushKeys("high", "Mail", 3, "a")
+		s := r.worker()
+		require.Empty(t, r.take(s, 9, r.take(s, 9)...))
+		for _, job := range r.heldJobs()[:2] {
+			r.deleteHeld(job)
+		}
+		assert.Equal(t, []int{3}, r.numbers(r.take(s, 9)))
+	})
+}

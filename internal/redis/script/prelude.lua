@@ -90,9 +90,13 @@ function effects.hold(lanes, id, list, head_index, list_name)
   end
 end
 
--- Goes with taking a job out of the lanes by hand.
+-- Goes with taking a job out of the lanes by hand. If others wait behind its ticket, that is looked at soon.
 function effects.unhold(lanes, id)
   count_held(lanes, string.sub(id, 1, BATCH_DIGITS), -1)
+  local ticket = redis.call('HGET', lanes .. ':leading', id)
+  if ticket then
+    redis.call('RPUSH', lanes .. ':deleted', ticket)
+  end
 end
 
 -- Reads an outcome.Change, and carries it out if wanted. Every job ends here. The

@@ -53,4 +53,7 @@ func TestPauseReturnsJobsWithNoOperatorOrWorker(t *testing.T) {
 	assert.EqualValues(t, 4, redis.Client.LLen(t.Context(), "queue:mail").Val())
 	assert.Equal(t, ids[1:], u.ids("waiting"))
 	assert.Equal(t, "Paused", u.status().Status)
+
+	u.ok("resume")
+	assert.Contains(t, redis.Client.HGet(t.Context(), "drover:v1:sidekiq:queue:default/mail:settings", "json").Val(), `"rules"`)
 }

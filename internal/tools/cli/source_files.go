@@ -101,6 +101,10 @@ func (s *fileSource) setPaused(ctx context.Context, q *v1alpha1.Queue, paused bo
 	if settings == nil {
 		return errors.New("no worker has run this Queue on this Redis; to start one paused, set spec.paused")
 	}
+	// After pause --return-jobs, the workers would go on with no rules.
+	if declared := resolve.Settings(q, nil); !paused && !settings.UsesLanes() {
+		settings.Limits.Rules, settings.Fairness, settings.SortedLists = declared.Limits.Rules, declared.Fairness, declared.SortedLists
+	}
 	settings.Paused = paused
 	return inPlainWords(queue.Publish(ctx, *settings))
 }

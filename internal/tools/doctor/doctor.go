@@ -74,6 +74,7 @@ func Examine(ctx context.Context, o Options) ([]Finding, error) {
 	// These compare one Queue's app with another's, so all have to have been loaded.
 	for _, q := range chosen {
 		q.checkClasses()
+		q.checkRules()
 		q.checkLists()
 		q.checkSchedulers()
 		q.checkPromotion()

@@ -151,6 +151,9 @@ func (q *queue) load(ctx context.Context, run examiner, worker config.Worker, ti
 	for _, use := range q.classUses() {
 		request.Classes = append(request.Classes, use.class)
 	}
+	for _, limited := range q.limitedClasses() {
+		request.Classes = append(request.Classes, limited.class)
+	}
 	if request.StandIn {
 		redis, err := dev.StartRedis("127.0.0.1:0")
 		if err != nil {

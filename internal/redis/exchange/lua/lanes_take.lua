@@ -16,7 +16,7 @@ function taking.from_list(list, suffix, taken, total, slack)
     for i = 1, #needs do
       local permit = needs[i]
       if permit.rule.ordered then
-        waiters.pop(permit)
+        waiters.remove(permit, ticket)
       end
       if payload then
         permits.spend(permit, slack)
@@ -39,17 +39,21 @@ function taking.from_list(list, suffix, taken, total, slack)
 
   -- Starts the ticket's job if it still may. Returns the ticket of the next in its lane, if that one could start too.
   local function visit(ticket, id, needs, payload, next_id)
-    local starts, follower = tickets.may_start(ticket, needs), false
+    local leads = tickets.can_hold_up_others(needs)
+    local starts, follower = leads and not payload and redis.call('HEXISTS', index.leading, id) == 1 or tickets.may_start(ticket, needs), false
+    if starts and leads then
+      redis.call('HDEL', index.leading, id)
+    end
     if not starts then
       steps_left = steps_left - 1
     else
       start(ticket, id, needs, payload)
       if next_id then
         unlinked[#unlinked + 1] = id
-        follower = sub(ticket, 1, SHARE_END) .. next_id .. sub(ticket, RANK_FIRST)
-        follower = tickets.issue(follower, needs) and follower
+        local next_ticket = sub(ticket, 1, SHARE_END) .. next_id .. sub(ticket, CHAIN_AT)
+        follower = tickets.issue(next_ticket, needs) and next_ticket
       elseif sub(ticket, CHAIN_AT, CHAIN_AT) == 'c' then
-        emptied[#emptied + 1] = sub(ticket, 1, SHARE_END) .. sub(ticket, RANK_FIRST)
+        emptied[#emptied + 1] = sub(ticket, 1, SHARE_END) .. sub(ticket, CHAIN_AT)
       end
     end
     for i = 1, #needs do

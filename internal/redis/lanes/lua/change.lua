@@ -43,8 +43,8 @@ if redis.call('EXISTS', index.batches) == 1 then
 end
 
 local last_batch = redis.call('HGET', index.state, 'last_batch')
-drop_keys(index.state, index.remaining, index.returned, index.next, index.tails, index.ready, index.workers,
-  index.counts, index.timers, index.waiter, index.waiters, index.shares, index.turns)
+index.drop_tickets()
+drop_keys(index.state, index.remaining, index.returned, index.workers, index.counts)
 if layout == '' then
   drop_keys(index.rates, index.weights)
   return 1

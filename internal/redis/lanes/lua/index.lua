@@ -6,9 +6,9 @@
 
 local sub = string.sub
 
--- A ticket is a share, a job's id, its list's rank, 'c' if the job is in its lane's chain, and permits.
+-- A ticket is a share, a job's id, 'c' if the job is in its lane's chain, and permits.
 -- A share and a permit each start with an id, of a list or of a rule.
-local ID_END, SHARE_END, JOB_FIRST, JOB_END, RANK_FIRST, RANK_END, CHAIN_AT, FIRST_PERMIT = 8, 20, 21, 36, 37, 39, 40, 41
+local ID_END, SHARE_END, JOB_FIRST, JOB_END, CHAIN_AT, FIRST_PERMIT = 8, 20, 21, 36, 37, 38
 local PERMIT_LENGTH = 20
 
 local index = {}
@@ -20,7 +20,7 @@ local steps_left = 2000
 function index.open(lanes, now, layout)
   index.state, index.now = lanes, now
   for _, part in ipairs({'jobs', 'batches', 'remaining', 'returned', 'next', 'tails', 'ready', 'weights', 'workers',
-    'counts', 'rates', 'timers', 'waiter', 'waiters', 'shares', 'turns'}) do
+    'counts', 'rates', 'timers', 'waiter', 'waiters', 'waiter_turns', 'leading', 'deleted', 'shares', 'turns'}) do
     index[part] = lanes .. ':' .. part
   end
   local state = redis.call('HMGET', lanes, 'layout', 'fair', 'hold_until', 'staged')
@@ -88,5 +88,11 @@ local function drop_keys(...)
   if type(redis.pcall('UNLINK', ...)) ~= 'number' then
     redis.call('DEL', ...)
   end
+end
+
+-- Forgets every ticket, once there is no job for any.
+function index.drop_tickets()
+  drop_keys(index.next, index.tails, index.ready, index.timers, index.waiter, index.waiters, index.waiter_turns, index.leading,
+    index.deleted, index.shares, index.turns)
 end
 

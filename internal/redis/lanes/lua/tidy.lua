@@ -44,10 +44,10 @@ end
 if not any(index.jobs) then
   -- Jobs that were deleted by hand have left their tickets.
   if any(index.ready, index.waiter) then
-    drop_keys(index.next, index.tails, index.ready, index.timers, index.waiter, index.waiters, index.shares, index.turns)
+    index.drop_tickets()
     redis.call('HDEL', index.state, 'unlimited')
   end
-elseif not index.staged and not any(index.ready, index.timers, index.counts, index.returned) then
+elseif not index.staged and not any(index.ready, index.timers, index.counts, index.returned, index.deleted) then
   -- A key of the index has been lost. Whoever restores the settings puts the jobs back in their lists.
   index.close()
   redis.call('HDEL', KEYS[4], 'version')
