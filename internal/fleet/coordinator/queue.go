@@ -41,7 +41,7 @@ type queue struct {
 	// unsaved is what the autoscaler has learned and Redis lacks, if anything.
 	unsaved  sampling.Learned
 	nextSave time.Time
-	// nextRecord belongs to report.
+	// nextRecord is the earliest time for another point of history.
 	nextRecord time.Time
 }
 

@@ -55,18 +55,20 @@ func (q *queue) report(decided autoscaler.Report) {
 	}
 	report := Report{Report: decided, Settings: q.synced.inForce, SettingsErr: q.synced.err, Health: q.server.health, Keyspace: q.surveyed}
 	listener, stored, worker := q.Report, q.store, q.Worker
+	pointDue := report.Err() == nil && report.Settings != nil && !time.Now().Before(q.nextRecord) && report.Sample.Work().PointDue()
+	if pointDue {
+		q.nextRecord = time.Now().Add(health.PointEvery)
+	}
 	owner.mu.Unlock()
 	if listener != nil {
 		listener(report)
 	}
-	q.keepHistory(owner.ctx, stored, worker, report)
+	if pointDue {
+		keepHistory(owner.ctx, stored, worker, report)
+	}
 }
 
-func (q *queue) keepHistory(ctx context.Context, stored *store.Queue, worker config.Worker, report Report) {
-	if report.Err() != nil || report.Settings == nil || time.Now().Before(q.nextRecord) || !report.Sample.Work().PointDue() {
-		return
-	}
-	q.nextRecord = time.Now().Add(health.PointEvery)
+func keepHistory(ctx context.Context, stored *store.Queue, worker config.Worker, report Report) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	_ = sampling.Record(ctx, stored, worker, *report.Settings, report.Sample) // The samples and the survey show what is wrong with Redis.

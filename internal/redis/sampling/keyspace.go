@@ -58,7 +58,7 @@ func (s *sampledSpace) ask(ctx context.Context, pipe redis.Pipeliner, sent sentS
 	if s.Keys.Buckets != "" {
 		keys = append(keys, s.Keys.Buckets)
 	}
-	s.upcomingCmd = sent.run(ctx, pipe, upcomingScript, keys, (s.horizon + upcomingEvery).Seconds(), s.Keys.Bucket("").Key)
+	s.upcomingCmd = sent.run(ctx, pipe, upcomingScript, keys, (s.horizon + upcomingEvery).Seconds(), s.Keys.Bucket("").Key, s.horizon == OverdueOnly)
 }
 
 func (s *sampledSpace) take() {

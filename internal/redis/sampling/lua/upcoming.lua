@@ -2,22 +2,32 @@
 -- included. It stops reading a set at MAX_BYTES, so its cost does not grow with any.
 --
 -- KEYS   the scheduled set, the retry set, and the index of delayed buckets if there is one
--- ARGV   horizon in seconds, what precedes the second in a bucket's key
+-- ARGV   horizon in seconds, what precedes the second in a bucket's key, 1 to read only the first few of each set
 -- Reply  {bytes read, {{due time, the number of jobs that it stands for, excerpt}, ...}}
 
-local PICKS, BUCKETS = 128, 64
+local PICKS, BUCKETS, FIRST_FEW = 128, 64, 16
 
 local latest = string.format('%.6f', clock() / 1000 + read_number())
-local bucket_prefix = read_text()
+local bucket_prefix, first_few = read_text(), read_flag()
 local found, bytes, byte_limit = {}, 0, 0
 
 local function keep(score, payload, weight)
   found[#found + 1] = {score, tostring(weight), excerpt(payload)}
 end
 
+-- A worker asks only for the first few, since its Redis user need not be allowed ZCOUNT.
+local function count_due(set)
+  if not first_few then
+    return try('ZCOUNT', set, '-inf', latest) or 0
+  end
+  return #collect(FIRST_FEW, function(rank)
+    return (try('ZRANGEBYSCORE', set, '-inf', latest, 'LIMIT', rank, 1) or {})[1]
+  end)
+end
+
 -- Visits up to `most` members, evenly spaced by rank. A key of the wrong type has none.
 local function visit(set, most, visitor)
-  local count = try('ZCOUNT', set, '-inf', latest) or 0
+  local count = count_due(set)
   local picks = math.min(count, most)
   byte_limit = bytes + MAX_BYTES
   for i = 0, picks - 1 do
