@@ -44,6 +44,7 @@ func behindAFlood(l *lab) []figure {
 		time.Sleep(10 * time.Millisecond)
 		push(n)
 	}
+	pushed := time.Now()
 	time.Sleep(time.Second)
 
 	spans := workers.spans()
@@ -52,13 +53,12 @@ func behindAFlood(l *lab) []figure {
 	for _, s := range light[1:] {
 		extra = append(extra, milliseconds(s.start.Sub(firstEndAfter(spans, s.due))))
 	}
-	settled := slices.DeleteFunc(spans, func(s span) bool { return s.start.Before(standing) })
 	return []figure{
 		{"a million jobs pushed at once delay another tenant by", light[0].start.Sub(light[0].due).Seconds(), "s"},
 		{"behind the standing flood: others' jobs that ran", float64(len(extra)), fmt.Sprint("of ", others)},
 		{"  their p99 wait", quantile(startDelays(light[1:]), 0.99), "ms"},
 		{"  beyond the wait for a free slot", quantile(extra, 0.99), "ms"},
-		{"  slot use", 100 * busySlots(settled) / (2 * slots), "%"},
+		{"  slot use", 100 * busyBetween(spans, standing, pushed) / (2 * slots), "%"},
 	}
 }
 
@@ -83,11 +83,8 @@ func shareOfSlots(l *lab, slowWeight, quickWeight int) []figure {
 	time.Sleep(measured + slowTime)
 
 	spans := workers.spans()
-	until := spans[0].start.Add(measured)
-	var used [3]time.Duration
-	for _, s := range spans {
-		used[s.key] += max(0, min(s.end.Sub(s.start), until.Sub(s.start)))
-	}
+	from, tenants := spans[0].start, byKey(spans)
+	slowSlots, quickSlots := busyBetween(tenants[slow], from, from.Add(measured)), busyBetween(tenants[quick], from, from.Add(measured))
 	name := fmt.Sprintf("10 s jobs against 50 ms jobs, weights %d to %d", slowWeight, quickWeight)
-	return []figure{{name + ": the slow tenant's slot time", 100 * float64(used[slow]) / float64(used[slow]+used[quick]), "%"}}
+	return []figure{{name + ": the slow tenant's slot time", 100 * slowSlots / (slowSlots + quickSlots), "%"}}
 }

@@ -62,21 +62,28 @@ func (l *lab) drainGroupMQ(jobs, groups int) pace {
 // heldJobs measures what waiting costs, and how closely rates by key are kept.
 func heldJobs(l *lab) []figure {
 	const keys, held, quiet = 1000, 100_000, 10 * time.Second
-	l.reset()
-	cfg := l.withRule(config.LimitRule{Key: "args.0", Rate: config.Rate{Jobs: 1, Per: time.Hour}})
-	l.fill(cfg, keys+held, roundKeys(keys))
-	workers := l.fleet(cfg, 10)
-	list := keysOf(cfg).List(format.DefaultList)
-	await(10*time.Millisecond, func() bool { return l.acknowledged(cfg) == keys && l.size(list) == 0 })
-	cpu := l.redisCPU()
-	time.Sleep(quiet)
-	figures := []figure{{"100,000 held jobs and ten workers: Redis CPU", 100 * (l.redisCPU() - cpu) / quiet.Seconds(), "% of a core"}}
-	workers.kill()
+	idleCPU := func(cfg config.Worker, jobs int) float64 {
+		l.reset()
+		l.fill(cfg, jobs, roundKeys(keys))
+		defer l.fleet(cfg, 10).kill()
+		list := keysOf(cfg).List(format.DefaultList)
+		await(10*time.Millisecond, func() bool { return l.acknowledged(cfg) == keys && l.size(list) == 0 })
+		cpu := l.redisCPU()
+		time.Sleep(quiet)
+		return 100 * (l.redisCPU() - cpu) / quiet.Seconds()
+	}
+	hourly := l.withRule(config.LimitRule{Key: "args.0", Rate: config.Rate{Jobs: 1, Per: time.Hour}})
+	figures := []figure{
+		{"ten idle workers: Redis CPU", idleCPU(l.config(config.Sidekiq), keys), "% of a core"},
+		{"  with 100,000 held jobs", idleCPU(hourly, keys+held), "% of a core"},
+		{"a held job's added memory, among 1,000 keys", l.addedBytes(hourly, held, keys), "bytes"},
+		{"  if each has its own key", l.addedBytes(l.withRule(config.LimitRule{Key: "args.0", Concurrency: 1}), held, held), "bytes"},
+	}
 
 	const rate, seconds = 2, 30
 	l.reset()
-	cfg = l.withRule(config.LimitRule{Key: "args.2", Rate: config.Rate{Jobs: rate, Per: time.Second}})
-	workers = l.fleet(cfg, 10)
+	cfg := l.withRule(config.LimitRule{Key: "args.2", Rate: config.Rate{Jobs: rate, Per: time.Second}})
+	workers := l.fleet(cfg, 10)
 	defer workers.kill()
 	l.fill(cfg, keys*rate*seconds, func(n int) format.Spec { return keyedSleep(10*time.Millisecond, time.Unix(0, 0), n%keys) })
 	var off []float64
@@ -87,6 +94,20 @@ func heldJobs(l *lab) []figure {
 	return append(figures,
 		figure{"ten workers, 1,000 keys at 2 a second: slowest key", slices.Min(off), "% off its rate"},
 		figure{"  fastest key", slices.Max(off), "% off its rate"})
+}
+
+// addedBytes is what sorting adds to each job in Redis.
+func (l *lab) addedBytes(cfg config.Worker, jobs, keys int) float64 {
+	l.reset()
+	l.fill(cfg, jobs, roundKeys(keys))
+	before, list := l.number("Memory", "used_memory"), keysOf(cfg).List(format.DefaultList)
+	// The Queue's own rate keeps the jobs from running.
+	settings := *cfg.Settings
+	settings.Limits.Rate = config.Rate{Jobs: 1, Per: time.Hour}
+	cfg.Settings = &settings
+	defer l.drover(cfg).kill()
+	await(10*time.Millisecond, func() bool { return l.size(list) == 0 })
+	return (l.number("Memory", "used_memory") - before) / float64(jobs)
 }
 
 func byKey(spans []span) map[int][]span {

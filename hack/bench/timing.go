@@ -96,10 +96,13 @@ func pickup(l *lab) []figure {
 
 // busySlots is the mean number of jobs running, from the first start to the last.
 func busySlots(spans []span) float64 {
-	from, to := spans[0].start, spans[len(spans)-1].start
+	return busyBetween(spans, spans[0].start, spans[len(spans)-1].start)
+}
+
+func busyBetween(spans []span, from, to time.Time) float64 {
 	var busy time.Duration
 	for _, s := range spans {
-		busy += min(s.end.Sub(s.start), to.Sub(s.start))
+		busy += max(0, min(s.end.Sub(from), to.Sub(from))-max(s.start.Sub(from), 0))
 	}
 	return float64(busy) / float64(to.Sub(from))
 }
