@@ -85,6 +85,14 @@ func TestBootWaitsForRedis(t *testing.T) {
 	assert.NoError(t, <-booted)
 }
 
+func TestBootNeedsNoNamesOfLists(t *testing.T) {
+	t.Parallel()
+	h := prepare(t)
+	h.cfg.Queue.Lists = []config.List{{Name: config.AllLists}}
+	require.NoError(t, h.redis.Client.Set(t.Context(), "queues", "not a set", 0).Err())
+	assert.NoError(t, h.boot())
+}
+
 func TestJobsWaitForAnAppThatNoLongerBoots(t *testing.T) {
 	t.Parallel()
 	const good = `require "./testdata/app"`

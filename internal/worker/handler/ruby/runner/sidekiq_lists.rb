@@ -38,7 +38,7 @@ module Drover
         # Other capsules give way to the Queue. Their lists are either the Queue's or another Queue's.
         def adopt_for_startup
           OwnLists.claim(asked.select { |list| OwnLists.named_after_host?(list) })
-          adopt((SETTINGS["lists"].join.include?("*") ? Sidekiq.redis { |redis| redis.smembers("queues") }.sort | ["default"] : []))
+          adopt(SETTINGS["lists"].join.include?("*") ? known_to_redis | ["default"] : [])
           drop_capsules
         end
 
@@ -49,6 +49,14 @@ module Drover
         end
 
         private
+
+        # The worker finds the lists for itself, so it can run jobs without these.
+        def known_to_redis
+          Sidekiq.redis { |redis| redis.smembers("queues") }.sort
+        rescue => e
+          Sidekiq.logger.warn("Gems see only the lists that the app names, since Redis did not give the others: #{e.message}")
+          []
+        end
 
         def configured
           (CAPSULES ? Server.options.capsules.values.flat_map(&:queues) : Server.options[:queues]).map(&:to_s)
