@@ -145,7 +145,8 @@ func TestRunningJobsAreCountedAndFinish(t *testing.T) {
 
 func TestSidekiqPutsBackAJobThatOutlastsTheDrain(t *testing.T) {
 	t.Parallel()
-	p := prepare(t, testredis.Start(t), config.Sidekiq, time.Second, sidekiq...).start()
+	// An idle thread's BRPOP lasts 2 s. If it is still waiting when the job is put back, it takes the job as it is killed.
+	p := prepare(t, testredis.Start(t), config.Sidekiq, 4*time.Second, sidekiq...).start()
 	slow := p.space.Format.Keys().List("slow")
 	p.enqueue()
 	p.awaitBusy(1)
