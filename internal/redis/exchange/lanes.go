@@ -36,8 +36,11 @@ func (w *laneWork) setLayout(layout *lane.Layout, queue *store.Queue, inFlight m
 	for tag, payload := range inFlight {
 		job, ticket := w.sorter.Parse(payload), lane.TicketOf(tag)
 		for _, rule := range layout.Rules {
-			if rule.Concurrency > 0 && rule.Matches(&job) && !ticket.Has(rule.Permit(&job)) {
-				w.declared[tag] += rule.Permit(&job)
+			if rule.Concurrency == 0 || !rule.Matches(&job) {
+				continue
+			}
+			if permit := rule.Permit(&job); !ticket.Has(permit) {
+				w.declared[tag] += permit
 			}
 		}
 	}

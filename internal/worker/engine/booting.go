@@ -2,11 +2,9 @@ package engine
 
 import (
 	"context"
-	"os"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/capacity"
-	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
@@ -23,6 +21,6 @@ func (h *host) announceBoot(ctx context.Context, queue *store.Queue) {
 		}
 		slots := capacity.Slots{Cause: capacity.Booting, Detail: text.Clip(h.slots.Load().Detail, capacity.MaxDetail)}
 		// The first exchange reports any trouble with Redis.
-		_ = queue.AnnounceBoot(ctx, h.session.Process().Name, capacity.Report{Slots: slots, Revision: os.Getenv(config.EnvRevision)})
+		_ = queue.AnnounceBoot(ctx, h.session.Process().Name, capacity.Report{Slots: slots, Revision: h.identity.revision})
 	}
 }

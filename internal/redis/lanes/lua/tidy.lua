@@ -37,9 +37,7 @@ end
 local on_hold = sorting.step(name, KEYS[3], longest_hold)
 redis.call('HSET', index.state, 'tidied', index.now, 'sorting', (on_hold or index.staged or sorting.is_done) and 1 or 0)
 tickets.write()
-for _, id in ipairs(redis.call('ZRANGEBYSCORE', index.rates, '-inf', index.now - KEEP_RATES_MS, 'LIMIT', 0, 5000)) do
-  redis.call('ZREM', index.rates, id)
-end
+call_with('ZREM', index.rates, redis.call('ZRANGEBYSCORE', index.rates, '-inf', index.now - KEEP_RATES_MS, 'LIMIT', 0, 5000))
 
 if not any(index.jobs) then
   -- Jobs that were deleted by hand have left their tickets.
