@@ -39,6 +39,8 @@ type watched struct {
 	Queue
 	*figures
 	observer *sampling.Observer
+	// allowed is what the person who asks may do with the Queue.
+	allowed Permission
 }
 
 // figures outlast each listing of the Queues.
@@ -111,7 +113,7 @@ func (m *monitor) list(ctx context.Context) ([]watched, error) {
 	all, kept := make([]watched, len(queues)), make(map[string]*figures, len(queues))
 	for i, queue := range queues {
 		kept[queue.Name] = cmp.Or(m.figures[queue.Name], &figures{})
-		all[i] = watched{queue, kept[queue.Name], &m.observer}
+		all[i] = watched{Queue: queue, figures: kept[queue.Name], observer: &m.observer}
 	}
 	m.figures = kept
 	slices.SortFunc(all, func(a, b watched) int { return cmp.Compare(a.Name, b.Name) })

@@ -102,11 +102,20 @@ func (r *request) carryOut(inspector *inspect.Inspector, bulk *inspect.Bulk, bod
 	body.Skipped, body.Repeats = bulk.Skipped, bulk.Repeats()
 	return r.followTally(body, func(ctx context.Context, report func(inspect.Tally)) (err error) {
 		body.Tally, err = inspector.ApplyAll(ctx, bulk, r.log, report)
+		r.record(r.Queue.Name, reasonFor(body.Action), body.deed())
 		if err != nil {
 			return body.stopped(err)
 		}
 		return nil
 	})
+}
+
+func (b bulkBody) deed() string {
+	deed := b.Words.Done + " " + text.Count(b.Done, string(b.Selection.State)+" job")
+	if b.Unconfirmed > 0 {
+		deed += ", and up to " + humanize.Comma(int64(b.Unconfirmed)) + " more" + unconfirmed
+	}
+	return deed
 }
 
 func (b bulkBody) stopped(err error) *problem {

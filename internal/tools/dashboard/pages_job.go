@@ -103,20 +103,26 @@ func (r *request) apply() error {
 	if job.Class != "" {
 		name = text.Clip(job.Class, shownName) + " " + name
 	}
+	done := action.Words(job.State).Done
 	switch {
 	case err == nil:
-		return r.backToList(at, "good", fmt.Sprintf("%s %s.", capital(action.Words(job.State).Done), name))
+		r.record(r.Queue.Name, reasonFor(action), done+" "+name)
+		return r.backToList(at, "good", fmt.Sprintf("%s %s.", capital(done), name))
 	case errors.Is(err, inspect.ErrGone):
 		return r.backToList(at, "warn", "Nothing was changed: "+name+" has run, moved or been deleted since that page was loaded.")
 	case errors.Is(err, inspect.ErrUnconfirmed):
+		r.record(r.Queue.Name, reasonFor(action), done+" "+name+unconfirmed)
 		return &problem{
-			http.StatusBadGateway, "Not known whether " + name + " was " + action.Words(job.State).Done,
+			http.StatusBadGateway, "Not known whether " + name + " was " + done,
 			sentence(store.Diagnose(err).Message) + " Going back and trying again is safe: it changes nothing if the job has moved.",
 		}
 	default:
 		return err
 	}
 }
+
+// reasonFor is the reason under which an action on jobs is recorded.
+func reasonFor(action inspect.Action) string { return capital(string(action)) + "Jobs" }
 
 // shownName bounds a class or an id in a notice.
 const shownName = 100

@@ -13,7 +13,7 @@ func (r *request) queues() error {
 		return err
 	}
 	name := strings.ToLower(r.Search())
-	queues = slices.DeleteFunc(slices.Clone(queues), func(w watched) bool { return !strings.Contains(w.Name, name) })
+	queues = slices.DeleteFunc(queues, func(w watched) bool { return !strings.Contains(w.Name, name) })
 	freshen(r.http.Context(), queues...)
 	body := make(queuesBody, len(queues))
 	for i, w := range queues {
@@ -24,18 +24,23 @@ func (r *request) queues() error {
 
 func (r *request) overview() error {
 	r.Tab = "overview"
-	r.Queue.BusiestKeys = r.watched.busiestKeys(r.http.Context())
+	if r.Queue.MayRead() {
+		r.Queue.BusiestKeys = r.watched.busiestKeys(r.http.Context())
+	}
 	return r.render(http.StatusOK, "overview", r.watched.workerTable(r.http.Context()))
 }
 
 func (r *request) setPaused(paused bool) error {
-	news := notice{Tone: "good", Text: "Resumed " + r.Queue.Name + ".", Focus: "resume"}
+	reason, news := "Resumed", notice{Tone: "good", Text: "Resumed " + r.Queue.Name + ".", Focus: "resume"}
 	if paused {
-		news.Text, news.Focus = "Paused "+r.Queue.Name+". Jobs that are running will finish.", "pause"
+		reason, news.Text, news.Focus = "Paused", "Paused "+r.Queue.Name+". Jobs that are running will finish.", "pause"
 	}
+	deed := strings.ToLower(reason) + " the Queue"
 	if err := r.monitor.source.SetPaused(r.http.Context(), r.Queue.Name, paused); err != nil {
 		news.Tone, news.Text = "bad", "The "+news.Focus+" is not known to be in force. "+sentence(err.Error())
+		deed += unconfirmed
 	}
+	r.record(r.Queue.Name, reason, deed)
 	r.monitor.queues.expire()
 	return r.showChange(news)
 }
@@ -45,9 +50,12 @@ func (r *request) closeBreaker() error {
 	if err != nil {
 		return err
 	}
+	const reason, deed = "BreakerClosed", "closed the circuit breaker"
 	if _, err := queue.CloseBreaker(r.http.Context()); err != nil {
+		r.record(r.Queue.Name, reason, deed+unconfirmed)
 		return err
 	}
+	r.record(r.Queue.Name, reason, deed)
 	return r.showChange(notice{Tone: "good", Text: "Closed the circuit breaker of " + r.Queue.Name + ".", Focus: "pause"})
 }
 

@@ -23,10 +23,11 @@ type queueView struct {
 	// BusiestKeys are read only for the overview.
 	BusiestKeys []inspect.BusyKey
 	trend       trend
+	allowed     Permission
 }
 
 func (w watched) view() *queueView {
-	view := &queueView{Queue: w.Queue, Vitals: w.vitals.get(), Counts: w.counts.get(), trend: w.history.trend()}
+	view := &queueView{Queue: w.Queue, Vitals: w.vitals.get(), Counts: w.counts.get(), trend: w.history.trend(), allowed: w.allowed}
 	view.Health = judge(w.Declared, view.Vitals)
 	if !view.Vitals.Known() {
 		view.trend = append(slices.Clip(view.trend), point{at: time.Now()})
@@ -35,10 +36,7 @@ func (w watched) view() *queueView {
 }
 
 // Namespace is the first half of the name.
-func (q *queueView) Namespace() string {
-	namespace, _, _ := strings.Cut(q.Name, "/")
-	return namespace
-}
+func (q *queueView) Namespace() string { return namespaceOf(q.Name) }
 
 // ShortName is the second half of the name.
 func (q *queueView) ShortName() string { return strings.TrimPrefix(q.Name, q.Namespace()+"/") }

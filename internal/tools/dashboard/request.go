@@ -8,7 +8,6 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/drover-queue/drover/internal/redis/store"
@@ -23,6 +22,9 @@ type request struct {
 	w     http.ResponseWriter
 	http  *http.Request
 	query url.Values
+	// needs is that of the route.
+	needs  Permission
+	Person Person
 
 	// watched and Queue are set on a Queue's own pages.
 	watched watched
@@ -81,29 +83,6 @@ func (r *request) Poll() string {
 func (r *request) Recovers() bool {
 	_, failed := r.Body.(*problem)
 	return failed && r.Queue == nil
-}
-
-func (r *request) listQueues() ([]watched, error) {
-	queues, err := r.monitor.watched(r.http.Context())
-	if err != nil {
-		return nil, &problem{http.StatusBadGateway, "The Queues cannot be listed", sentence(err.Error())}
-	}
-	return queues, nil
-}
-
-func (r *request) findQueue() error {
-	queues, err := r.listQueues()
-	if err != nil {
-		return err
-	}
-	name := r.http.PathValue("namespace") + "/" + r.http.PathValue("name")
-	i := slices.IndexFunc(queues, func(w watched) bool { return w.Name == name })
-	if i < 0 {
-		return &problem{http.StatusNotFound, "There is no such Queue", "It may have been deleted, or be in a namespace that this dashboard does not show."}
-	}
-	freshen(r.http.Context(), queues[i])
-	r.watched, r.Queue = queues[i], queues[i].view()
-	return nil
 }
 
 func (r *request) wantsFrames() bool { return r.http.Header.Get("Accept") == framesType }

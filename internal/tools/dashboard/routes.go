@@ -1,0 +1,55 @@
+package dashboard
+
+import (
+	"net/http"
+	"strings"
+)
+
+// ofQueue starts the path of each of a Queue's own pages.
+const ofQueue = "/queues/{namespace}/{name}"
+
+// route is one kind of request. A route of a Queue is refused unless the person has what it needs in the
+// Queue's namespace. Any other route finds its Queues with listQueues, which leaves out those where they do not.
+type route struct {
+	pattern string
+	needs   Permission
+	handle  func(*request) error
+}
+
+var routes = []route{
+	{"GET /{$}", SeeCounts, (*request).queues},
+	{"GET /", SeeCounts, func(*request) error { return errNoPage }},
+
+	{"GET " + ofQueue, SeeCounts, (*request).overview},
+	{"GET " + ofQueue + "/heading", SeeCounts, func(r *request) error { return r.render(http.StatusOK, "heading", nil) }},
+	{"POST " + ofQueue + "/pause", Act, func(r *request) error { return r.setPaused(true) }},
+	{"POST " + ofQueue + "/resume", Act, func(r *request) error { return r.setPaused(false) }},
+	{"POST " + ofQueue + "/close-breaker", Act, (*request).closeBreaker},
+
+	{"GET " + ofQueue + "/failures", ReadJobs, (*request).failures},
+	{"GET " + ofQueue + "/jobs", ReadJobs, (*request).jobs},
+	{"GET " + ofQueue + "/jobs/{action}", ReadJobs | Act, (*request).bulk},
+	{"POST " + ofQueue + "/jobs/{action}", ReadJobs | Act, (*request).bulk},
+	{"GET " + ofQueue + "/job", ReadJobs, (*request).job},
+	{"GET " + ofQueue + "/job/payload", ReadJobs, (*request).payload},
+	{"POST " + ofQueue + "/job/{action}", ReadJobs | Act, (*request).apply},
+}
+
+func (d *Dashboard) handler(route route) http.Handler {
+	if route.needs == 0 {
+		panic("the route " + route.pattern + " names no permission")
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, incoming *http.Request) {
+		r := &request{Dashboard: d, w: w, http: incoming, query: incoming.URL.Query(), needs: route.needs, Person: d.access.Person(incoming)}
+		var err error
+		if strings.Contains(route.pattern, ofQueue) {
+			err = r.findQueue()
+		}
+		if err == nil {
+			err = route.handle(r)
+		}
+		if err != nil {
+			r.fail(err)
+		}
+	})
+}
