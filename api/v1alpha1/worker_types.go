@@ -3,6 +3,7 @@ package v1alpha1
 import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/json"
 )
@@ -25,8 +26,8 @@ type WorkerSpec struct {
 	Entrypoint *Entrypoint `json:"entrypoint,omitempty"`
 	// Handler says how to run a job.
 	Handler Handler `json:"handler"`
-	// Concurrency is the number of jobs that one pod runs at once. The default
-	// is the stock worker's: 5 for Sidekiq and 1 for Resque.
+	// Concurrency is the number of jobs that one pod runs at once, or with
+	// handler.ruby.processes, one process. The default is the stock worker's: 5 for Sidekiq and 1 for Resque.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=10000
 	// +optional
@@ -47,7 +48,8 @@ type WorkerSpec struct {
 	// +listType=atomic
 	// +optional
 	EnvFrom []corev1.EnvFromSource `json:"envFrom,omitempty"`
-	// Resources are those of the container that runs your image.
+	// Resources are those of the container that runs your image. With
+	// handler.ruby.processes they are for one process, and the pod has them for each.
 	// +optional
 	Resources corev1.ResourceRequirements `json:"resources,omitzero"`
 	// Strategy is how pods are replaced, as in a Deployment.
@@ -175,6 +177,27 @@ type RubyHandler struct {
 	// ConfigFile is the app's sidekiq.yml, as for `sidekiq -C`.
 	// +optional
 	ConfigFile string `json:"configFile,omitempty"`
+	// Processes boots the app once in each pod and forks it. The default is one process, and no fork.
+	// +optional
+	Processes *Processes `json:"processes,omitempty"`
+	// MaxMemory replaces a process that uses more, once its jobs have ended. The default is no limit.
+	// +optional
+	MaxMemory *resource.Quantity `json:"maxMemory,omitempty"`
+}
+
+// Processes bounds the number of processes in one pod, which follows the backlog.
+// +kubebuilder:validation:XValidation:rule="self.min <= self.max",fieldPath=".min",message="must not be more than max"
+type Processes struct {
+	// Min is the number that a pod starts with, and has at rest.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100
+	// +kubebuilder:default=1
+	// +optional
+	Min int32 `json:"min,omitempty"`
+	// Max is the number that a pod can grow to.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=100
+	Max int32 `json:"max"`
 }
 
 // PHPHandler runs jobs in forks of resident PHP processes.

@@ -20,6 +20,8 @@ const (
 	HandlerAway Cause = "HandlerAway"
 	// RedisFull means that Redis is well past maxmemory, and failing jobs are adding to it.
 	RedisFull Cause = "RedisFull"
+	// LowMemory means that the worker's container is too near its memory limit for another job or process.
+	LowMemory Cause = "LowMemory"
 	// Booting workers are still starting their handler.
 	Booting Cause = "Booting"
 	// Unsupported means that the worker is too old for one of the Queue's settings.
@@ -60,4 +62,6 @@ type Report struct {
 	Suspects int `json:"suspects,omitempty"`
 	// Revision names the pod template, or local configuration, that the worker was started from.
 	Revision string `json:"revision,omitempty"`
+	// Processes is zero unless the worker forks its app.
+	Processes Processes `json:"processes,omitzero"`
 }

@@ -73,6 +73,30 @@ type Ruby struct {
 	Require    string   `json:"require,omitempty"`
 	Command    []string `json:"command,omitempty"`
 	ConfigFile string   `json:"configFile,omitempty"`
+	// Processes is zero if the app is not to be forked.
+	Processes Processes `json:"processes,omitzero"`
+	// MaxMemory is in bytes. Zero means no limit.
+	MaxMemory int64 `json:"maxMemory,omitempty"`
+}
+
+// Processes bounds the number of a worker's processes, each of which has Worker.Concurrency slots.
+type Processes struct {
+	Min int `json:"min"`
+	Max int `json:"max"`
+}
+
+// Elastic reports whether the number can change.
+func (p Processes) Elastic() bool { return p.Max > p.Min }
+
+// Clamp returns the nearest number within the bounds.
+func (p Processes) Clamp(count int) int { return max(p.Min, min(count, p.Max)) }
+
+// Processes returns the worker's bounds, which are 1 and 1 unless it forks.
+func (w Worker) Processes() Processes {
+	if ruby := w.Handler.Ruby; ruby != nil && ruby.Processes.Max > 0 {
+		return ruby.Processes
+	}
+	return Processes{Min: 1, Max: 1}
 }
 
 // PHP runs jobs in forks of resident PHP processes.

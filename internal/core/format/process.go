@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 )
 
@@ -28,6 +29,8 @@ type Process struct {
 	Quiet     bool          `json:"quiet,omitempty"`
 	RSSBytes  int           `json:"rssBytes,omitempty"`
 	RoundTrip time.Duration `json:"roundTrip,omitempty"`
+	// Processes are the handler's resident ones, if it has any.
+	Processes []capacity.Process `json:"processes,omitempty"`
 }
 
 // Listing is how the app's own process describes itself to the stock tools.

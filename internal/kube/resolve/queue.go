@@ -65,7 +65,7 @@ func handler(h v1alpha1.Handler) config.Handler {
 		resolved.HTTP = &config.HTTP{URL: h.HTTP.URL}
 	}
 	if h.Ruby != nil {
-		resolved.Ruby = &config.Ruby{Require: h.Ruby.Require, Command: h.Ruby.Command, ConfigFile: h.Ruby.ConfigFile}
+		resolved.Ruby = ruby(h.Ruby)
 	}
 	if h.PHP != nil {
 		resolved.PHP = &config.PHP{Require: h.PHP.Require, Command: h.PHP.Command}
@@ -90,6 +90,9 @@ func Check(q *v1alpha1.Queue) error {
 		if reservedEnv[env.Name] {
 			return fmt.Errorf("spec.worker.env[%d]: Drover sets %s itself, from the Queue", i, env.Name)
 		}
+	}
+	if err := checkRuby(worker); err != nil {
+		return err
 	}
 	return checkTemplate(worker.Template)
 }

@@ -535,8 +535,8 @@ spec:
                 properties:
                   concurrency:
                     description: |-
-                      Concurrency is the number of jobs that one pod runs at once. The default
-                      is the stock worker's: 5 for Sidekiq and 1 for Resque.
+                      Concurrency is the number of jobs that one pod runs at once, or with
+                      handler.ruby.processes, one process. The default is the stock worker's: 5 for Sidekiq and 1 for Resque.
                     format: int32
                     maximum: 10000
                     minimum: 1
@@ -906,6 +906,40 @@ spec:
                             description: ConfigFile is the app's sidekiq.yml, as for
                               `sidekiq -C`.
                             type: string
+                          maxMemory:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: MaxMemory replaces a process that uses more,
+                              once its jobs have ended. The default is no limit.
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                          processes:
+                            description: Processes boots the app once in each pod
+                              and forks it. The default is one process, and no fork.
+                            properties:
+                              max:
+                                description: Max is the number that a pod can grow
+                                  to.
+                                format: int32
+                                maximum: 100
+                                minimum: 1
+                                type: integer
+                              min:
+                                default: 1
+                                description: Min is the number that a pod starts with,
+                                  and has at rest.
+                                format: int32
+                                maximum: 100
+                                minimum: 1
+                                type: integer
+                            required:
+                            - max
+                            type: object
+                            x-kubernetes-validations:
+                            - fieldPath: .min
+                              message: must not be more than max
+                              rule: self.min <= self.max
                           require:
                             description: Require is the file or Rails directory that
                               loads the app, as for `sidekiq -r`.
@@ -936,8 +970,9 @@ spec:
                       rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}ms)?$')
                         && self != "" && duration(self) >= duration('1ms')
                   resources:
-                    description: Resources are those of the container that runs your
-                      image.
+                    description: |-
+                      Resources are those of the container that runs your image. With
+                      handler.ruby.processes they are for one process, and the pod has them for each.
                     properties:
                       claims:
                         description: |-
