@@ -24,7 +24,7 @@ const Level = 2
 
 // Level returns the lowest level of worker that honours all of the settings.
 func (s Settings) Level() int {
-	if s.UsesLanes() || s.ListPatterns || len(s.Withheld) > 0 || s.Policy.DeadJobs != (DeadJobs{}) {
+	if s.UsesLanes() || s.ListPatterns || len(s.Withheld) > 0 || s.Policy.DeadJobs != (DeadJobs{}) || s.Policy.HasTimeouts() {
 		return 2
 	}
 	return 1

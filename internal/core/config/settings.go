@@ -1,6 +1,9 @@
 package config
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Settings are what can change under a running worker. They travel through Redis.
 type Settings struct {
@@ -25,6 +28,11 @@ type Policy struct {
 	Breaker     Breaker  `json:"breaker,omitzero"`
 	SweepFailed bool     `json:"sweepFailed,omitempty"`
 	DeadJobs    DeadJobs `json:"deadJobs,omitzero"`
+}
+
+// HasTimeouts reports whether a rule sets one.
+func (p *Policy) HasTimeouts() bool {
+	return slices.ContainsFunc(p.Rules, func(rule Rule) bool { return rule.Timeout != 0 })
 }
 
 // DeadJobs bounds the dead set. Zero values defer to the app, and then to the default.
@@ -58,6 +66,8 @@ type Rule struct {
 	Classes []string `json:"classes,omitempty"`
 	Errors  []string `json:"errors,omitempty"`
 	Action  Action   `json:"action,omitempty"`
+	// Timeout is how long a job of these classes may run, in place of Worker.JobTimeout.
+	Timeout time.Duration `json:"timeout,omitempty"`
 }
 
 // Backoff has at most one curve. With none, it is Sidekiq's.

@@ -42,6 +42,9 @@ type Case struct {
 // Decide asks, first to last: `retry: false` or `retry: 0` on the job, a
 // matching rule, the job's own settings, the policy, and the stock default.
 func Decide(c Case) Decision {
+	if c.Failure.Cancelled {
+		return keepCancelled
+	}
 	rule, ruleName := c.matchingRule()
 	action, _ := c.action(rule, ruleName)
 	decision := c.decide(rule, ruleName)

@@ -11,6 +11,7 @@ import (
 // Classes of the failures that Drover itself reports.
 const (
 	ClassTimeout      = "Drover::Timeout"
+	ClassCancelled    = "Drover::Cancelled"
 	ClassCrashed      = "Drover::Crashed"
 	ClassExpired      = "Drover::Expired"
 	ClassPanic        = "Drover::Panic"
@@ -30,6 +31,8 @@ type Failure struct {
 	Permanent bool
 	// Unrun means that the job was never started. It is always kept in the dead set.
 	Unrun bool
+	// Cancelled means that a person has stopped the job. It is always kept in the dead set too.
+	Cancelled bool
 
 	// Action and Delay are the job's own wishes, such as sidekiq_retry_in's
 	// answer or a Retry-After header. A matching rule outranks them.

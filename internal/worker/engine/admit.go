@@ -45,6 +45,7 @@ func (l *loop) admit(job *handler.Job, policy *config.Policy, redisNow time.Time
 		l.end(job, job.Taken)
 		return false
 	}
+	job.Timeout, _ = retry.Timeout(policy, job.Class)
 	marks := job.Marks()
 	if job.HasTrail() {
 		l.observeLateness(job, marks, redisNow)

@@ -14,7 +14,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/retry"
 )
 
-// StopGrace is how long a job has to unwind after it is told to stop, at its timeout or by an interruption.
+// StopGrace is how long a job has to unwind after it is told to stop, at its timeout, by a cancellation or by an interruption.
 const StopGrace = 5 * time.Second
 
 // Executor runs jobs on a fixed number of slots. The engine may submit more
@@ -35,6 +35,10 @@ type Executor interface {
 	Quiet()
 	// Interrupt stops the running jobs, which finish as Interrupted. Later jobs run as usual.
 	Interrupt()
+	// Cancel stops the job with this tag as its timeout would, runs its death hooks, and finishes it as Failed
+	// for that reason. One that has not started is Returned. However else it ends, unless it has succeeded or
+	// failed for good, the engine stores it as cancelled and has its hooks run later. An unknown tag is ignored.
+	Cancel(tag string, why *retry.Failure)
 	// Close ends every process that the executor started.
 	Close() error
 }
@@ -91,6 +95,8 @@ type Job struct {
 	// Tag names the job in the worker's in-flight record.
 	Tag   string
 	Taken time.Time
+	// Timeout, if not zero, is how long the job may run, in place of the executor's own limit.
+	Timeout time.Duration
 
 	// Unrun, if set, is why the job must not run. The executor decides on this
 	// failure, runs the app's failure hooks on one of its slots, and finishes it as Failed.

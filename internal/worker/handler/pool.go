@@ -25,21 +25,22 @@ type Pool struct {
 	waiting []*Job
 	idle    int
 	closed  bool
-	// jobs is the context of every running job, and is replaced by Interrupt.
+	// jobs is the parent of every slot's context, and is replaced by Interrupt.
 	jobs      context.Context //nolint:containedctx // It outlives any one call.
 	interrupt context.CancelFunc
 	outages   outages
 }
 
-// NewPool returns a pool of the given size. A timeout of zero is none.
+// NewPool returns a pool of the given size. The timeout is for jobs that have none of their own, and zero is none.
 func NewPool(runner Runner, slots int, timeout time.Duration) *Pool {
 	p := &Pool{runner: runner, timeout: timeout, slots: make([]slot, slots)}
-	for i := range p.slots {
-		p.slots[i].index = i
-	}
 	p.arrived.L = &p.mu
 	p.life, p.end = context.WithCancel(context.Background())
 	p.jobs, p.interrupt = context.WithCancel(p.life)
+	for i := range p.slots {
+		p.slots[i].index = i
+		p.slots[i].renew(p.jobs)
+	}
 	return p
 }
 
@@ -111,8 +112,9 @@ func (p *Pool) Interrupt() {
 	p.jobs, p.interrupt = context.WithCancel(p.life)
 	for i := range p.slots {
 		s := &p.slots[i]
+		s.renew(p.jobs)
 		if run := s.runs; s.claimed.Load() < run {
-			time.AfterFunc(StopGrace, func() { p.abandon(s, run, nil) })
+			time.AfterFunc(StopGrace, func() { p.abandon(s, run, nil, "") })
 		}
 	}
 }
@@ -149,8 +151,8 @@ func (p *Pool) next(s *slot, now time.Time) (context.Context, *Job) {
 	job.Started, job.Slot = now, s.index
 	s.job = job
 	if job.Unrun == nil {
-		s.lent = *job
+		s.lent, s.lentTag = *job, job.Tag
 		s.runs++
 	}
-	return p.jobs, job
+	return s.ctx, job
 }

@@ -1,6 +1,7 @@
 package handler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,7 +22,11 @@ type slot struct {
 	// claimed is the latest run whose job somebody has undertaken to finish.
 	claimed atomic.Uint64
 	// lent is the copy that the Runner gets, which it can still use after the Pool has given up on it.
-	lent Job
+	lent    Job
+	lentTag string
+	// ctx is for the slot's runs. It and cancel change only under Pool.mu.
+	ctx    context.Context //nolint:containedctx // It outlives any one call.
+	cancel context.CancelCauseFunc
 }
 
 // claim succeeds once for each run: when Run ends, or when the Pool gives up on it.
@@ -46,12 +51,13 @@ func (p *Pool) serve(s *slot) {
 			go p.serve(s)
 		}
 	}()
+	_, selfTimed := p.runner.(SelfTimed)
 	for job != nil {
 		var now time.Time
 		switch {
 		case job.Unrun != nil:
 			now = p.failUnrun(ctx, s, job)
-		case p.timeout > 0:
+		case (job.Timeout > 0 || p.timeout > 0) && !selfTimed:
 			now = p.afterRun(ctx, s, job, p.runWithTimeout(ctx, s))
 		default:
 			now = p.afterRun(ctx, s, job, p.runner.Run(ctx, &s.lent))
@@ -61,14 +67,11 @@ func (p *Pool) serve(s *slot) {
 }
 
 func (p *Pool) runWithTimeout(ctx context.Context, s *slot) error {
-	late, class, run := Timeout(p.timeout), s.lent.Class, s.runs
-	ctx, cancel := context.WithTimeoutCause(ctx, p.timeout, late)
+	limit := cmp.Or(s.lent.Timeout, p.timeout)
+	late, run := Timeout(limit), s.runs
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, late)
 	defer cancel()
-	defer time.AfterFunc(p.timeout+StopGrace, func() {
-		// Only ending the process can end a goroutine.
-		p.host.Abort(fmt.Errorf("a %q job ignored its timeout", class))
-		p.abandon(s, run, late)
-	}).Stop()
+	defer time.AfterFunc(limit+StopGrace, func() { p.abandon(s, run, late, "its timeout") }).Stop()
 
 	err := p.runner.Run(ctx, &s.lent)
 	if err != nil && asUnavailable(err) == nil && errors.Is(context.Cause(ctx), late) {
@@ -78,8 +81,8 @@ func (p *Pool) runWithTimeout(ctx context.Context, s *slot) error {
 }
 
 // abandon finishes a job that is still in Run, with the failure or else as
-// Interrupted. Its slot is of no use until Run returns.
-func (p *Pool) abandon(s *slot, run uint64, failure *retry.Failure) {
+// Interrupted. Its slot is of no use until Run returns. If it has ignored something, the worker ends.
+func (p *Pool) abandon(s *slot, run uint64, failure *retry.Failure, ignored string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed || !s.claim(run) {
@@ -87,6 +90,10 @@ func (p *Pool) abandon(s *slot, run uint64, failure *retry.Failure) {
 	}
 	job := s.job
 	s.job = nil
+	if ignored != "" {
+		// Only ending the process can end a goroutine.
+		p.host.Abort(fmt.Errorf("a %q job ignored %s", job.Class, ignored))
+	}
 	p.setOutage(s, &Unavailable{Cause: capacity.Unresponsive, Detail: "a job was told to stop and is still running"})
 	defer p.returnIfNoSlot()
 	if failure == nil {
@@ -113,6 +120,8 @@ func (p *Pool) afterRun(ctx context.Context, s *slot, job *Job, err error) time.
 		return finish(job, outcome.Failed)
 	case unavailable != nil:
 		return p.giveBack(ctx, s, job, unavailable)
+	case cancellation(ctx) != nil:
+		return p.failCancelled(s, job, cancellation(ctx))
 	case ctx.Err() != nil:
 		// Whatever error the job made of the interruption, it gets one outcome.
 		return finish(job, outcome.Interrupted)

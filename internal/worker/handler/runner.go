@@ -7,13 +7,14 @@ import (
 )
 
 // Runner runs one job at a time on each of a Pool's slots. It may also be a
-// Preparer, a FailureHooks or an io.Closer.
+// Preparer, a FailureHooks, SelfTimed or an io.Closer.
 type Runner interface {
 	// Run returns nil for success, and an *Unavailable if the job is not to blame.
 	// Any other error that is no *retry.Failure is described by its Go type.
 	// If Run calls job.Decide itself, that decision stands.
 	//
-	// Run has StopGrace to return once ctx ends. It must not keep the job.
+	// Run has StopGrace to return once ctx ends. It must not keep the job. At a timeout or
+	// a cancellation, the cause of ctx is the *retry.Failure, which Run returns without deciding on it.
 	Run(ctx context.Context, job *Job) error
 }
 
@@ -25,6 +26,11 @@ type Preparer interface {
 	Boot(ctx context.Context) error
 	// Recover makes a slot ready again. If only a job can tell, it returns nil, and the next job is the trial.
 	Recover(ctx context.Context, slot int) error
+}
+
+// SelfTimed is a Runner that enforces every timeout itself, Job.Timeout included. The Pool then sets none.
+type SelfTimed interface {
+	TimesItsJobs()
 }
 
 // FailureHooks is a Runner whose app wants to hear of a failure that was

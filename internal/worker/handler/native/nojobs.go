@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/outcome"
+	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
@@ -19,6 +20,9 @@ func (noJobs) Submit(jobs []*handler.Job) {
 
 // Recall implements handler.Executor.
 func (noJobs) Recall(time.Time) {}
+
+// Cancel implements handler.Executor.
+func (noJobs) Cancel(string, *retry.Failure) {}
 
 // Interrupt implements handler.Executor. The stock processes' jobs do not depend
 // on this worker's lease, and Quiet has set their deadline.

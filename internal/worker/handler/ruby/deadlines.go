@@ -1,6 +1,7 @@
 package ruby
 
 import (
+	"cmp"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -33,7 +34,7 @@ func (d *dispatcher) needsPolling() bool {
 	case d.phase == stopping || !d.unresponsiveSince.IsZero() || d.sent.firstWaiting() != nil:
 		return true
 	default:
-		return d.sent.running > 0 && (d.cfg.JobTimeout > 0 || !d.stopAt.IsZero())
+		return d.sent.running > 0 && (d.timed || !d.stopAt.IsZero())
 	}
 }
 
@@ -54,8 +55,8 @@ func (d *dispatcher) poll() {
 		}
 	case !d.unresponsiveSince.IsZero() && d.sent.running == 0 && now.Sub(d.unresponsiveSince) > maxUnresponsive:
 		d.runner.kill()
-	case d.cfg.JobTimeout > 0:
-		d.enforceTimeouts(now)
+	case d.timed:
+		d.stopDue(now)
 	}
 }
 
@@ -77,17 +78,33 @@ func (d *dispatcher) takeBackLate(clock time.Duration) {
 	}
 }
 
-func (d *dispatcher) enforceTimeouts(now time.Time) {
+func (d *dispatcher) timeoutOf(t *task) time.Duration { return cmp.Or(t.job.Timeout, d.cfg.JobTimeout) }
+
+// stopDue stops the jobs that have been cancelled, or have run for too long.
+func (d *dispatcher) stopDue(now time.Time) {
 	for _, t := range d.sent.byID {
-		switch {
+		switch limit := d.timeoutOf(t); {
+		case t.started.IsZero():
+		case t.cancelled() && t.job.Report != nil && !t.overdue:
+			// It failed first, and is left to finish its hooks.
+			t.stop, t.toldAt = nil, time.Time{}
 		case t.stuck() && !t.overdue:
 			// Some job holds the interpreter lock, and it need not be this one.
 			d.runner.kill()
-		case t.timedOut.IsZero() && !t.started.IsZero() && now.Sub(t.started) > d.cfg.JobTimeout:
-			d.log.Warn("a job timed out, so the Ruby runner will restart once its other jobs end", "class", t.job.Class, "id", t.job.ID)
-			t.timedOut = now
-			d.runner.commands.add("timeout", t.id, handler.Timeout(d.cfg.JobTimeout).Message)
-			d.replace("the Ruby runner is being replaced after a job timed out")
+		case !t.toldAt.IsZero():
+		case t.cancelled():
+			d.tellToStop(t, "cancel", "was cancelled", now)
+		case limit > 0 && now.Sub(t.started) > limit:
+			t.stop = handler.Timeout(limit)
+			d.tellToStop(t, "timeout", "timed out", now)
 		}
 	}
+}
+
+// tellToStop also replaces the runner, since an error that is raised from outside can leave anything half done.
+func (d *dispatcher) tellToStop(t *task, verb, what string, now time.Time) {
+	d.log.Warn("a job "+what+", so the Ruby runner will restart once its other jobs end", "class", t.job.Class, "id", t.job.ID)
+	t.toldAt = now
+	d.runner.commands.add(verb, t.id, t.stop.Message)
+	d.replace("the Ruby runner is being replaced after a job " + what)
 }

@@ -78,6 +78,8 @@ type runnerState struct {
 	misses int
 	// recalled is the last id that a recall has covered.
 	recalled uint64
+	// timed means that it has had a job that the worker may have to stop.
+	timed bool
 	// worked means that it has started a job.
 	worked bool
 	// signalled means that someone other than the worker has told it to exit.
@@ -166,7 +168,7 @@ func (d *dispatcher) sendPending() {
 	d.runner.commands.add("deadline", 0, strconv.FormatInt(deadline.Microseconds(), 10))
 	policy := d.host.Policy()
 	for _, t := range d.pending {
-		t.deadline = deadline
+		t.deadline, d.timed = deadline, d.timed || d.timeoutOf(t) > 0
 		d.sent.add(t)
 		d.runner.commands.addTask(t, retry.OutlookFor(policy, t.job.Class))
 	}

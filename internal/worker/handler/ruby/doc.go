@@ -17,6 +17,7 @@
 //	verdict   id  action,exhausted,payload   the answer to a failure that asked
 //	recall    0             give back every job that has not started
 //	timeout   id  message   recall, and raise Drover::Timeout in the job
+//	cancel    id  message   recall, and raise Drover::Cancelled in the job, unless it has already ended or failed
 //	quiet     0   why       recall, and start no more jobs; why is "shutdown" if the worker is to exit
 //	dump      0             log what each thread is doing
 //	stop      0             recall, interrupt the running jobs, and exit
@@ -28,7 +29,7 @@
 //	part id text             the next piece of a bare job's completed payload; see bare.rb
 //	completed id             those pieces are the job's payload from now on
 //	failure id JSON          see failureReport; a later one replaces it, and a forecast counts for nothing
-//	overdue id               the runner has heard "timeout"
+//	overdue id               the runner has heard "timeout", or is acting on "cancel"
 //	succeeded, failed, yielded, interrupted or returned id micros
 //	                         the job has ended; a returned one never reached the app
 //	rescued id micros JSON   the job has ended, and the app dealt with this failure itself

@@ -135,7 +135,7 @@ func (d *dispatcher) onTaskEvent(verb []byte, t *task, detail []byte, now time.T
 	case string(verb) == "completed":
 		d.complete(t)
 	case string(verb) == "overdue":
-		t.overdue = true
+		t.overdue = t.stop != nil
 	case string(verb) == "failure":
 		return d.onFailure(t, detail)
 	default:
@@ -170,7 +170,7 @@ func (d *dispatcher) onFailure(t *task, detail []byte) error {
 		failure = *t.failure
 	case t.overdue:
 		// Whatever error the job made of it. The backtrace shows where it hung.
-		failure = *handler.Timeout(d.cfg.JobTimeout)
+		failure = *t.stop
 		failure.Backtrace = report.Backtrace
 	}
 	failure.Action, failure.MaxRetries, failure.SkipDead = report.Action, report.MaxRetries, report.SkipDead
@@ -230,6 +230,9 @@ func (d *dispatcher) onEnd(verb []byte, t *task, detail []byte, now time.Time) e
 		d.finishCutShort(t, end)
 	case t.failure != nil:
 		t.fail()
+	case t.overdue && t.cancelled() && kind != outcome.Failed:
+		// The app has swallowed the cancellation, so no hook has run.
+		t.job.Finish(outcome.Interrupted)
 	default:
 		t.job.Finish(kind)
 	}

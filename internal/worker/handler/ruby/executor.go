@@ -9,6 +9,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
@@ -72,6 +73,8 @@ func (e *executor) Listing() *format.Listing { return e.listing.Load() }
 func (e *executor) DumpStacks() { e.call(e.dumpStacks) }
 
 func (e *executor) Interrupt() { e.call(e.interrupt) }
+
+func (e *executor) Cancel(tag string, why *retry.Failure) { e.call(func() { e.cancel(tag, why) }) }
 
 func (e *executor) Close() error {
 	if e.done != nil {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
-	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
 const (
@@ -23,8 +22,7 @@ type ending struct {
 	// byWorker means that the worker asked the runner to interrupt its jobs.
 	byWorker bool
 	// alone means that no other job was running.
-	alone   bool
-	timeout time.Duration
+	alone bool
 }
 
 // fateOf says what becomes of a task that its runner did not see through.
@@ -41,9 +39,12 @@ func fateOf(t *task, end ending) (kind outcome.Kind, hooksFor *retry.Failure) {
 		return outcome.Failed, nil
 	case t.job.Report != nil:
 		return outcome.Failed, &t.job.Report.Failure
-	case t.overdue, !t.timedOut.IsZero() && end.alone:
+	case t.cancelled():
+		// The engine ends it at once, with no wait for another runner.
+		return outcome.Interrupted, nil
+	case t.overdue, !t.toldAt.IsZero() && end.alone:
 		// Where the runner did not hear of the timeout, another job may have been holding this one up.
-		return outcome.Failed, handler.Timeout(end.timeout)
+		return outcome.Failed, t.stop
 	case end.byWorker:
 		return outcome.Interrupted, nil
 	default:
@@ -52,7 +53,7 @@ func fateOf(t *task, end ending) (kind outcome.Kind, hooksFor *retry.Failure) {
 }
 
 func (d *dispatcher) ending() ending {
-	return ending{byWorker: d.stoppedByWorker, alone: d.sent.running == 1, timeout: d.cfg.JobTimeout}
+	return ending{byWorker: d.stoppedByWorker, alone: d.sent.running == 1}
 }
 
 func (d *dispatcher) finishCutShort(t *task, end ending) {

@@ -29,9 +29,10 @@ func TestFateOfATaskThatItsRunnerDidNotSeeThrough(t *testing.T) {
 		"running":                        {task{started: now}, ending{}, outcome.Crashed, nil},
 		"running alone":                  {task{started: now}, ending{alone: true}, outcome.Crashed, nil},
 		"stopped by the worker":          {task{started: now}, ending{byWorker: true}, outcome.Interrupted, nil},
-		"timed out":                      {task{started: now, timedOut: now, overdue: true}, ending{byWorker: true}, outcome.Failed, timeout},
-		"timed out unheard, alone":       {task{started: now, timedOut: now}, ending{alone: true}, outcome.Failed, timeout},
-		"timed out unheard, with others": {task{started: now, timedOut: now}, ending{}, outcome.Crashed, nil},
+		"timed out":                      {task{started: now, stop: timeout, toldAt: now, overdue: true}, ending{byWorker: true}, outcome.Failed, timeout},
+		"timed out unheard, alone":       {task{started: now, stop: timeout, toldAt: now}, ending{alone: true}, outcome.Failed, timeout},
+		"timed out unheard, with others": {task{started: now, stop: timeout, toldAt: now}, ending{}, outcome.Crashed, nil},
+		"cancelled":                      {task{started: now, stop: retry.Cancelled("kim"), toldAt: now, overdue: true}, ending{}, outcome.Interrupted, nil},
 	} {
 		if c.task.job == nil {
 			c.task.job = &handler.Job{}

@@ -27,16 +27,18 @@ type task struct {
 	started time.Time
 	// thread is Sidekiq's id for the thread that runs it.
 	thread string
-	// timedOut is when the runner was told to stop the job, and overdue means that it heard.
-	timedOut time.Time
-	overdue  bool
+	// stop, if set, is why the job is to stop: its timeout, or its cancellation.
+	stop *retry.Failure
+	// toldAt is when the runner was told to stop the job, and overdue means that it heard.
+	toldAt  time.Time
+	overdue bool
 	// parts is as much of a completed payload as has arrived.
 	parts []byte
 }
 
-// stuck reports whether a job that timed out has had its time to unwind.
+// stuck reports whether a job that was told to stop has had its time to unwind.
 func (t *task) stuck() bool {
-	return !t.timedOut.IsZero() && time.Since(t.timedOut) > handler.StopGrace
+	return !t.toldAt.IsZero() && time.Since(t.toldAt) > handler.StopGrace
 }
 
 // fail finishes a task that has a failure, whether or not its hooks have run.

@@ -6,9 +6,18 @@ module Drover
     # Each event, and whether it puts the fault on the job itself.
     EVENTS = {"enqueue_retry" => false, "retry_stopped" => false, "discard" => true}.freeze
 
+    # Keeps a cancelled job's error, whatever the job has made of it, from retry_on, discard_on and rescue_from.
+    module Uncaught
+      def rescue_with_handler(*)
+        super unless RUNNER.backlog.current&.cancelled?
+      end
+    end
+
     def self.subscribe
       return unless defined?(::ActiveSupport::Notifications)
 
+      require "active_support/lazy_load_hooks"
+      ::ActiveSupport.on_load(:active_job) { prepend Uncaught }
       EVENTS.each do |event, permanent|
         ::ActiveSupport::Notifications.subscribe("#{event}.active_job") do |*, details|
           # A rescue_from block that calls retry_job passes no error. Outside one, nothing has failed.

@@ -8,18 +8,26 @@ module Drover
   SETTINGS = JSON.parse(COMMANDS.gets("\0").chop).freeze
   CONCURRENCY = SETTINGS["concurrency"]
 
-  # Not a StandardError, so that a job's `rescue => e` does not swallow it.
-  class Timeout < Exception
+  # What the worker raises in a job. Not a StandardError, so that a job's `rescue => e` does not swallow it.
+  class Stop < Exception
     # `rescue Drover::Timeout` works in middleware too.
     def self.===(error)
-      super || (equal?(Timeout) && error.is_a?(TimedOut))
+      super || error.class.equal?(IN_MIDDLEWARE[self])
     end
   end
 
+  class Timeout < Stop; end
+
+  class Cancelled < Stop; end
+
   class Error < StandardError; end
 
-  # What middleware sees of a Timeout, since it expects to rescue a failure.
   class TimedOut < Error; end
+
+  class WasCancelled < Error; end
+
+  # What middleware sees of each Stop, since it expects to rescue a failure.
+  IN_MIDDLEWARE = {Timeout => TimedOut, Cancelled => WasCancelled}.freeze
 
   class Crashed < Error; end
 

@@ -15,7 +15,7 @@ module Drover
     # A job with an earlier_error has failed already, and only its hooks are to run.
     attr_reader :id, :queue_name, :payload, :deadline, :outlook, :earlier_error, :verdicts
     attr_accessor :outcome, :started
-    attr_writer :interrupted, :payload
+    attr_writer :interrupted, :cancelled, :payload
     alias_method :job, :payload
 
     def initialize(id, queue_name, payload, deadline, outlook, earlier_error)
@@ -26,12 +26,17 @@ module Drover
       @outlook = outlook
       @earlier_error = earlier_error
       @started = 0
-      @outcome = @interrupted = @verdicts = @rescued = nil
+      @outcome = @interrupted = @cancelled = @verdicts = @rescued = nil
     end
 
     # Whatever error ends such a job is not its own.
     def interrupted?
       @interrupted || RUNNER.exiting?
+    end
+
+    # Nothing may retry such a job.
+    def cancelled?
+      @cancelled || @earlier_error.is_a?(Cancelled)
     end
 
     def queue

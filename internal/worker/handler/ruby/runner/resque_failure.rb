@@ -14,6 +14,13 @@ module Drover
       end
     end
 
+    # resque-retry enqueues a job again from its failure hook.
+    module Unretried
+      def retry_criteria_valid?(*)
+        !RUNNER.backlog.current&.cancelled? && super
+      end
+    end
+
     module Recording
       def push_to_failed_queue(_record, list = :failed)
         lists = Thread.current[:drover_failed_lists]
@@ -25,6 +32,7 @@ module Drover
       def install
         Resque::Job.prepend(Interruptible)
         Resque::DataStore.prepend(Recording)
+        Resque::Plugins::Retry.prepend(Unretried) if defined?(Resque::Plugins::Retry)
       end
 
       def settle(job, stock, error)

@@ -138,6 +138,7 @@ module Drover
       when "verdict" then @asking.delete(id)&.verdicts&.push(text)
       when "recall" then @backlog.recall
       when "timeout" then time_out(id, text)
+      when "cancel" then cancel(id, text)
       when "quiet" then quiet(text)
       when "dump" then Server.dump_threads
       when "stop" then stop
@@ -159,7 +160,7 @@ module Drover
     end
 
     def build_error(failure)
-      kind = [Timeout, Crashed, Expired].find { |known| known.name == failure["class"] } || Error
+      kind = [Timeout, Cancelled, Crashed, Expired].find { |known| known.name == failure["class"] } || Error
       kind.new(failure["message"])
     end
 
@@ -167,7 +168,21 @@ module Drover
     def time_out(id, message)
       @backlog.recall
       @journal.announce("overdue #{id}\n")
-      @backlog.running.each { |thread, job| thread.raise(in_middleware?(thread) ? TimedOut : Timeout, message) if job.id == id }
+      @backlog.running.each { |thread, job| raise_in(thread, Timeout, message) if job.id == id }
+    end
+
+    def cancel(id, message)
+      @backlog.recall
+      thread, job = @backlog.running.find { |_, running| running.id == id }
+      return if job.nil? || job.outcome
+
+      job.cancelled = true
+      @journal.announce("overdue #{id}\n")
+      raise_in(thread, Cancelled, message)
+    end
+
+    def raise_in(thread, stop, message)
+      thread.raise(in_middleware?(thread) ? IN_MIDDLEWARE[stop] : stop, message)
     end
 
     # Read from the stack, so that jobs pay nothing to keep track of it.

@@ -52,8 +52,8 @@ module Drover
           Payload.show_limit(message, outlook, Retrier.retry_option(instance.class, message)) if outlook && message["retry"].nil?
           (CAPSULES ? config : Sidekiq).server_middleware.invoke(instance, message, job.queue_name) do
             execute_job(instance, message["args"])
-          rescue Timeout => e
-            raise TimedOut, e.message, e.backtrace
+          rescue Stop => e
+            raise IN_MIDDLEWARE.fetch(e.class, TimedOut), e.message, e.backtrace
           ensure
             Forks.exit_child # Before the middleware takes the child's end for the job's.
             @retrier.show_forecast(instance.class, $!, message) if outlook&.varies && $! && !job.interrupted?

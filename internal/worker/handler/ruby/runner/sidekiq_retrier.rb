@@ -66,7 +66,7 @@ module Drover
         job_class = find_class(message["class"])
         tell_middleware(job_class, error, visible(@job.payload))
         settle(job_class, error, message)
-        tell_error_handlers(error, message) unless error.is_a?(Expired)
+        tell_error_handlers(error, message) unless error.is_a?(Expired) || error.is_a?(Cancelled)
       end
 
       # Lets middleware tell whether this error ends the job's last attempt.
@@ -98,16 +98,16 @@ module Drover
           instance.jid = message["jid"]
           show_forecast(job_class, error, message)
           Server.settings.server_middleware.invoke(instance, message, @job.queue_name) do
-            raise error.is_a?(Timeout) ? TimedOut.new(error.message) : error
+            raise IN_MIDDLEWARE[error.class]&.new(error.message) || error
           end
         rescue Error
           nil
         end
       end
 
-      # Hooks see one class of error for a timeout, wherever it struck.
+      # Hooks see one class of error for a timeout or a cancellation, wherever it struck.
       def unwrap(error)
-        error.is_a?(TimedOut) ? Timeout.new(error.message).tap { |timeout| timeout.set_backtrace(error.backtrace) } : error
+        IN_MIDDLEWARE.key(error.class)&.new(error.message)&.tap { |stop| stop.set_backtrace(error.backtrace) } || error
       end
 
       def ask(error, wishes, payload_for)
