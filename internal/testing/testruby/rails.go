@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/drover-queue/drover/internal/testing/debian13"
 )
 
 //go:embed testdata/shop
@@ -20,6 +22,6 @@ func RailsApp(t testing.TB) (dir string, env []string) {
 	require.NoError(t, err)
 	dir = t.TempDir()
 	require.NoError(t, os.CopyFS(dir, app))
-	require.FileExists(t, debian13("bundle"), "`make test-deps` gets it")
-	return dir, []string{"PATH=" + filepath.Dir(debian13("bundle")) + ":" + os.Getenv("PATH"), "RAILS_ENV=production"}
+	require.FileExists(t, debian13.Command("bundle"), "`make test-deps` gets it")
+	return dir, []string{"PATH=" + filepath.Dir(debian13.Command("bundle")) + ":" + os.Getenv("PATH"), "RAILS_ENV=production"}
 }

@@ -5,13 +5,13 @@ import (
 	"cmp"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover-queue/drover/internal/testing/debian13"
 	"github.com/drover-queue/drover/internal/worker/handler/process"
 )
 
@@ -26,12 +26,7 @@ type Ruby []string
 func Default() Ruby { return strings.Fields(cmp.Or(os.Getenv(EnvCommand), "ruby")) }
 
 // Debian13 has Sidekiq 7.3 and Rails 7.2.
-func Debian13() Ruby { return Ruby{debian13("ruby")} }
-
-// debian13 returns the path of a command that hack/debian13 has unpacked.
-func debian13(command string) string {
-	return filepath.Join(cmp.Or(os.Getenv("TESTCLUSTER_TOOLS"), "/var/tmp/testcluster-tools"), "debian13", "commands", command)
-}
+func Debian13() Ruby { return Ruby{debian13.Command("ruby")} }
 
 // ForEach runs a test that depends on Sidekiq's version with Default and with Debian13, in parallel.
 func ForEach(t *testing.T, test func(t *testing.T, ruby Ruby)) {
