@@ -7,11 +7,12 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/worker/handler/process"
+	"github.com/drover-queue/drover/internal/worker/handler/resident"
 )
 
 // ending is what became of one request.
 type ending struct {
-	exit
+	resident.Exit
 	// accepted means that the process lived to read the request.
 	accepted bool
 	// fork is the id of the process that was forked for it, or zero.
@@ -28,37 +29,31 @@ type ending struct {
 
 // call makes a request and follows it to its end, killing it if ctx ends
 // first. It asks isFinal about an exception while the fork still holds it.
-func (r *resident) call(ctx context.Context, header request, payload string, isFinal func(thrown reply) bool) ending {
+func (r *loadedApp) call(ctx context.Context, header request, payload string, isFinal func(thrown reply) bool) ending {
 	// Only an unwell process leaves a payload unread for long.
-	unblock := context.AfterFunc(ctx, r.kill)
-	r.send(header, payload)
+	unblock := context.AfterFunc(ctx, r.Kill)
+	header.Bytes = len(payload)
+	r.Send(header, payload)
 	unblock()
 
 	var end ending
-	var overdue <-chan time.Time
 	for done := ctx.Done(); ; {
-		select {
-		case <-done:
-			done, overdue = nil, time.After(exitGrace)
+		switch next, ok := r.Next(done); {
+		case !ok:
+			done = nil
 			r.killJob(end.fork)
-		case <-overdue:
 			// The job may have stopped its parent.
-			r.kill()
-		case next, open := <-r.replies:
-			if !open {
-				next = reply{Event: eventGone, exit: exit{Signal: syscall.SIGKILL}}
-			}
-			if r.follow(&end, next, isFinal) {
-				return end
-			}
+			defer time.AfterFunc(resident.ExitGrace, r.Kill).Stop()
+		case r.follow(&end, next, isFinal):
+			return end
 		}
 	}
 }
 
 // follow adds a reply to the ending, and reports whether it was the request's last.
-func (r *resident) follow(end *ending, next reply, isFinal func(thrown reply) bool) (last bool) {
+func (r *loadedApp) follow(end *ending, next reply, isFinal func(thrown reply) bool) (last bool) {
 	switch next.Event {
-	case eventAccepted:
+	case resident.EventAccepted:
 		end.accepted = true
 	case eventForked:
 		end.fork = next.PID
@@ -67,22 +62,22 @@ func (r *resident) follow(end *ending, next reply, isFinal func(thrown reply) bo
 		return true
 	case eventReturned:
 		end.result = next.Result
-	case eventFatal:
+	case resident.EventFatal:
 		end.cause = next.Message
-	case eventThrew:
+	case resident.EventThrew:
 		answer := doRetry
 		if isFinal(next) {
 			answer = doFail
 		}
-		r.send(request{Do: answer}, "")
-	case eventGone, eventEnded:
-		end.orphaned = r.forks && next.Event == eventGone
+		r.Send(request{Do: answer}, "")
+	case resident.EventGone, eventEnded:
+		end.orphaned = r.forks && next.Event == resident.EventGone
 		if end.orphaned {
 			// A fork that has yet to report is still in its parent's group.
-			_ = process.SignalGroup(r.pid, syscall.SIGKILL)
+			_ = process.SignalGroup(r.PID, syscall.SIGKILL)
 			r.killJob(end.fork)
 		}
-		end.exit, end.cause = next.exit, cmp.Or(end.cause, r.stderr.Take())
+		end.Exit, end.cause = next.Exit, cmp.Or(end.cause, r.Stderr.Take())
 		return true
 	}
 	return false
@@ -90,9 +85,9 @@ func (r *resident) follow(end *ending, next reply, isFinal func(thrown reply) bo
 
 // killJob kills a fork with all that it started, with no TERM first, as
 // php-resque's worker does. Where there is no fork, the job is in the process itself.
-func (r *resident) killJob(fork int) {
+func (r *loadedApp) killJob(fork int) {
 	if fork <= 1 {
-		r.kill()
+		r.Kill()
 		return
 	}
 	// Either may have gone, and a PHP without the posix extension makes no group.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"regexp"
@@ -16,6 +15,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/worker/handler/examine"
 	"github.com/drover-queue/drover/internal/worker/handler/process"
+	"github.com/drover-queue/drover/internal/worker/handler/resident"
 	"github.com/drover-queue/drover/internal/worker/stock"
 )
 
@@ -43,35 +43,21 @@ func Examine(ctx context.Context, w config.Worker, redisURL string, store Store,
 	}
 	r := New(w, redisURL, store, slog.New(slog.DiscardHandler))
 	defer r.Close()
-	r.stdout = os.Stderr // The doctor's own is for its findings.
+	r.launch.Stdout = os.Stderr // The doctor's own is for its findings.
 	_, report, err := r.examine(ctx, asked)
-	switch _, failed := errors.AsType[*loadError](err); {
-	case failed:
-		return examine.Report{Failure: err.Error()}, nil
-	case ctx.Err() != nil:
-		return examine.Report{}, nil
-	default:
-		return report, err
-	}
+	return resident.ForDoctor(ctx, report, err)
 }
 
 // bootFirst boots the first slot, unless a finding is fatal.
-func (r *Runner) bootFirst(ctx context.Context) (*resident, error) {
+func (r *Runner) bootFirst(ctx context.Context) (*loadedApp, error) {
 	php, report, err := r.examine(ctx, examine.Request{})
-	for _, finding := range report.Findings {
-		if finding.Fatal {
-			err = errors.Join(err, fmt.Errorf("%s: %s", finding.Cause, finding.Remedy))
-		} else {
-			r.log.Warn(finding.Cause, "remedy", finding.Remedy)
-		}
-	}
-	if err != nil {
+	if err := errors.Join(err, resident.Heed(report, r.log)); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return php, php.serve(ctx)
 }
 
-func (r *Runner) examine(ctx context.Context, asked examine.Request) (_ *resident, report examine.Report, _ error) {
+func (r *Runner) examine(ctx context.Context, asked examine.Request) (_ *loadedApp, report examine.Report, _ error) {
 	if err := stock.CheckEnviron(r.queue, os.Environ()); err != nil {
 		return nil, report, err
 	}
@@ -86,7 +72,7 @@ func (r *Runner) examine(ctx context.Context, asked examine.Request) (_ *residen
 	loading, loaded := context.WithCancel(ctx)
 	stopped := make(chan bool, 1)
 	go func() { stopped <- r.stopStockWorkers(loading, php, leftovers) }()
-	answer, err := php.await(ctx, request{Do: doExamine, Request: asked}, eventFindings)
+	answer, err := php.Await(ctx, request{Do: doExamine, Request: asked}, resident.EventFindings)
 	loaded()
 	if <-stopped || answer.StartsWorker {
 		return php, examine.Report{Findings: []examine.Finding{startsStockWorker}}, nil
@@ -96,23 +82,23 @@ func (r *Runner) examine(ctx context.Context, asked examine.Request) (_ *residen
 
 // stopStockWorkers asks any stock worker that the app starts to finish its job and end, and reports whether there was
 // one. The runner can keep it from starting only if Composer lets it load the library before the app does.
-func (r *Runner) stopStockWorkers(ctx context.Context, php *resident, leftovers []string) (found bool) {
+func (r *Runner) stopStockWorkers(ctx context.Context, php *loadedApp, leftovers []string) (found bool) {
 	var overdue <-chan time.Time
 	for {
 		select {
 		case <-overdue:
-			php.kill()
+			php.Kill()
 		case <-ctx.Done():
 			return found
 		case <-time.After(registryPoll):
 		}
 		for _, id := range r.stockWorkers(ctx) {
-			if pid := format.StockPID(id); !slices.Contains(leftovers, id) && process.InGroup(pid, php.pid) {
+			if pid := format.StockPID(id); !slices.Contains(leftovers, id) && process.InGroup(pid, php.PID) {
 				if !found {
 					r.log.Error(startsStockWorker.Cause, "remedy", startsStockWorker.Remedy)
 					found, overdue = true, time.After(stockStopGrace)
 				}
-				_ = syscall.Kill(php.pid, syscall.SIGQUIT) // Either may have just ended.
+				_ = syscall.Kill(php.PID, syscall.SIGQUIT) // Either may have just ended.
 				_ = syscall.Kill(pid, syscall.SIGQUIT)
 			}
 		}

@@ -9,19 +9,16 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
-	"golang.org/x/time/rate"
 
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
+	"github.com/drover-queue/drover/internal/worker/handler/resident"
 	"github.com/drover-queue/drover/internal/worker/stock"
 )
 
@@ -38,47 +35,42 @@ type Store interface {
 
 // Runner is the handler.Runner of the php handler.
 type Runner struct {
-	command, env []string
-	stdout       *os.File
-	queue        config.Queue
-	keys         *format.Keys
-	store        Store
-	log          *slog.Logger
+	launch resident.Launch
+	queue  config.Queue
+	keys   *format.Keys
+	store  Store
+	log    *slog.Logger
 
 	// residents holds the latest process of each slot.
-	residents []atomic.Pointer[resident]
+	residents []atomic.Pointer[loadedApp]
 	// forks means that PHP has pcntl. hasLibrary means that the app loads php-resque, and so may have listeners.
 	forks, hasLibrary bool
 	life              context.Context //nolint:containedctx // The processes outlive any one call.
 	end               context.CancelFunc
-	// loadErrors keeps an app that will not load from filling the log.
-	loadErrors rate.Sometimes
+	cannotBoot        func(error) error
 }
 
 // New returns a runner with w.Concurrency slots. redisURL is the Queue's Redis as the app is to reach it.
 func New(w config.Worker, redisURL string, store Store, log *slog.Logger) *Runner {
 	r := &Runner{
-		command:    w.Handler.PHP.Command,
-		env:        stock.Environ(w.Queue, redisURL, os.Environ()),
-		stdout:     os.Stdout,
+		launch: resident.Launch{
+			Handler: "php", Command: w.Handler.PHP.Command, Env: stock.Environ(w.Queue, redisURL, os.Environ()), Stdout: os.Stdout, Program: program(),
+		},
 		queue:      w.Queue,
 		keys:       format.For(w.Queue.Keyspace).Keys(),
 		store:      store,
 		log:        log,
-		residents:  make([]atomic.Pointer[resident], w.Concurrency),
-		loadErrors: rate.Sometimes{Interval: time.Minute},
-	}
-	if len(r.command) == 0 {
-		r.command = []string{"php"}
+		residents:  make([]atomic.Pointer[loadedApp], w.Concurrency),
+		cannotBoot: resident.CannotBoot(log),
 	}
 	if file := w.Handler.PHP.Require; file != "" {
-		r.env = append(r.env, "APP_INCLUDE="+file)
+		r.launch.Env = append(r.launch.Env, "APP_INCLUDE="+file)
 	}
 	r.life, r.end = context.WithCancel(context.Background())
 	return r
 }
 
-// Boot implements handler.Preparer. One process goes first, so that a broken app is reported once and a cache is warmed once.
+// Boot implements handler.Preparer.
 func (r *Runner) Boot(ctx context.Context) error {
 	first, err := r.bootFirst(ctx)
 	if err != nil {
@@ -86,18 +78,14 @@ func (r *Runner) Boot(ctx context.Context) error {
 	}
 	r.forks, r.hasLibrary = first.forks, first.dirtyExit != ""
 	if !r.forks {
-		first.stop()
+		first.Stop()
 		return nil
 	}
-	others, ctx := errgroup.WithContext(ctx)
-	others.SetLimit(runtime.GOMAXPROCS(0))
-	for slot := 1; slot < len(r.residents); slot++ {
-		others.Go(func() error {
-			_, err := r.bootSlot(ctx, slot)
-			return err
-		})
-	}
-	if err := others.Wait(); err != nil {
+	err = resident.BootOthers(ctx, len(r.residents), func(ctx context.Context, slot int) error {
+		_, err := r.bootSlot(ctx, slot)
+		return err
+	})
+	if err != nil {
 		return errors.Join(err, r.Close())
 	}
 	return nil
@@ -113,27 +101,18 @@ func (r *Runner) Recover(ctx context.Context, slot int) error {
 		return r.cannotBoot(err)
 	}
 	if !r.forks {
-		php.stop()
+		php.Stop()
 	}
 	return nil
 }
 
-func (r *Runner) bootSlot(ctx context.Context, slot int) (*resident, error) {
+func (r *Runner) bootSlot(ctx context.Context, slot int) (*loadedApp, error) {
 	php, err := r.start(ctx)
 	if err != nil {
 		return nil, err
 	}
 	r.residents[slot].Store(php)
 	return php, php.serve(ctx)
-}
-
-func (r *Runner) cannotBoot(err error) error {
-	detail := err.Error()
-	if failed, ok := errors.AsType[*loadError](err); ok {
-		r.loadErrors.Do(func() { r.log.Warn("the app no longer loads", "error", err) })
-		detail = failed.summary()
-	}
-	return &handler.Unavailable{Cause: capacity.HandlerAway, Detail: detail}
 }
 
 // errRestarting has the Pool load the app again between jobs, so that the wait counts against no timeout.
@@ -170,16 +149,14 @@ func (r *Runner) call(ctx context.Context, job *handler.Job, header request, isF
 // Run implements handler.Runner.
 func (r *Runner) Run(ctx context.Context, job *handler.Job) error {
 	end, err := r.call(ctx, job, request{Do: doRun}, func(thrown reply) bool {
-		job.Decide(retry.Failure{
-			Class: thrown.Class, Ancestors: thrown.Ancestors, Message: thrown.Message, Backtrace: thrown.Backtrace,
-		})
+		job.Decide(thrown.Failure())
 		return r.setFailureStatus(job)
 	})
 	if job.Report != nil {
 		return &job.Report.Failure
 	}
 	// As under the stock worker, exit(0) is success. So is a job that was stopped only after it returned.
-	if err == nil && (end.clean() && !end.orphaned || end.result != "" && ctx.Err() != nil) {
+	if err == nil && (end.Clean() && !end.orphaned || end.result != "" && ctx.Err() != nil) {
 		if end.result != "" || !r.hasEndStatus(ctx, job) {
 			r.setStatus(job, format.StatusComplete, end.result)
 		}
@@ -196,7 +173,7 @@ func (r *Runner) Run(ctx context.Context, job *handler.Job) error {
 	}
 	return &retry.Failure{
 		Class: cmp.Or(r.residents[job.Slot].Load().dirtyExit, format.ResqueDirtyExit), Ancestors: []string{format.ResqueDirtyExit},
-		Message: withCause(subject+end.String(), end.cause),
+		Message: resident.WithCause(subject+end.String(), end.cause),
 	}
 }
 
@@ -225,7 +202,7 @@ func (r *Runner) Close() error {
 	var stopping sync.WaitGroup
 	for slot := range r.residents {
 		if php := r.residents[slot].Load(); php != nil {
-			stopping.Go(php.stop)
+			stopping.Go(php.Stop)
 		}
 	}
 	stopping.Wait()

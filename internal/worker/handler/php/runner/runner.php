@@ -7,16 +7,12 @@ namespace Drover;
 /** Runs each request in a fork of the loaded app or, without pcntl, runs one and exits. */
 final class Runner
 {
-    private const FATAL = E_ERROR | E_PARSE | E_CORE_ERROR | E_COMPILE_ERROR | E_USER_ERROR | E_RECOVERABLE_ERROR;
-
     private Channel $channel;
     private ?Library $library = null;
     /** @var string[] */
     private array $queues;
     /** The process that speaks for the current job. One that the job forks for itself does not. */
     private int $speaker;
-    /** Room in which to report that memory has run out. */
-    private string $reserve;
     private bool $loading = true;
 
     public function __construct(Channel $channel)
@@ -24,8 +20,7 @@ final class Runner
         $this->channel = $channel;
         $this->queues = explode(',', (string) getenv('QUEUE'));
         $this->speaker = getmypid();
-        $this->reserve = str_repeat(' ', 32 << 10);
-        register_shutdown_function([$this, 'reportFatalError']);
+        FatalError::reportTo(fn (string $message): bool => $this->say('fatal', ['message' => $message]));
     }
 
     /** Finds Composer's autoloader in the working directory, or else above the app's file. */
@@ -76,18 +71,6 @@ final class Runner
         }
         if (($request['do'] ?? null) === 'serve') {
             $this->serve($logger);
-        }
-    }
-
-    public function reportFatalError(): void
-    {
-        $this->reserve = '';
-        $error = error_get_last();
-        if ($error !== null && $error['type'] & self::FATAL) {
-            // The app's own shutdown functions come next, and they need memory too.
-            ini_set('memory_limit', (string) (memory_get_usage(true) + (16 << 20)));
-            $message = substr($error['message'], 0, Reply::MAX_MESSAGE_BYTES);
-            $this->say('fatal', ['message' => "$message in {$error['file']} on line {$error['line']}"]);
         }
     }
 
