@@ -75,7 +75,7 @@ func (c *Client) Close() error { return c.conn.Close() }
 
 // Enqueue pushes a job and returns its id. After a network error, the job may or may not be stored.
 func (c *Client) Enqueue(ctx context.Context, job Job) (string, error) {
-	if job.Unique == (Unique{}) {
+	if !job.isUnique() {
 		ids, err := c.EnqueueBulk(ctx, []Job{job})
 		if err != nil {
 			return "", err
@@ -101,7 +101,7 @@ func (c *Client) Enqueue(ctx context.Context, job Job) (string, error) {
 // returns their ids. If any job is invalid or unique, it pushes none. After
 // any other error, the ids are those of the first jobs, which are stored.
 func (c *Client) EnqueueBulk(ctx context.Context, jobs []Job) ([]string, error) {
-	if slices.ContainsFunc(jobs, func(job Job) bool { return job.Unique != Unique{} }) {
+	if slices.ContainsFunc(jobs, Job.isUnique) {
 		return nil, errors.New("client: unique jobs go through Enqueue, one at a time")
 	}
 	specs, err := toSpecs(jobs)

@@ -33,6 +33,8 @@ type Unique struct {
 	Period time.Duration
 }
 
+func (j Job) isUnique() bool { return j.Unique != Unique{} }
+
 func toSpecs(jobs []Job) ([]format.Spec, error) {
 	specs := make([]format.Spec, len(jobs))
 	var args bytes.Buffer

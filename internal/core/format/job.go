@@ -30,6 +30,8 @@ type Job struct {
 	EnqueuedAt time.Time
 	// Failures counts the attempts that have failed.
 	Failures int
+	// Membership is empty unless the job is in a batch.
+	Membership Membership
 	// trail is the JSON of Trail, and empty for a job to which nothing has happened.
 	trail string
 }

@@ -51,6 +51,8 @@ func (f *fields) Parse(job *Job, classPath string) error {
 			}
 		case trailField:
 			job.trail = value.Raw
+		case membershipField:
+			job.Membership = Membership(value.Str)
 		case f.id:
 			job.ID = value.String()
 		case f.enqueuedAt:
@@ -68,8 +70,16 @@ func (f *fields) Parse(job *Job, classPath string) error {
 	if job.Args[0] != '[' {
 		return errors.New(`the payload's "args" is not an array`)
 	}
+	if job.Membership == "" && isWrapper(job.Class) {
+		job.Membership = wrappedMembership(job)
+	}
 	job.Class = realClass(job, wrapped, classPath)
 	return nil
+}
+
+// isWrapper reports whether a class is one of those in which ActiveJob wraps its own.
+func isWrapper(class string) bool {
+	return strings.HasSuffix(class, "Wrapper") && strings.Contains(class, "ActiveJob::")
 }
 
 func realClass(job *Job, wrapped, classPath string) string {
@@ -78,7 +88,7 @@ func realClass(job *Job, wrapped, classPath string) string {
 			return class
 		}
 	}
-	if wrapped == "" && strings.HasSuffix(job.Class, "Wrapper") && strings.Contains(job.Class, "ActiveJob::") {
+	if wrapped == "" && isWrapper(job.Class) {
 		wrapped = gjson.Get(job.Args, "0.job_class").Str
 	}
 	if wrapped != "" {

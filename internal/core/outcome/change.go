@@ -1,6 +1,7 @@
 package outcome
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -22,8 +23,13 @@ type Effect []string
 func write(command format.Write) Effect { return append(Effect{"write"}, command...) }
 
 func enqueue(keys *format.Keys, job format.Job, now time.Time) Effect {
+	return slices.Concat(Effect{"enqueue"}, EnqueueWords(keys, job), Effect{format.Score(now)})
+}
+
+// EnqueueWords returns the arguments of the effect that enqueues a job, but for the time.
+func EnqueueWords(keys *format.Keys, job format.Job) []string {
 	push := keys.Push(job.List, job.Payload)[0]
-	return Effect{"enqueue", push[0], push[1], job.Payload, keys.Lists, job.List, keys.Scheduled.Key, format.Score(now)}
+	return []string{push[0], push[1], job.Payload, keys.Lists, job.List, keys.Scheduled.Key}
 }
 
 func hold(keys *format.Keys, place Place, list string) Effect {

@@ -53,6 +53,8 @@ type Outcome struct {
 	Job *format.Job
 	// Report is for Rescued, Failed, Unreadable and Postponed.
 	Report *format.Report
+	// EnqueuedAgain is for Succeeded and Rescued. The app has enqueued the job anew, so it has not ended for its batch.
+	EnqueuedAgain bool
 	// Role is for Crashed.
 	Role format.CrashRole
 	// Expires is for Interrupted and Yielded. It has the job remember that it started in time.
@@ -78,7 +80,7 @@ func (o Outcome) ToHead() bool {
 	return o.Kind == Returned || o.Kind == Interrupted || o.Kind == Crashed || o.Kind.ToTail() && o.KeepsOrder
 }
 
-// Plain reports whether removing the job is all there is to do.
+// Plain reports whether all there is to do is to remove the job, and count it if it has a MemberState.
 func (o Outcome) Plain() bool {
 	return (o.Kind == Succeeded || o.Kind == Rescued) && len(o.Writes) == 0
 }
@@ -117,6 +119,11 @@ func (o Outcome) Change(f format.Format) Change {
 	}
 	for _, w := range o.Writes {
 		change.Effects = append(change.Effects, write(w))
+	}
+	if state := o.MemberState(); state != "" {
+		var counts Counts
+		counts.Add(job.Membership, state)
+		change.Effects = append(change.Effects, counts.Effects...)
 	}
 	return change
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/batches"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -121,10 +122,13 @@ func recoverStep(space *store.Keyspace, opts Options) step {
 	}
 }
 
-// forgetStep frees the keys of unique jobs that have lapsed.
+// forgetStep frees the keys of unique jobs that have lapsed, and batches that have expired.
 func forgetStep(space *store.Keyspace) step {
 	return func(ctx context.Context) (time.Duration, error) {
 		_, err := inBatches(func() (int, error) { return space.ForgetLapsedKeys(ctx) })
+		if err == nil {
+			_, err = inBatches(func() (int, error) { return batches.DeleteExpired(ctx, space) })
+		}
 		return forgetEvery, err
 	}
 }

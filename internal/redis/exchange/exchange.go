@@ -19,6 +19,7 @@ const (
 	MaxTake     = 1000
 	MaxAcks     = 2000
 	MaxOutcomes = 250
+	MaxCounts   = 100
 	// MaxOutcomeBytes is passed by the last outcome only.
 	MaxOutcomeBytes = 1 << 20
 )
@@ -29,7 +30,9 @@ const RateSlack = 50 * time.Millisecond
 // Request is a worker's side of one exchange.
 type Request struct {
 	// Acks are the tags of jobs that leave nothing behind.
-	Acks     []string
+	Acks []string
+	// Counts count those of them that are in batches.
+	Counts   []outcome.Effect
 	Outcomes []Outcome
 	Permits  Permits
 

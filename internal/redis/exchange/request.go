@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/redis/script"
 	"github.com/drover-queue/drover/internal/redis/store"
@@ -21,10 +22,11 @@ func (s *Session) arguments(r *Request) ([]string, script.Args) {
 	args.Add(s.settings.version, s.settings.allowNothing(), s.earlyTrial.after(r.Permits.Trial) == earlyTrialDue,
 		(RateSlack + s.clock.roundTrip()).Milliseconds(), store.RejoinTime.Milliseconds())
 	args.AddAll(r.Acks)
+	args.AddChange(outcome.Change{Effects: r.Counts})
 	args.Add(len(r.Outcomes))
-	for _, outcome := range r.Outcomes {
-		args.Add(outcome.Tag)
-		args.AddChange(outcome.Change)
+	for _, end := range r.Outcomes {
+		args.Add(end.Tag)
+		args.AddChange(end.Change)
 	}
 	args.AddEach(append(s.counterWrites(r.Totals), s.beatWrites(r.Beat)...))
 	args.Add(string(r.Permits.Trial), s.queue.Keys.List(r.Permits.TrialList).Key, r.Permits.Succeeded)

@@ -54,6 +54,13 @@ local function drop_head(list, head_is_right, count)
   redis.call('LTRIM', list, head_is_right and 0 or count, head_is_right and -count - 1 or -1)
 end
 
+-- Deleting a large key would stall Redis, but UNLINK is not among the commands that a user must be allowed.
+local function drop_keys(...)
+  if type(redis.pcall('UNLINK', ...)) ~= 'number' then
+    redis.call('DEL', ...)
+  end
+end
+
 -- A held job's id starts with the number of its batch.
 local BATCH_DIGITS = 13
 

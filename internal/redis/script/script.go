@@ -17,6 +17,9 @@ import (
 //go:embed prelude.lua
 var prelude string
 
+//go:embed batches.lua
+var batches string
+
 // Heads is the Lua for scripts that read jobs from the head of a list.
 //
 //go:embed heads.lua
@@ -36,7 +39,9 @@ func Read(sources fs.FS, names ...string) string {
 }
 
 // New joins the prelude and some Lua into one script.
-func New(parts ...string) *redis.Script { return redis.NewScript(prelude + strings.Join(parts, "")) }
+func New(parts ...string) *redis.Script {
+	return redis.NewScript(prelude + batches + strings.Join(parts, ""))
+}
 
 // Load makes a script of the named files of a lua directory.
 func Load(sources fs.FS, names ...string) *redis.Script { return New(Read(sources, names...)) }

@@ -13,55 +13,75 @@ import (
 	"github.com/drover-queue/drover/internal/redis/script"
 )
 
-// Enqueue pushes jobs in order and returns their ids. It pushes none if a spec is
-// invalid. Many jobs go in several batches; after an error, the ids are
-// those of the batches known to be stored.
+// Enqueue pushes jobs in order and returns their ids. It pushes none if a spec is invalid. Many jobs
+// take several calls; after an error, the ids are those of the jobs known to be stored.
 func (k *Keyspace) Enqueue(ctx context.Context, specs ...format.Spec) ([]string, error) {
+	return k.EnqueueWith(specs, ownPayload, func(pushes []Push) error {
+		_, err := k.Client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+			for _, push := range pushes {
+				for _, write := range push.Writes {
+					pipe.Do(ctx, script.Command(write)...)
+				}
+			}
+			return nil
+		})
+		return err
+	})
+}
+
+func ownPayload(job *format.Job) string { return job.Payload }
+
+// Push stores some new jobs of one list.
+type Push struct {
+	List   string
+	IDs    []string
+	Writes []format.Write
+}
+
+// EnqueueWith is Enqueue for a caller that completes each payload, and makes each call to Redis.
+func (k *Keyspace) EnqueueWith(specs []format.Spec, payloadOf func(*format.Job) string, call func([]Push) error) ([]string, error) {
 	for _, spec := range specs {
-		if err := validate(spec); err != nil {
+		if err := Validate(spec); err != nil {
 			return nil, err
 		}
 	}
 	ids := make([]string, 0, len(specs))
 	for len(ids) < len(specs) {
-		batch, writes := k.nextBatch(specs[len(ids):], time.Now())
-		_, err := k.Client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
-			for _, write := range writes {
-				pipe.Do(ctx, script.Command(write)...)
-			}
-			return nil
-		})
-		if err != nil {
+		next, pushes := k.nextPushes(specs[len(ids):], payloadOf, time.Now())
+		if err := call(pushes); err != nil {
 			return ids, err
 		}
-		ids = append(ids, batch...)
+		ids = append(ids, next...)
 	}
 	return ids, nil
 }
 
-// nextBatch builds as many of the jobs as fit in one call, with one push for each list.
-func (k *Keyspace) nextBatch(specs []format.Spec, now time.Time) (ids []string, writes []format.Write) {
-	byList := map[string][]string{}
+// nextPushes builds as many of the jobs as fit in one call, with one push for each list and each scheduled job.
+func (k *Keyspace) nextPushes(specs []format.Spec, payloadOf func(*format.Job) string, now time.Time) (ids []string, pushes []Push) {
+	idsByList, payloadsByList := map[string][]string{}, map[string][]string{}
+	var job format.Job
 	for size := 0; len(ids) < min(len(specs), maxBatchJobs) && size < maxBatchBytes; {
 		spec := specs[len(ids)]
-		job := k.Format.New(spec, now)
-		ids, size = append(ids, job.ID), size+len(job.Payload)
+		job = k.Format.New(spec, now)
+		payload := payloadOf(&job)
+		ids, size = append(ids, job.ID), size+len(payload)
 		if spec.At.After(now) {
-			writes = append(writes, k.Keys.Scheduled.Add(spec.At, job.Payload))
+			pushes = append(pushes, Push{spec.List, []string{job.ID}, []format.Write{k.Keys.Scheduled.Add(spec.At, payload)}})
 		} else {
-			byList[spec.List] = append(byList[spec.List], job.Payload)
+			idsByList[spec.List], payloadsByList[spec.List] = append(idsByList[spec.List], job.ID), append(payloadsByList[spec.List], payload)
 		}
 	}
-	for list, payloads := range byList {
-		writes = append(writes, k.Keys.Push(list, payloads...)...)
+	for list, payloads := range payloadsByList {
+		pushes = append(pushes, Push{list, idsByList[list], k.Keys.Push(list, payloads...)})
 	}
-	return ids, writes
+	return ids, pushes
 }
 
 // envelopeBytes is room for the fields around a job's arguments.
 const envelopeBytes = 1 << 10
 
-func validate(spec format.Spec) error {
+// Validate returns why no job can be made of a spec, or nil.
+func Validate(spec format.Spec) error {
 	switch size := len(spec.Args) + len(spec.Class) + len(spec.List) + envelopeBytes; {
 	case spec.Class == "":
 		return errors.New("a job needs a class")

@@ -42,11 +42,11 @@ func (k *Keyspace) EnqueueTick(ctx context.Context, name string, tick time.Time,
 
 // enqueueOnce gives the job's writes to a script that may decline them.
 func (k *Keyspace) enqueueOnce(ctx context.Context, guard *redis.Script, keys []string, args script.Args, spec format.Spec) (string, error) {
-	if err := validate(spec); err != nil {
+	if err := Validate(spec); err != nil {
 		return "", err
 	}
-	ids, writes := k.nextBatch([]format.Spec{spec}, time.Now())
-	args.AddWrites(writes)
+	ids, pushes := k.nextPushes([]format.Spec{spec}, ownPayload, time.Now())
+	args.AddWrites(pushes[0].Writes)
 	if pushed, err := guard.Run(ctx, k.Client, keys, args...).Bool(); !pushed {
 		return "", err
 	}

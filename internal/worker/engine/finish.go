@@ -61,7 +61,7 @@ func (l *loop) end(job *handler.Job, now time.Time) {
 }
 
 func outcomeOf(job *handler.Job) outcome.Outcome {
-	return outcome.Outcome{Kind: job.Outcome, Job: &job.Job, Report: job.Report, Writes: job.Writes}
+	return outcome.Outcome{Kind: job.Outcome, Job: &job.Job, Report: job.Report, EnqueuedAgain: job.EnqueuedAgain, Writes: job.Writes}
 }
 
 // useOf says what a job made of its permit. Only the app's own work tells the breaker

@@ -18,6 +18,8 @@ type outbox struct {
 	acks []string
 	// ackBytes is the size of their payloads.
 	ackBytes int
+	// members are like acks, for jobs that are counted in a batch.
+	members []member
 	// returns go to the head of their lists, so their order matters.
 	returns, others []ended
 	totals          exchange.Totals
@@ -34,6 +36,12 @@ type ended struct {
 	built *outcome.Change
 }
 
+type member struct {
+	tag string
+	format.Membership
+	state outcome.MemberState
+}
+
 func (e ended) change(f format.Format) outcome.Change {
 	if e.built != nil {
 		return *e.built
@@ -44,7 +52,12 @@ func (e ended) change(f format.Format) outcome.Change {
 func (o *outbox) add(end ended) {
 	switch {
 	case end.Plain():
-		o.acks, o.ackBytes = append(o.acks, end.tag), o.ackBytes+len(end.Job.Payload)
+		o.ackBytes += len(end.Job.Payload)
+		if state := end.MemberState(); state != "" {
+			o.members = append(o.members, member{end.tag, end.Job.Membership, state})
+		} else {
+			o.acks = append(o.acks, end.tag)
+		}
 	case end.ToHead():
 		o.returns = append(o.returns, end)
 	default:
@@ -60,7 +73,9 @@ func (o *outbox) keepRefused(outcomes []exchange.Outcome, now time.Time) {
 }
 
 // size counts the jobs that are ready to be sent.
-func (o *outbox) size() int { return len(o.acks) + len(o.returns) + len(o.others) + len(o.due) }
+func (o *outbox) size() int {
+	return len(o.acks) + len(o.members) + len(o.returns) + len(o.others) + len(o.due)
+}
 
 // overflow counts the refused jobs that take up a slot.
 func (o *outbox) overflow() int {
@@ -83,6 +98,7 @@ func (o *outbox) next(f format.Format, grown func(bytes int)) *exchange.Request 
 
 	acks := min(len(o.acks), exchange.MaxAcks)
 	request.Acks, o.acks = o.acks[:acks], append(make([]string, 0, acks), o.acks[acks:]...)
+	o.addMembers(request)
 
 	// The last one taken goes back first, which restores the order.
 	slices.SortFunc(o.returns, func(a, b ended) int { return store.CompareTags(b.tag, a.tag) })
@@ -107,4 +123,15 @@ func (o *outbox) next(f format.Format, grown func(bytes int)) *exchange.Request 
 		o.due = slices.Delete(o.due, 0, 1)
 	}
 	return request
+}
+
+// addMembers has each batch counted once for all its members, in the exchange that acknowledges them.
+func (o *outbox) addMembers(request *exchange.Request) {
+	var counts outcome.Counts
+	n := 0
+	for ; n < len(o.members) && len(request.Acks) < exchange.MaxAcks && len(counts.Effects) < exchange.MaxCounts; n++ {
+		request.Acks = append(request.Acks, o.members[n].tag)
+		counts.Add(o.members[n].Membership, o.members[n].state)
+	}
+	request.Counts, o.members = counts.Effects, slices.Delete(o.members, 0, n)
 }

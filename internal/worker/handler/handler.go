@@ -111,6 +111,8 @@ type Job struct {
 	Writes []format.Write
 
 	Outcome outcome.Kind
+	// EnqueuedAgain means that the app has enqueued this very job anew, with its Membership.
+	EnqueuedAgain bool
 	// Logged means that the app has logged the failure in its own format, so the worker need not.
 	Logged bool
 	Report *format.Report

@@ -7,7 +7,7 @@
 --        the tag of the running suspect, the tag of one that asks to start, JSON of the tags of unrun jobs
 --        JSON of the worker's capacity, or ''
 --        what gate.open reads
---        count and tags of the jobs to acknowledge
+--        count and tags of the jobs to acknowledge, then what read_change reads to count them in their batches
 --        count, then for each other job that ends: its tag and what read_change reads
 --        count, then that many series of writes, which keep statistics
 --        what breaker.report reads
@@ -51,6 +51,7 @@ gate.open(now)
 local function end_jobs()
   local first, last = read_range()
   local acknowledged = last >= first and redis.call('HDEL', keys.held, unpack(ARGV, first, last)) or 0
+  read_change(true)
   local refused, ended = {}, {first_ack = first, last_ack = last, all_acknowledged = acknowledged == last - first + 1, others = {}}
   for _ = 1, read_number() do
     local tag = read_text()

@@ -83,13 +83,6 @@ local function read_batch(member)
   return sub(member, BATCH_DIGITS + 2), ids
 end
 
--- Deleting a large key would stall Redis, but UNLINK is not among the commands that a user must be allowed.
-local function drop_keys(...)
-  if type(redis.pcall('UNLINK', ...)) ~= 'number' then
-    redis.call('DEL', ...)
-  end
-end
-
 -- Forgets every ticket, once there is no job for any.
 function index.drop_tickets()
   drop_keys(index.next, index.tails, index.ready, index.timers, index.waiter, index.waiters, index.waiter_turns, index.leading,
