@@ -8,7 +8,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/drover-queue/drover/internal/fleet/coordinator"
-	"github.com/drover-queue/drover/internal/operator/dialpolicy"
+	"github.com/drover-queue/drover/internal/kube/dialpolicy"
 	"github.com/drover-queue/drover/internal/redis/pool"
 )
 

@@ -20,7 +20,6 @@ import (
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/core/text"
-	"github.com/drover-queue/drover/internal/operator/dialpolicy"
 	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
@@ -37,7 +36,6 @@ const (
 	reasonMayEvict            = "MayEvict"
 	reasonInvalidSpec         = "InvalidSpec"
 	reasonSecretNotFound      = "SecretNotFound"
-	reasonHostNotAllowed      = "HostNotAllowed"
 	reasonPolicyNotFound      = "PolicyNotFound"
 	reasonPolicyNotApplicable = "PolicyNotApplicable"
 	reasonDeploymentConflict  = "DeploymentConflict"
@@ -102,9 +100,6 @@ func redisProblem(err error) *problem {
 	}
 	if p, ok := errors.AsType[*problem](err); ok {
 		return p
-	}
-	if errors.Is(err, dialpolicy.ErrHostNotAllowed) {
-		return problemf(reasonHostNotAllowed, "The Redis host is not among the operator's --allowed-redis-hosts.")
 	}
 	return problemOf(sampling.FindingOf(store.Diagnose(err)))
 }

@@ -27,8 +27,8 @@ import (
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/fleet/coordinator"
 	"github.com/drover-queue/drover/internal/fleet/upkeep"
+	"github.com/drover-queue/drover/internal/kube/dialpolicy"
 	"github.com/drover-queue/drover/internal/operator/controllers"
-	"github.com/drover-queue/drover/internal/operator/dialpolicy"
 	"github.com/drover-queue/drover/internal/redis/pool"
 )
 

@@ -1,4 +1,5 @@
-// Package dialpolicy decides which hosts the operator connects to, and what a Queue's short host names mean.
+// Package dialpolicy decides which hosts the operator and the dashboard in the cluster
+// connect to, and what a Queue's short host names mean.
 package dialpolicy
 
 import (
@@ -23,9 +24,9 @@ import (
 const dialTimeout = 5 * time.Second
 
 // ErrHostNotAllowed is the failure to dial a host that is not in the AllowList.
-var ErrHostNotAllowed = errors.New("the host is not among the operator's --allowed-redis-hosts")
+var ErrHostNotAllowed = &store.Problem{Reason: "HostNotAllowed", Message: "the Redis host is not among the operator's --allowed-redis-hosts"}
 
-// AllowList limits the hosts that the operator dials. An empty one allows all.
+// AllowList limits the hosts that are dialled. An empty one allows all.
 type AllowList struct {
 	names  []string
 	ranges []netip.Prefix
@@ -71,7 +72,7 @@ func (l AllowList) checkAddress(_, address string, _ syscall.RawConn) error {
 	return nil
 }
 
-// Endpoint is how the operator reaches a Redis for a Queue of the namespace.
+// Endpoint is how to reach a Redis for a Queue of the namespace.
 func (l AllowList) Endpoint(redis config.Redis, namespace string) pool.Endpoint {
 	// A sentinel may name the master by a short host, whatever its own address is.
 	if redis.Sentinel == nil && !dns.IsRelative(store.Host(redis.URL)) {
@@ -108,14 +109,14 @@ func (l AllowList) dialHost(ctx context.Context, host, port string) (net.Conn, e
 }
 
 // searchNames returns the names to try for a host, in the order of a pod in the namespace.
-// The operator's own resolver finds any meaning that does not depend on the namespace.
+// This pod's own resolver finds any meaning that does not depend on the namespace.
 func searchNames(host, namespace string) []string {
 	if !dns.IsRelative(host) {
 		return []string{host}
 	}
 	services, internal := dns.Search(host, namespace)
 	if internal {
-		// Tried bare, the name would find a Service in the operator's own namespace.
+		// Tried bare, the name would find a Service in this pod's own namespace.
 		return []string{services[0].Host()}
 	}
 	return []string{services[0].Host(), host}
