@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
+
+	"github.com/drover-queue/drover/internal/core/text"
 )
 
 // outputFormat is the value of --output. Empty is a table or text.
@@ -40,17 +42,17 @@ func (f *outputFormat) Set(name string) error {
 func (f *outputFormat) structured() bool { return f.name == "json" || f.name == "yaml" }
 
 func (f *outputFormat) encode(value any, indent string) ([]byte, error) {
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent(indent, "  ")
 	if err := encoder.Encode(value); err != nil {
 		return nil, err
 	}
 	if f.name == "yaml" {
-		return toYAML(text.String())
+		return toYAML(out.String())
 	}
-	return []byte(escapeInvisible(text.String(), jsonEscape)), nil
+	return []byte(text.EscapeInvisible(out.String(), jsonEscape)), nil
 }
 
 func (f *outputFormat) write(out io.Writer, value any) error {
@@ -125,15 +127,15 @@ func (t *table) add(cells ...string) {
 }
 
 func (t *table) flush() error {
-	var text bytes.Buffer
+	var out bytes.Buffer
 	for _, row := range t.rows {
 		for i, cell := range row[:len(row)-1] {
-			fmt.Fprintf(&text, "%-*s   ", t.widths[i], cell)
+			fmt.Fprintf(&out, "%-*s   ", t.widths[i], cell)
 		}
-		fmt.Fprintln(&text, row[len(row)-1])
+		fmt.Fprintln(&out, row[len(row)-1])
 	}
 	t.rows = t.rows[:0]
-	_, err := text.WriteTo(t.out)
+	_, err := out.WriteTo(t.out)
 	return err
 }
 

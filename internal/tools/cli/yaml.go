@@ -7,15 +7,17 @@ import (
 
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/drover-queue/drover/internal/core/text"
 )
 
 // toYAML converts JSON, keeping the order of its keys and the digits of its numbers.
 func toYAML(json string) ([]byte, error) {
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	err := encoder.Encode(yamlNode(gjson.Parse(json)))
-	return []byte(escapeInvisible(text.String(), func(r rune) string { return fmt.Sprintf(`\U%08x`, r) })), err
+	return []byte(text.EscapeInvisible(out.String(), func(r rune) string { return fmt.Sprintf(`\U%08x`, r) })), err
 }
 
 func yamlNode(value gjson.Result) *yaml.Node {
