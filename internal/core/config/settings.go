@@ -12,6 +12,8 @@ type Settings struct {
 	Policy   Policy   `json:"policy,omitzero"`
 	Fairness Fairness `json:"fairness,omitzero"`
 	Rollout  Rollout  `json:"rollout,omitzero"`
+	// KeepFinished applies to the jobs that leave no other trace.
+	KeepFinished KeepFinished `json:"keepFinished,omitempty"`
 	// SortedLists are the Queue's lists, if it uses lanes. A pod of an older revision may have others, and must leave those alone.
 	SortedLists []List `json:"sortedLists,omitempty"`
 	// ListPatterns stops the workers that would take a pattern such as `eu_*` for a list's name.

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -105,56 +104,6 @@ const (
 // ParseSignal reads an entry of Keys.Signals.
 func ParseSignal(name string) Signal {
 	return map[string]Signal{"TSTP": Quiet, "USR1": Quiet, "TERM": Stop, "TTIN": DumpStacks}[name]
-}
-
-// maxTallyClasses bounds the writes of one heartbeat. Further classes count only in the totals.
-const maxTallyClasses = 100
-
-// Tally counts finished attempts between two heartbeats.
-type Tally struct {
-	Attempts, Failures int
-	classes            map[string]*classTally
-}
-
-type classTally struct {
-	attempts, failures int
-	// The rest counts successes only.
-	took      time.Duration
-	histogram [len(histogramBounds) + 1]int
-}
-
-// histogramBounds are those of Sidekiq's Metrics page, in milliseconds.
-var histogramBounds = [...]int{
-	20, 30, 45, 65, 100, 150, 225, 335, 500, 750, 1100, 1700, 2500,
-	3800, 5750, 8500, 13000, 20000, 30000, 45000, 65000, 100000, 150000, 225000, 335000,
-}
-
-// Add counts one attempt.
-func (t *Tally) Add(class string, took time.Duration, failed bool) {
-	t.Attempts++
-	c := t.class(class)
-	c.attempts++
-	if failed {
-		t.Failures++
-		c.failures++
-		return
-	}
-	c.took += took
-	c.histogram[sort.SearchInts(histogramBounds[:], int(took.Milliseconds())+1)]++
-}
-
-func (t *Tally) class(name string) *classTally {
-	if c := t.classes[name]; c != nil {
-		return c
-	}
-	c := &classTally{}
-	if t.classes == nil {
-		t.classes = map[string]*classTally{}
-	}
-	if len(t.classes) < maxTallyClasses && name != "" && len(name) <= maxClass {
-		t.classes[strings.Clone(name)] = c
-	}
-	return c
 }
 
 // increments returns a write for each key, unless there is nothing to add.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"html"
+	"maps"
 	"slices"
 	"strconv"
 	"time"
@@ -104,7 +105,8 @@ func (s sidekiq) Count(_ Process, tally *Tally, now time.Time) []Write {
 
 // executionMetrics feeds the Metrics pages of Sidekiq 7 and 8, which name their keys differently.
 func (s sidekiq) executionMetrics(tally *Tally, now time.Time) []Write {
-	if len(tally.classes) == 0 {
+	classes := maps.Collect(tally.Classes())
+	if len(classes) == 0 {
 		return nil
 	}
 	day, hour, minute := now.Day(), now.Hour(), now.Minute()
@@ -114,8 +116,8 @@ func (s sidekiq) executionMetrics(tally *Tally, now time.Time) []Write {
 		fmt.Sprintf("%sj|%s|%d:%02d", s.Prefix, now.Format("060102"), hour, minute):  sidekiqMinuteTTL,
 		fmt.Sprintf("%sj|%s|%d:%d", s.Prefix, now.Format("060102"), hour, minute/10): sidekiqTenMinTTL,
 	} {
-		for class, c := range tally.classes {
-			for suffix, by := range map[string]int{"|p": c.attempts, "|f": c.failures, "|ms": int(c.took.Milliseconds())} {
+		for class, c := range classes {
+			for suffix, by := range map[string]int{"|p": c.Attempts, "|f": c.Failures, "|ms": int(c.successesTook.Milliseconds())} {
 				if by > 0 {
 					writes = append(writes, Write{"HINCRBY", key, class + suffix, strconv.Itoa(by)})
 				}
@@ -123,9 +125,9 @@ func (s sidekiq) executionMetrics(tally *Tally, now time.Time) []Write {
 		}
 		writes = append(writes, expire(key, ttl))
 	}
-	for class, c := range tally.classes {
+	for class, c := range classes {
 		var counters []string
-		for bucket, by := range c.histogram {
+		for bucket, by := range c.sidekiqHistogram() {
 			if by > 0 {
 				counters = append(counters, "INCRBY", "u16", "#"+strconv.Itoa(bucket), strconv.Itoa(by))
 			}

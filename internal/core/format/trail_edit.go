@@ -83,20 +83,12 @@ func (j *Job) freshTrail() field { return j.editTrail(append(noCrashes, noStart)
 
 // record returns the trail with the reported attempt added.
 func (j *Job) record(r Report) field {
-	history, due := j.history(), j.EnqueuedAt
-	if last, found := lastOf(history); found {
-		due = last.DueAfter(due)
-	}
+	history := j.history()
+	attempt := j.attemptAfter(history, r)
 	if excess := len(history) + 1 - MaxHistory; excess > 0 {
 		history = slices.Delete(history, 1, 1+excess)
 	}
-	history = append(history, encode(Attempt{
-		Number: j.Failures + 1,
-		Due:    tidy(due), Started: tidy(r.Started), Failed: tidy(r.Failed),
-		Worker:     r.Worker.Name,
-		ErrorClass: text.Cut(r.Failure.Class, maxClass), Message: text.Cut(r.Failure.Message, maxHistoryMessage),
-		Action: r.Action, Reason: r.Reason, Backoff: r.Backoff, Jitter: r.Jitter,
-	}))
+	history = append(history, encode(attempt))
 
 	changes := append([]field{{"history", "[" + strings.Join(history, ",") + "]"}, noStart}, noCrashes...)
 	if r.Failure.Unrun {
@@ -107,6 +99,23 @@ func (j *Job) record(r Report) field {
 		changes = append(changes, newNonce())
 	}
 	return j.editTrail(changes...)
+}
+
+// AttemptOf returns what the job's history would keep of a failure.
+func (j *Job) AttemptOf(r Report) Attempt { return j.attemptAfter(j.history(), r) }
+
+func (j *Job) attemptAfter(history []string, r Report) Attempt {
+	due := j.EnqueuedAt
+	if last, found := lastOf(history); found {
+		due = last.DueAfter(due)
+	}
+	return Attempt{
+		Number: j.Failures + 1,
+		Due:    tidy(due), Started: tidy(r.Started), Failed: tidy(r.Failed),
+		Worker:     r.Worker.Name,
+		ErrorClass: text.Cut(r.Failure.Class, maxClass), Message: text.Cut(r.Failure.Message, maxHistoryMessage),
+		Action: r.Action, Reason: r.Reason, Backoff: r.Backoff, Jitter: r.Jitter,
+	}
 }
 
 // LastAttempt returns the latest failed attempt, if one can be read.

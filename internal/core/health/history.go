@@ -19,6 +19,8 @@ const (
 type Point struct {
 	// At is Redis's time, in epoch milliseconds.
 	At int64 `json:"at"`
+	// Gap means that the figures have changed since the point before, at a time when nobody was looking.
+	Gap bool `json:"gap,omitempty"`
 	Figures
 	// Stock has the stock workers' own totals, for a Queue whose attempts are counted from them.
 	Stock *Attempts `json:"stock,omitempty"`
@@ -31,6 +33,10 @@ type Figures struct {
 	Finished int64 `json:"finished,omitempty"`
 	Failed   int64 `json:"failed,omitempty"`
 	Repeated int64 `json:"repeated,omitempty"`
+	// Oldest is when the oldest waiting job was enqueued, in epoch milliseconds, if its payload says.
+	Oldest int64 `json:"oldest,omitempty"`
+	// Replicas counts the pods whose workers have shown themselves, and answer.
+	Replicas int32 `json:"replicas,omitempty"`
 	// Overdue means that a job had fallen due, and had been left out of its list.
 	Overdue bool `json:"overdue,omitempty"`
 	// Free means that a worker had a slot in which a job was allowed to start.
@@ -62,11 +68,43 @@ func (w Work) Point(settings config.Settings, concurrency int) Point {
 	if limit := settings.Limits.Concurrency; limit > 0 {
 		slots = min(slots, limit)
 	}
+	var oldest int64
+	if w.Backlog > 0 && w.OldestAge > 0 {
+		oldest = w.Now.Add(-w.OldestAge).UnixMilli()
+	}
 	running := w.Running()
 	return Point{At: w.Now.UnixMilli(), Figures: Figures{
-		Backlog: w.Backlog, Running: running, Finished: w.Finished, Failed: w.Failed, Repeated: w.Repeated,
+		Backlog: w.Backlog, Running: running, Finished: w.Finished, Failed: w.Failed, Repeated: w.Repeated, Oldest: oldest, Replicas: int32(w.Replicas()),
 		Overdue: w.Overdue > upkeepTime, Free: running < slots, Stopped: settings.Paused || w.pausedByStock() || w.BreakerOpen,
 	}}
+}
+
+// Replicas counts the names of the workers that answer. One that has crashed has its name twice for a while.
+func (w Work) Replicas() int {
+	names := map[string]bool{}
+	for _, worker := range w.Workers {
+		if worker.Lapsed == 0 {
+			names[worker.Name] = true
+		}
+	}
+	return len(names)
+}
+
+// Revision is the newest that is being rolled out, or else the one that all workers have, or else empty.
+func (w Work) Revision(settings config.Settings) (revision string) {
+	if settings.Rollout.Revision != "" {
+		return settings.Rollout.Revision
+	}
+	for _, worker := range w.Workers {
+		switch report := worker.Report; {
+		case !worker.live() || report == nil || report.Cause == capacity.Quiet:
+		case revision == "" || revision == report.Revision:
+			revision = report.Revision
+		default:
+			return ""
+		}
+	}
+	return revision
 }
 
 func (w Work) pausedByStock() bool {
@@ -103,6 +141,24 @@ func (w Work) jobsFailedSince(p Point) int64 {
 
 // Recent returns the attempts of the last minute.
 func (w Work) Recent() Attempts { return w.attemptsSince(w.pointBefore(time.Minute)) }
+
+// Rates returns the latest attempts and failures a second. They are not known without a history, or just after a gap in it.
+func (w Work) Rates() (finished, failed float64, known bool) {
+	var since time.Duration
+	for _, p := range w.History {
+		age := w.age(p)
+		if age < PointEvery && p.Gap {
+			break
+		}
+		if age >= PointEvery {
+			// The figures held until shortly before the next point, or the present.
+			seconds, attempts := min(age, since+PointEvery*3/2).Seconds(), w.attemptsSince(p)
+			return float64(attempts.Finished) / seconds, float64(attempts.Failed) / seconds, true
+		}
+		since = age
+	}
+	return 0, 0, false
+}
 
 // pointBefore returns how the totals stood a span ago, or as long ago as is known.
 func (w Work) pointBefore(span time.Duration) Point {

@@ -40,9 +40,10 @@ const (
 	OperatorDown        State = "OperatorDown"
 	ListTaken           State = "ListTaken"
 
-	// SharedList and UnservedLists are only ever warnings.
-	SharedList    State = "SharedList"
-	UnservedLists State = "UnservedLists"
+	// These are only ever warnings.
+	SharedList          State = "SharedList"
+	UnservedLists       State = "UnservedLists"
+	FinishedJobsDropped State = "FinishedJobsDropped"
 )
 
 // Severity says how much a State should worry whoever is on call.

@@ -9,7 +9,6 @@ import (
 	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
 	"github.com/drover-queue/drover/internal/redis/sampling"
-	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 // Report is a decision of the autoscaler, and what else is known of the Queue by then.
@@ -54,6 +53,7 @@ func (q *queue) report(decided autoscaler.Report) {
 		q.unsaved = learned
 	}
 	report := Report{Report: decided, Settings: q.synced.inForce, SettingsErr: q.synced.err, Health: q.server.health, Keyspace: q.surveyed}
+	var recorder sampling.Recorder
 	listener, stored, worker := q.Report, q.store, q.Worker
 	pointDue := report.Err() == nil && report.Settings != nil && !time.Now().Before(q.nextRecord) && report.Sample.Work().PointDue()
 	if pointDue {
@@ -63,13 +63,17 @@ func (q *queue) report(decided autoscaler.Report) {
 	if listener != nil {
 		listener(report)
 	}
+	// The samples and the survey show what is wrong with Redis.
+	if report.Err() == nil && report.Keyspace != nil && report.Keyspace.ShortOfMemory() {
+		withinTimeout(owner.ctx, func(ctx context.Context) { _ = recorder.MakeRoom(ctx, stored) })
+	}
 	if pointDue {
-		keepHistory(owner.ctx, stored, worker, report)
+		withinTimeout(owner.ctx, func(ctx context.Context) { _ = recorder.Record(ctx, stored, worker, *report.Settings, report.Sample) })
 	}
 }
 
-func keepHistory(ctx context.Context, stored *store.Queue, worker config.Worker, report Report) {
+func withinTimeout(ctx context.Context, call func(context.Context)) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	_ = sampling.Record(ctx, stored, worker, *report.Settings, report.Sample) // The samples and the survey show what is wrong with Redis.
+	call(ctx)
 }

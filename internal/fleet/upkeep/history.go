@@ -2,6 +2,7 @@ package upkeep
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
@@ -16,7 +17,7 @@ import (
 // the samples that it takes anyway, so this is for when there is none. settings returns nil until they are known.
 func KeepHistory(ctx context.Context, queue *store.Queue, worker config.Worker, settings func() *config.Settings, log *slog.Logger) {
 	const duty, pause = "history", health.PointEvery + 100*time.Millisecond
-	me, sampler := format.NewID(), sampling.NewSampler(queue.Conn)
+	me, sampler, recorder := format.NewID(), sampling.NewSampler(queue.Conn), sampling.Recorder{InWorker: true}
 	repeat(ctx, duty, log, func(ctx context.Context) (time.Duration, error) {
 		held, err := queue.Claim(ctx, duty+":"+queue.Config.Name, me, pause+time.Second, false)
 		if !held {
@@ -32,6 +33,9 @@ func KeepHistory(ctx context.Context, queue *store.Queue, worker config.Worker, 
 		if reading.Err != nil {
 			return pause, reading.Err
 		}
-		return pause, sampling.Record(ctx, queue, worker, inForce, *reading.Sample)
+		if queue.Memory(ctx).Short {
+			err = recorder.MakeRoom(ctx, queue)
+		}
+		return pause, errors.Join(err, recorder.Record(ctx, queue, worker, inForce, *reading.Sample))
 	})
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/finished"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/lane"
 	"github.com/drover-queue/drover/internal/core/outcome"
@@ -35,6 +36,8 @@ type Request struct {
 	Counts   []outcome.Effect
 	Outcomes []Outcome
 	Permits  Permits
+	// Finished are what is kept of those jobs, and of any that earlier requests had no room for.
+	Finished []finished.Entry
 
 	// Ask is the tag of a suspect that the worker holds, and wants a permit for.
 	Ask string

@@ -23,7 +23,7 @@ var (
 )
 
 func exchangeWith(lanePart string) *redis.Script {
-	return script.New(script.Heads, script.Read(scripts, "keys", "breaker", "gate", "take", "role"), lanePart, script.Read(scripts, "exchange"))
+	return script.New(script.Heads, script.Read(scripts, "keys", "breaker", "gate", "take", "role", "finished"), lanePart, script.Read(scripts, "exchange"))
 }
 
 // ErrFenced means that the worker's lease lapsed, and its jobs belong to
@@ -48,6 +48,8 @@ type Session struct {
 	memory     store.MemoryWatch
 	clock      clock
 	earlyTrial earlyTrial
+	// droppedFinished is when this worker last had the Queue's finished jobs make way.
+	droppedFinished time.Time
 }
 
 // registration is what Redis knows of the worker under its current id.
@@ -162,6 +164,7 @@ func (s *Session) accept(ctx context.Context, request *Request, answer *answer) 
 	}
 	reply.lists, reply.hasLanes = s.lanes.served(s.lists.all), s.lanes.layout != nil
 	reply.Overfull = s.memory.Check(ctx, s.queue.Keyspace, s.addedBytes(request))
+	reply.Warning = errors.Join(reply.Warning, s.dropFinishedIfShort(ctx, request))
 	return reply
 }
 
@@ -169,6 +172,9 @@ func (s *Session) accept(ctx context.Context, request *Request, answer *answer) 
 func (s *Session) addedBytes(request *Request) (bytes int) {
 	for _, outcome := range request.Outcomes {
 		bytes += outcome.Bytes()
+	}
+	for _, entry := range request.Finished {
+		bytes += len(entry.Packed)
 	}
 	if s.lanes.sorter != nil {
 		bytes += s.lanes.sorter.Bytes()

@@ -17,12 +17,14 @@ const overfullRatio = 1.25
 type Memory struct {
 	// Limited means that it has one, and Overfull that it is well past it.
 	Limited, Overfull bool
+	// Short means that it has no room for what it can do without.
+	Short bool
 }
 
 // Memory returns the zero value for a Redis that withholds INFO or does not answer.
 func (k *Keyspace) Memory(ctx context.Context) Memory {
 	use := MemoryUse(k.Client.InfoMap(ctx, "memory"))
-	return Memory{Limited: use.Limit > 0, Overfull: use.Limit > 0 && float64(use.Used) > overfullRatio*float64(use.Limit)}
+	return Memory{Limited: use.Limit > 0, Overfull: use.Limit > 0 && float64(use.Used) > overfullRatio*float64(use.Limit), Short: use.Short()}
 }
 
 // MemoryUse reads the reply to INFO memory. What is missing from it is zero.

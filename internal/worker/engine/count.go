@@ -48,6 +48,7 @@ func (l *loop) count(job *handler.Job) {
 	}
 	isFailure := label != metrics.Succeeded
 	l.heartbeat.tally.Add(job.Class, job.Took, isFailure)
+	l.finishedJobs.add(job, l.host.session.Skew())
 	l.outbox.totals.Finished++
 	l.outbox.totals.Worked += job.Took
 	if isFailure {

@@ -78,7 +78,10 @@ func Run(ctx context.Context, cfg config.Worker, executor handler.Executor, log 
 	}
 	l.selfFetching, _ = executor.(handler.SelfFetching)
 	l.appServer, _ = executor.(handler.AppServer)
+	l.finishedJobs.Worker = session.Process().Name
+	stopSaving := inBackground(context.WithoutCancel(ctx), func(ctx context.Context) { l.classes.keepSaving(ctx, queue, session.Skew, log) })
 	err = l.run(ctx)
+	stopSaving()
 	log.Info("worker stopped")
 	return err
 }

@@ -39,6 +39,7 @@ func (l *loop) beat(now time.Time) *exchange.Beat {
 	if listing != h.listing {
 		beat.Replaced = h.listing
 	}
+	l.classes.add(&beat.Tally)
 	*h = heartbeat{last: now, busy: len(beat.Busy) > 0, listing: listing}
 	l.newRevision.countUnfinished(beat.Busy, now)
 	l.meters.Running.Set(float64(len(beat.Busy)))

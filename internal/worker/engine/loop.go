@@ -56,6 +56,9 @@ type loop struct {
 	lastFailed  lastFailed
 	drain       drain
 
+	finishedJobs finishedJobs
+	classes      unsavedClasses
+
 	// settingsErr is set while the Queue has settings that this worker does not understand.
 	settingsErr error
 	// role is from the latest reply, and nextExchange is when another is due even with nothing to say.
@@ -181,6 +184,7 @@ func (l *loop) request(room int, report capacity.Report, now time.Time) *exchang
 	// Taking more while outcomes queue up would let them pile up without end, and returns lose their order.
 	// An overfull Redis is asked about again, since these outcomes have only just been counted.
 	if l.outbox.size() == 0 {
+		request.Finished = l.finishedJobs.Take()
 		request.Want = max(0, min(room, l.overfull.room(now), exchange.MaxTake))
 	}
 	if l.selfFetching != nil {
@@ -245,6 +249,7 @@ func (l *loop) applySettings(reply *exchange.Reply, now time.Time) {
 	l.host.settings.Store(reply.Settings)
 	l.lanes.setLayout(lane.NewLayout(*reply.Settings, l.cfg.Queue))
 	l.newRevision.follow(reply.Settings.Rollout, now)
+	l.finishedJobs.Keep(reply.Settings.KeepFinished)
 	l.permits.setRate(reply.Settings.Limits.Rate, now)
 	l.log.Info("settings applied", "paused", reply.Settings.Paused)
 }
@@ -253,6 +258,7 @@ func (l *loop) applySettings(reply *exchange.Reply, now time.Time) {
 func (l *loop) fenced() {
 	l.log.Warn("this worker's lease lapsed; it stops its jobs and registers afresh", "jobs", l.inFlight)
 	l.role = exchange.Work
+	l.finishedJobs.fence(time.Now())
 	l.beatSoon()
 	l.recallAll()
 	l.executor.Interrupt()

@@ -1,0 +1,18 @@
+package health
+
+import "time"
+
+const (
+	// shortShare of maxmemory leaves room for what comes before the next look.
+	shortShare = 0.75
+	// DroppedFor is how long no finished job is kept after they have been dropped, so that they do not come and go.
+	DroppedFor = 90 * time.Second
+)
+
+// Short reports whether Redis has no room for what it can do without.
+func (m Memory) Short() bool { return m.Limit > 0 && float64(m.Used) >= shortShare*float64(m.Limit) }
+
+// ShortOfMemory also goes by a refusal, for a Redis that withholds its figures.
+func (k Keyspace) ShortOfMemory() bool {
+	return k.Memory.Short() || k.Refusal != nil && k.Refusal.State == RedisFull
+}

@@ -1,0 +1,27 @@
+-- Reads a part of a Queue's finished jobs, which exchange/lua/finished.lua writes. Entries are numbered from 0, newest first.
+
+-- Returns an entry's time in microseconds, and how many jobs the part had been given before it and with it.
+local function heading(key, entry)
+  local time, before, with = string.match(list_member(key, 2 * entry + 1) or '', '^(%d+) (%d+) (%d+) ')
+  return tonumber(time) or 0, tonumber(before) or 0, tonumber(with) or 0
+end
+
+-- Returns how many entries are later than a time. A key of another type has none.
+local function later_than(key, time)
+  local low, high = 0, math.floor((try('LLEN', key) or 0) / 2)
+  while low < high do
+    local middle = math.floor((low + high) / 2)
+    if heading(key, middle) > time then
+      low = middle + 1
+    else
+      high = middle
+    end
+  end
+  return low
+end
+
+-- Returns how many entries have not passed an age in milliseconds.
+local function younger_than(key, age)
+  return later_than(key, (clock() - age) * 1000)
+end
+
