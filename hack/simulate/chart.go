@@ -33,7 +33,11 @@ func chart(comparisons []comparison) string {
 	for i, c := range comparisons {
 		y := headerHeight + rowHeight*i + 18
 		panel(&svg, leftMargin, y, c, "jobs waiting", func(p point) int { return p.backlog })
-		panel(&svg, leftMargin+panelStep, y, c, "pods, draining ones included", func(p point) int { return p.pods })
+		title := "pods, draining ones included"
+		if c.elastic {
+			title = "processes reserved"
+		}
+		panel(&svg, leftMargin+panelStep, y, c, title, func(p point) int { return p.processes })
 	}
 	svg.WriteString("</svg>\n")
 	return svg.String()

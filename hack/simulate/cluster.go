@@ -17,6 +17,10 @@ type setup struct {
 	// A removed pod's jobs get grace, and the pod is gone stop after the last has ended.
 	grace, stop time.Duration
 	targetWait  time.Duration
+	// A pod starts with one process, and can grow to processes. A resize takes resizing, and a share of those that grow are refused.
+	processes int
+	resizing  time.Duration
+	refused   float64
 }
 
 // scaler is a contender. It sets its own timers on the cluster.
@@ -30,6 +34,7 @@ type pod struct {
 	jobs map[int]attempt
 	// cost orders the ready pods for removal, lowest first.
 	cost int
+	elastic
 }
 
 type attempt struct {
@@ -55,7 +60,7 @@ type cluster struct {
 
 	pods []*pod
 	// idle has an entry for each free slot, longest idle first, as Redis serves blocked clients.
-	idle     []*pod
+	idle     []*process
 	replicas int
 
 	finished int
@@ -71,7 +76,7 @@ func simulate(s setup, jobs []job, contender scaler, seed uint64) result {
 	c := newCluster(s, jobs, seed)
 	contender.attach(c)
 	end := jobs[len(jobs)-1].arrival + overtime
-	c.runWhile(func() bool { return c.now < end && (c.finished < len(jobs) || len(c.pods) > s.minPods) })
+	c.runWhile(func() bool { return c.now < end && (c.finished < len(jobs) || c.reserved() > s.minPods) })
 	return c.close()
 }
 
@@ -82,14 +87,14 @@ func newCluster(s setup, jobs []job, seed uint64) *cluster {
 	c.resize(s.minPods)
 	c.now, c.changes = 0, nil
 	c.awaitArrival()
-	c.every(0, time.Second, func() { c.timeline = append(c.timeline, point{len(c.list), len(c.pods)}) })
+	c.every(0, time.Second, func() { c.timeline = append(c.timeline, point{len(c.list), c.reserved()}) })
 	return c
 }
 
 func (c *cluster) runWhile(more func() bool) {
 	for more() {
 		next := heap.Pop(&c.events).(event)
-		c.podSeconds += float64(len(c.pods)) * (next.at - c.now).Seconds()
+		c.processSeconds += float64(c.reserved()) * (next.at - c.now).Seconds()
 		c.now = next.at
 		next.run()
 	}
@@ -147,32 +152,34 @@ func (c *cluster) promote() {
 
 func (c *cluster) dispatch() {
 	for len(c.list) > 0 && len(c.idle) > 0 {
-		p := c.idle[0]
+		free := c.idle[0]
 		c.idle = c.idle[1:]
-		if !p.draining {
-			c.startJob(p, c.list[0])
+		free.offered--
+		if !free.pod.draining && !free.finishing {
+			c.startJob(free, c.list[0])
 			c.list = c.list[1:]
 		}
 	}
 }
 
-func (c *cluster) startJob(p *pod, index int) {
+func (c *cluster) startJob(runner *process, index int) {
 	c.serial++
-	run, started, j := c.serial, c.now, c.jobs[index]
+	runner.jobs++
+	p, run, started, j := runner.pod, c.serial, c.now, c.jobs[index]
 	p.jobs[run] = attempt{index, started}
 	c.after(j.duration, func() {
 		if _, running := p.jobs[run]; !running {
 			return
 		}
 		delete(p.jobs, run)
+		runner.jobs--
 		c.waits[index] = started - j.arrival
 		c.finished, c.worked = c.finished+1, c.worked+j.duration
 		if p.draining {
 			c.exitIfIdle(p)
 			return
 		}
-		c.idle = append(c.idle, p)
-		c.dispatch()
+		c.offerSlots(runner)
 	})
 }
 
@@ -205,12 +212,11 @@ func (p *pod) rank() int {
 
 func (c *cluster) create(startTime time.Duration) {
 	c.podStarts++
-	p := &pod{name: strconv.Itoa(c.podStarts), created: c.now, jobs: map[int]attempt{}}
+	p := &pod{name: strconv.Itoa(c.podStarts), created: c.now, jobs: map[int]attempt{}, elastic: elastic{requested: 1, reserved: 1, wanted: 1}}
 	c.pods = append(c.pods, p)
 	c.after(startTime, func() {
 		p.ready, p.booted = true, c.now
-		c.idle = append(c.idle, slices.Repeat([]*pod{p}, c.slots)...)
-		c.dispatch()
+		c.keepToCount(p)
 	})
 }
 

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"slices"
 	"time"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
 	"github.com/drover-queue/drover/internal/redis/sampling"
@@ -42,6 +44,7 @@ func (d *drover) tick(c *cluster) {
 		Spec: autoscaler.Spec{
 			Scaling:      config.Scaling{MinReplicas: c.minPods, MaxReplicas: c.maxPods, TargetWait: c.targetWait},
 			Slots:        c.slots,
+			Processes:    c.bounds(),
 			DrainTimeout: c.grace,
 			Native:       d.native,
 		},
@@ -57,6 +60,13 @@ func (d *drover) tick(c *cluster) {
 		p.cost = costs[p.name]
 	}
 	c.resize(decision.Replicas)
+	for _, size := range decision.Sizes {
+		p := c.pods[slices.IndexFunc(c.pods, func(p *pod) bool { return p.name == size.Worker })]
+		c.tell(p, size.Run)
+		if size.Reserve > 0 {
+			c.reserve(p, size.Reserve)
+		}
+	}
 }
 
 func (d *drover) sample(c *cluster) *sampling.Sample {
@@ -67,7 +77,13 @@ func (d *drover) sample(c *cluster) *sampling.Sample {
 	if !d.native {
 		sample.Finished, sample.Worked = int64(c.finished), c.worked
 	}
+	if c.bounds().Elastic() {
+		sample.Capacity = map[string]capacity.Report{}
+	}
 	for _, p := range c.pods {
+		if c.bounds().Elastic() && p.ready {
+			sample.Capacity[p.name] = p.report(c.slots)
+		}
 		if jobs := d.inFlight(c, p); jobs > 0 {
 			sample.InFlight[p.name] = jobs
 			for _, r := range p.jobs {
@@ -111,6 +127,9 @@ func observe(c *cluster) autoscaler.FleetState {
 	for i, p := range c.pods {
 		worker := &state.Workers[i]
 		worker.Name = p.name
+		if c.bounds().Elastic() {
+			worker.Room = autoscaler.Room{Bounds: c.bounds(), Requested: p.requested, Reserved: p.reserved, Refusal: p.refusal}
+		}
 		switch {
 		case p.draining:
 			worker.Phase = autoscaler.Draining

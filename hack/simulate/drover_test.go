@@ -36,7 +36,7 @@ func TestTheMeasuredBurst(t *testing.T) {
 		assert.Equal(t, 20, got.changes[0].replicas)
 		assert.LessOrEqual(t, got.changes[0].at, autoscaler.Tick)
 		assert.Less(t, got.p95(), 14.0)
-		assert.Less(t, got.podSeconds, 450.0)
+		assert.Less(t, got.processSeconds, 450.0)
 	}
 }
 
@@ -65,7 +65,7 @@ func TestAScheduledJobFindsItsPodReady(t *testing.T) {
 		// The first job teaches the start time.
 		got := simulate(s, []job{{duration: time.Second}, {arrival: time.Hour, duration: time.Second, scheduled: true}}, &drover{}, 1)
 		assert.Zero(t, got.waits[1], "start %s", start)
-		assert.Less(t, got.podSeconds, 30+4*start.Seconds(), "start %s", start)
+		assert.Less(t, got.processSeconds, 30+4*start.Seconds(), "start %s", start)
 	}
 }
 
@@ -75,11 +75,11 @@ func TestUnmeasuredExtremesGetASensibleFleet(t *testing.T) {
 	for name, ours := range variants {
 		long := simulate(s, push(100, 10*time.Minute), new(ours), 1)
 		assert.Less(t, long.p95(), 30.0, name)
-		assert.Less(t, long.podSeconds, 1.25*100*600/10, name)
+		assert.Less(t, long.processSeconds, 1.25*100*600/10, name)
 	}
 	tiny := simulate(s, push(200_000, time.Millisecond), &drover{}, 1)
 	assert.Less(t, tiny.p95(), 7.0)
-	assert.Less(t, tiny.podSeconds, 700.0)
+	assert.Less(t, tiny.processSeconds, 700.0)
 }
 
 func TestARestartInMidBurstCostsNoWait(t *testing.T) {

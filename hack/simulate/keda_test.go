@@ -87,11 +87,11 @@ func TestKEDARemovesThePodOfALongJob(t *testing.T) {
 
 func TestDefaultKEDAMatchesItsMeasuredRuns(t *testing.T) {
 	for name, run := range map[string]struct {
-		jobs            int
-		poll, hpa       float64
-		sizes           []int
-		times           []float64
-		p95, podSeconds float64
+		jobs                int
+		poll, hpa           float64
+		sizes               []int
+		times               []float64
+		p95, processSeconds float64
 	}{
 		"poll at 15 s": {2000, 15, 16, []int{1, 4, 8, 16, 20, 0}, []float64{15, 16, 31, 46, 61, 345}, 47.2, 6155},
 		"poll at 28 s": {2000, 28, 12.9, []int{1, 4, 8, 16, 20, 0}, []float64{28, 43, 58, 73, 88, 358}, 73.3, 5885},
@@ -108,7 +108,7 @@ func TestDefaultKEDAMatchesItsMeasuredRuns(t *testing.T) {
 				assert.InDelta(t, at, got.changes[i].at.Seconds(), 0.5)
 			}
 			assert.InEpsilon(t, run.p95, got.p95(), 0.06)
-			assert.InEpsilon(t, run.podSeconds, got.podSeconds, 0.02)
+			assert.InEpsilon(t, run.processSeconds, got.processSeconds, 0.02)
 		})
 	}
 }
@@ -121,7 +121,7 @@ func TestTunedKEDAMatchesItsMeasuredRuns(t *testing.T) {
 		assert.Equal(t, 30*time.Second, got.changes[2].at-got.changes[1].at)
 		assert.InDelta(t, 51.5, got.changes[3].at.Seconds(), 7)
 		assert.InEpsilon(t, p95, got.p95(), 0.08)
-		assert.InEpsilon(t, 676, got.podSeconds, 0.03)
+		assert.InEpsilon(t, 676, got.processSeconds, 0.03)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"slices"
 	"strings"
@@ -17,6 +18,7 @@ import (
 var defaults = setup{
 	slots: 10, minPods: 1, maxPods: 50, targetWait: 5 * time.Second,
 	start: 5 * time.Second, grace: time.Hour, stop: 2500 * time.Millisecond,
+	processes: 1, resizing: 2 * time.Second,
 }
 
 func main() {
@@ -38,9 +40,12 @@ func run(args []string, out io.Writer) error {
 	names := flags.String("workloads", "", "standard, further, or workloads' `names` with commas (default standard, or none with --trace)")
 	seeds := flags.Int("seeds", 5, "runs of each workload")
 	svg := flags.String("svg", "", "draw backlog and pods over time to this `file`")
-	flags.IntVar(&s.slots, "slots", s.slots, "jobs that a pod runs at once")
+	flags.IntVar(&s.slots, "slots", s.slots, "jobs that a process runs at once")
 	flags.IntVar(&s.minPods, "min", s.minPods, "fewest pods")
 	flags.IntVar(&s.maxPods, "max", s.maxPods, "most pods")
+	flags.IntVar(&s.processes, "processes", s.processes, "most processes in one of Drover's pods; KEDA gets that many times --max pods")
+	flags.DurationVar(&s.resizing, "resize", s.resizing, "time that a pod takes to be resized")
+	flags.Float64Var(&s.refused, "refuse", s.refused, "`share` of the requests to grow a pod that are refused, from 0 to 1")
 	flags.DurationVar(&s.start, "start", s.start, "time that a pod takes to start")
 	flags.DurationVar(&s.grace, "grace", s.grace, "time that a removed pod's jobs get")
 	flags.DurationVar(&s.targetWait, "target-wait", s.targetWait, "Drover's targetWait, except for the built-in long jobs")
@@ -52,13 +57,17 @@ func run(args []string, out io.Writer) error {
 	switch {
 	case flags.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q: give a trace with --trace", flags.Arg(0))
-	case min(*seeds, s.slots, s.maxPods) < 1:
-		return errors.New("--seeds, --slots and --max must be at least 1")
+	case min(*seeds, s.slots, s.maxPods, s.processes) < 1:
+		return errors.New("--seeds, --slots, --max and --processes must be at least 1")
+	case s.refused < 0 || s.refused > 1 || math.IsNaN(s.refused):
+		return errors.New("--refuse must be between 0 and 1")
+	case ours.native && s.processes > 1:
+		return errors.New("--native workers cannot have --processes")
 	case s.minPods < 0 || s.minPods > s.maxPods:
 		return errors.New("--min must be between 0 and --max")
-	case min(s.start, s.grace, s.targetWait) < 0:
-		return errors.New("--start, --grace and --target-wait cannot be negative")
-	case *names == "" && len(traces) == 0:
+	case min(s.start, s.resizing, s.grace, s.targetWait) < 0:
+		return errors.New("--start, --resize, --grace and --target-wait cannot be negative")
+	case strings.Trim(*names, ", ") == "" && len(traces) == 0:
 		*names = "standard"
 	}
 	workloads, err := selectWorkloads(*names)

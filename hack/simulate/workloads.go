@@ -38,6 +38,7 @@ var further = []workload{
 	{name: "steps", jobs: func(r *rand.Rand) []job { return flow(r, 1800, steps(r, 120, 100), varied(r, 1.5)) }},
 	{name: "spikes", jobs: func(r *rand.Rand) []job { return flow(r, 1800, spikes(r, 2, 80), varied(r, 1)) }},
 	{name: "cron", jobs: func(r *rand.Rand) []job { return batches(r, 20, 60, 400, varied(r, 0.5)) }},
+	{name: "herd", jobs: func(r *rand.Rand) []job { return batches(r, 30, 60, 600, constant(1)) }},
 	{name: "mixed", jobs: func(r *rand.Rand) []job {
 		return merge(flow(r, 1800, constant(30), varied(r, 0.2)), flow(r, 1800, constant(0.3), varied(r, 90)))
 	}},

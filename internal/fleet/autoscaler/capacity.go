@@ -8,19 +8,40 @@ import (
 
 // slotsOf returns what a worker can run. One that has published nothing counts in full.
 func (in Input) slotsOf(name string) capacity.Slots {
+	full := capacity.Slots{Usable: in.Slots * max(in.Processes.Min, 1)}
 	if in.Sample == nil {
-		return capacity.Slots{Usable: in.Slots}
+		return full
 	}
 	report, published := in.Sample.Capacity[name]
 	switch {
 	case !published && in.NeedsReports && slices.Contains(in.Sample.Unreported, name):
 		return capacity.Slots{Cause: capacity.Unsupported}
 	case !published:
-		return capacity.Slots{Usable: in.Slots}
+		return full
 	case report.Cause == capacity.Quiet:
 		return capacity.Slots{Cause: capacity.Quiet} // The slots of its running jobs are not filled again.
 	}
 	return report.Slots
+}
+
+// podSlots is what a pod can be counted on for, once it has grown.
+func (in Input) podSlots() int { return in.Slots * in.podSize }
+
+// jobsOf counts a worker's jobs, without those that it holds beyond its slots.
+func (in Input) jobsOf(name string) int {
+	return min(in.Sample.InFlight[name], in.Slots*max(in.Processes.Max, 1))
+}
+
+// slotsLostToFleet is what a worker in trouble lacks, unless it can make that up with more processes.
+func (in Input) slotsLostToFleet(name string) int {
+	usable := in.slotsOf(name).Usable
+	if usable == 0 {
+		return in.podSlots()
+	}
+	if processes := in.Sample.Capacity[name].Processes.Wanted; processes > 0 && processes < in.podSize {
+		return 0
+	}
+	return max(in.podSlots()-usable, 0)
 }
 
 // reportedFleet returns the fleet with the phases that the workers' reports give them.
@@ -66,7 +87,7 @@ func capacityOf(in Input) fleetCapacity {
 			c.anyFine = true
 			continue
 		}
-		lostSlots += max(in.Slots-slots.Usable, 0)
+		lostSlots += in.slotsLostToFleet(worker.Name)
 		if in.Sample.InFlight[worker.Name] == 0 {
 			c.idleLostPods++
 		}
@@ -79,36 +100,36 @@ func capacityOf(in Input) fleetCapacity {
 		}
 	}
 	if !c.morePodsAreUseless() {
-		c.lostPods = min(roundUp(float64(lostSlots)/float64(in.Slots)), in.Fleet.Desired)
+		c.lostPods = min(roundUp(float64(lostSlots)/float64(in.podSlots())), in.Fleet.Desired)
 	}
 	c.idleLostPods = min(c.idleLostPods, c.lostPods)
 	return c
 }
 
 // addLostPods makes up for the workers that hold a place in the fleet and cannot do its work.
-func (w workload) addLostPods(need Decision) Decision {
+func (w workload) addLostPods(n need) need {
 	if w.lostPods == 0 {
-		return need
+		return n
 	}
-	pods := max(need.Replicas, w.Scaling.MinReplicas) + w.lostPods
-	jobsNeedMore := w.backlog > 0 || w.dueSlots() > 0 && need.Replicas > w.servingPods()
+	pods := max(n.count, w.Scaling.MinReplicas) + w.lostPods
+	jobsNeedMore := w.backlog > 0 || w.dueSlots() > 0 && n.count > w.unit.serving
 	if !jobsNeedMore {
 		// A shrink would take a starting pod before an idle one that is lost.
-		if w.starting == 0 {
+		if w.unit.starting == 0 {
 			pods -= w.idleLostPods
 		}
 		pods = min(pods, w.Fleet.Desired)
 	}
-	if pods > max(need.Replicas, w.Scaling.MinReplicas) {
-		need.Replicas, need.Reason = pods, amend(need.Reason, "and %s short of usable slots", countIs(w.lostPods, "pod"))
+	if pods > max(n.count, w.Scaling.MinReplicas) {
+		n.count, n.reason = pods, amend(n.reason, "and %s short of usable slots", countIs(w.lostPods, "pod"))
 	}
-	return need
+	return n
 }
 
 // addSuspects gives each waiting suspect a worker, since one worker runs one suspect at a time.
-func (w workload) addSuspects(need Decision) Decision {
+func (w workload) addSuspects(n need) need {
 	if w.suspects == 0 || w.Sample.BreakerOpen {
-		return need
+		return n
 	}
 	_, busy := occupancy(w.Input)
 	pods := busy + w.suspects
@@ -116,8 +137,8 @@ func (w workload) addSuspects(need Decision) Decision {
 		pods = min(pods, limit)
 	}
 	pods += w.idleLostPods
-	if pods > need.Replicas {
-		return Decision{Replicas: pods, Reason: sentence(countIs(w.suspects, "job")+" waiting for a worker each, after several crashes", pods)}
+	if pods > n.count {
+		return w.unit.takes(pods, countIs(w.suspects, "job")+" waiting for a worker each, after several crashes")
 	}
-	return need
+	return n
 }

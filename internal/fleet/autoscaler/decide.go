@@ -14,10 +14,11 @@ import (
 // Spec is what the user has declared about a Queue's fleet.
 type Spec struct {
 	Scaling config.Scaling
-	// Slots is the number of jobs that one worker runs at once.
-	Slots  int
-	Paused bool
-	Limits config.Limits
+	// Slots is the number of jobs that one process runs at once, and Processes bounds the processes of one worker.
+	Slots     int
+	Processes config.Processes
+	Paused    bool
+	Limits    config.Limits
 	// NeedsReports means that the settings stop the workers of release 0.1.0, which publish none.
 	NeedsReports bool
 	// DrainTimeout is how long a removed worker's jobs may go on. A busy worker
@@ -27,6 +28,14 @@ type Spec struct {
 	Native bool
 }
 
+// SpecOf gathers a Spec from a Queue's parts.
+func SpecOf(worker config.Worker, scaling config.Scaling, settings config.Settings) Spec {
+	return Spec{
+		Scaling: scaling, Slots: worker.Concurrency, Processes: worker.Processes(), DrainTimeout: worker.DrainTimeout,
+		Native: worker.Handler.Native != nil, Paused: settings.Paused, Limits: settings.Limits, NeedsReports: settings.Level() > 1,
+	}
+}
+
 // Input is all that one decision rests on, besides its Memory.
 type Input struct {
 	Spec
@@ -34,13 +43,20 @@ type Input struct {
 	// Sample is nil when Redis cannot be read.
 	Sample *sampling.Sample
 	Fleet  FleetState
+
+	// podSize is the number of processes that a pod can be expected to reach. Decide sets it.
+	podSize int
 }
 
 // Decision is a fleet size and its grounds.
 type Decision struct {
 	Replicas int
-	// Reason is one sentence. It stays the same for as long as the Queue is quiet.
+	// Sizes has one for each booted worker that forks its app, while Redis can be read.
+	Sizes []Size
+	// Reason is one sentence, after one on the processes if they are elastic. It stays the same for as long as the Queue is quiet.
 	Reason string
+	// Refusal is why a pod has lately not been resized, if one has not. Reason ends with it.
+	Refusal string
 	// Limit names what keeps the fleet smaller than its work calls for. It is empty if nothing does.
 	Limit Limit
 	sampling.Learned
@@ -55,8 +71,9 @@ type Memory struct {
 	// Learned is the part that is worth keeping across a restart.
 	Learned sampling.Learned
 
-	meter   meter
-	history history
+	meter     meter
+	history   history
+	processes processMemory
 	// onceUnusable names the workers whose time of readiness may be that of a recovery.
 	onceUnusable []string
 	unreadSince  time.Time
@@ -67,7 +84,7 @@ const unreadGrace = 2 * time.Second
 
 // Decide picks the size of a fleet. It is pure: equal arguments give equal results.
 func Decide(in Input, memory Memory) (Decision, Memory) {
-	in.Slots = max(in.Slots, 1)
+	in.Slots, in.Processes.Min = max(in.Slots, 1), max(in.Processes.Min, 1)
 	in.Fleet = in.reportedFleet()
 	memory.learnStartTime(in.Fleet)
 
@@ -78,7 +95,11 @@ func Decide(in Input, memory Memory) (Decision, Memory) {
 		decision, memory = decideFromSample(in, memory)
 	}
 	decision.Learned = memory.Learned
-	return decision.within(in.Scaling), memory
+	decision = decision.within(in.Scaling)
+	if decision.Refusal != "" {
+		decision.Reason += " " + decision.Refusal
+	}
+	return decision, memory
 }
 
 // decideWithoutSample forgets the recent past, so that the first sample after an outage is treated like the first of all.
@@ -96,13 +117,15 @@ func decideWithoutSample(in Input, memory Memory) (Decision, Memory) {
 func decideFromSample(in Input, memory Memory) (Decision, Memory) {
 	first := memory.meter.at.IsZero()
 	memory.unreadSince = time.Time{}
+	memory.processes = memory.processes.observe(in)
+	in.podSize = memory.processes.podSize
 	memory.meter, memory.Learned.JobTime = memory.meter.advance(in, memory.Learned)
 
 	work := memory.meter.workload(in, memory.Learned)
-	decision := work.size()
-	decision.UsableSlots, decision.StoppedBy = work.usable, work.stoppedBy
+	pods := work.size()
+	decision := Decision{Replicas: pods.count, Reason: pods.reason, Limit: pods.limit, UsableSlots: work.usable, StoppedBy: work.stoppedBy}
 
-	delays := shrinkDelaysFor(work.startTime, in)
+	delays := work.shrinkDelays(in.Fleet.Desired <= in.Scaling.MinReplicas)
 	if first {
 		memory.history = unknownHistory(min(in.Fleet.Desired, in.Scaling.MaxReplicas), in.Now)
 	}
@@ -119,6 +142,9 @@ func decideFromSample(in Input, memory Memory) (Decision, Memory) {
 	if busy := min(work.undrainable(), in.Fleet.Desired); busy > decision.Replicas {
 		decision.Replicas = busy
 		decision.Reason = fmt.Sprintf("Running jobs keep %s from being removed.", text.Count(busy, "pod"))
+	}
+	if in.Processes.Elastic() {
+		return work.addProcesses(decision, memory, first)
 	}
 	return decision, memory
 }

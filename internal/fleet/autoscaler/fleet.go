@@ -5,6 +5,8 @@ package autoscaler
 import (
 	"context"
 	"time"
+
+	"github.com/drover-queue/drover/internal/core/config"
 )
 
 // Fleet is the workers of one Queue: a Deployment's pods, or local processes.
@@ -15,12 +17,14 @@ type Fleet interface {
 	Observe(ctx context.Context) (FleetState, error)
 	// Resize is called only when the size changes, and again if it fails.
 	Resize(ctx context.Context, to Resize) error
+	// Reserve asks that a worker have the resources for a number of processes. An error counts as a refusal.
+	Reserve(ctx context.Context, worker string, processes int) error
 }
 
 // Resize asks a Fleet for a new size.
 type Resize struct {
 	From, To int
-	// Reason is one sentence, fit for an event.
+	// Reason is fit for an event.
 	Reason string
 	// Costs ranks the workers by name, and the lowest should be removed first. An absent worker is idle.
 	Costs map[string]int
@@ -42,6 +46,24 @@ type Worker struct {
 	// StartTime is how long a Ready worker took from being created to being
 	// ready. Leave it zero if that is unknown, or the worker has restarted.
 	StartTime time.Duration
+	// Room matters only if its Bounds are elastic.
+	Room Room
+}
+
+// Room is how many processes a worker may run.
+type Room struct {
+	// Bounds are the worker's own, which differ from the Queue's while a rollout replaces it.
+	Bounds config.Processes
+	// Unmetered workers have no resources to reserve, and leave the other fields zero.
+	Unmetered bool
+	// Requested is the number of processes whose resources have been asked for, and Reserved of those that have them.
+	Requested, Reserved int
+	// Outdated means that Reserved may be from before the latest request.
+	Outdated bool
+	// Refusal is why the latest request is not being met, if that is known.
+	Refusal string
+	// MemoryEach is what one process adds to the memory limit, in bytes, or zero.
+	MemoryEach int64
 }
 
 // Phase is where a worker is in its life.

@@ -18,21 +18,22 @@ const (
 	longDelayScore = 0.6
 )
 
-// shrinkDelays are how long a pod is kept after it was last needed.
+// shrinkDelays are how long a pod, or a process, is kept after it was last needed.
 type shrinkDelays struct {
 	short, long time.Duration
 	// flap is how soon after its removal a pod has to be needed again for that to have been a plain mistake.
 	flap time.Duration
 }
 
-func shrinkDelaysFor(startTime float64, in Input) shrinkDelays {
-	start := time.Duration(startTime * float64(time.Second))
+// shrinkDelays are for a fleet that is at rest, or above its least size.
+func (w workload) shrinkDelays(atRest bool) shrinkDelays {
+	start := time.Duration(w.unit.startTime * float64(time.Second))
 	p := shrinkDelays{short: max(start/2, 3*time.Second), long: start + 30*time.Second}
 	// Work that finds the fleet at rest is a new burst, however soon it comes.
-	if in.Fleet.Desired > in.Scaling.MinReplicas {
+	if !atRest {
 		p.flap = start
 	}
-	if in.Native {
+	if w.Native {
 		p.short, p.long = p.short+nativeLag, p.long+nativeLag
 	}
 	return p

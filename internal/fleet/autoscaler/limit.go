@@ -29,41 +29,45 @@ var sharedCauses = map[capacity.Cause]string{
 }
 
 // size is the fleet that the work calls for, without the pods that could do none of it.
-func (w workload) size() Decision {
+func (w workload) size() need {
 	if w.Paused {
-		return Decision{Replicas: w.runningPods(), Limit: Paused, Reason: "The Queue is paused, so only running jobs keep pods."}
+		return need{count: w.runningUnits(), limit: Paused, reason: "The Queue is paused, so only running jobs keep pods."}
 	}
-	need := w.addSuspects(w.addLostPods(w.withinLimits(w.need())))
+	n := w.need()
+	if w.Processes.Elastic() {
+		n.reason = w.describeElasticPods(n.count) // The processes' reason has the grounds.
+	}
+	n = w.addSuspects(w.addLostPods(w.withinLimits(n)))
 	present := max(w.Fleet.Desired, 1)
 	if stuck := w.Fleet.Count(Stuck); stuck > 0 {
-		need.limitTo(present, WorkersStuck, "but none is added while %s failing to start", countIs(stuck, "pod"))
+		n.limitTo(present, WorkersStuck, "but none is added while %s failing to start", countIs(stuck, "pod"))
 	}
-	if w.morePodsAreUseless() && need.Replicas > 0 {
-		need.Replicas, need.Limit = min(need.Replicas, present), WorkersUnable
-		need.Reason = amend(need.Reason, "but none is added while %s", sharedCauses[w.sharedCause])
+	if w.morePodsAreUseless() && n.count > 0 {
+		n.count, n.limit = min(n.count, present), WorkersUnable
+		n.reason = amend(n.reason, "but none is added while %s", sharedCauses[w.sharedCause])
 	}
-	return need
+	return n
 }
 
-func (w workload) withinLimits(need Decision) Decision {
+func (w workload) withinLimits(n need) need {
 	switch limit := w.Limits.Concurrency; {
 	case w.Sample.BreakerOpen:
 		// Without a pod to try jobs, the breaker would never close.
-		need.limitTo(max(w.runningPods(), 1), BreakerOpen, "but the circuit breaker is open")
+		n.limitTo(max(w.runningUnits(), 1), BreakerOpen, "but the circuit breaker is open")
 	case limit > 0:
-		need.limitTo(w.pods(float64(limit)), ConcurrencyLimit, "but limits.concurrency is %d", limit)
+		n.limitTo(w.units(float64(limit)), ConcurrencyLimit, "but limits.concurrency is %d", limit)
 	}
 	if rate := w.Limits.Rate; rate.Jobs > 0 && rate.Per > 0 {
 		slots := float64(rate.Jobs) / rate.Per.Seconds() * w.jobTime * rateMargin
-		need.limitTo(max(w.pods(slots), w.runningPods()), RateLimit, "but limits.rate is %d per %s", rate.Jobs, text.Duration(rate.Per))
+		n.limitTo(max(w.units(slots), w.runningUnits()), RateLimit, "but limits.rate is %d per %s", rate.Jobs, text.Duration(rate.Per))
 	}
-	return need
+	return n
 }
 
-func (w workload) runningPods() int { return min(w.pods(float64(w.running)), max(w.servingPods(), 1)) }
+func (w workload) runningUnits() int { return min(w.units(float64(w.running)), max(w.unit.serving, 1)) }
 
-func (d *Decision) limitTo(pods int, limit Limit, format string, args ...any) {
-	if pods < d.Replicas {
-		d.Replicas, d.Limit, d.Reason = pods, limit, amend(d.Reason, format, args...)
+func (n *need) limitTo(count int, limit Limit, format string, args ...any) {
+	if count < n.count {
+		n.count, n.limit, n.reason = count, limit, amend(n.reason, format, args...)
 	}
 }

@@ -57,6 +57,8 @@ func (f *paperFleet) Resize(ctx context.Context, to Resize) error {
 	return nil
 }
 
+func (f *paperFleet) Reserve(context.Context, string, int) error { return nil }
+
 func (f *paperFleet) target(list string) Target {
 	return Target{
 		Spec:  Spec{Scaling: config.Scaling{MaxReplicas: 20, TargetWait: 5 * time.Second}, Slots: 10},

@@ -162,7 +162,7 @@ func (m meter) jobTime(measured time.Duration) float64 {
 // occupancy counts the usable slots in use and the workers with jobs, leaving out those that are draining.
 func occupancy(in Input) (slots, workers int) {
 	// Jobs beyond a worker's usable slots are look-ahead, or free no slot when they end.
-	inUse := func(name string) int { return min(in.Sample.InFlight[name], in.Slots, in.slotsOf(name).Usable) }
+	inUse := func(name string) int { return min(in.jobsOf(name), in.slotsOf(name).Usable) }
 	for name, jobs := range in.Sample.InFlight {
 		if jobs > 0 {
 			slots, workers = slots+inUse(name), workers+1

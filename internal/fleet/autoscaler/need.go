@@ -23,19 +23,39 @@ const (
 	drainMargin = 5
 )
 
+// unit is what a fleet is sized in: pods or, where they fork their app, also processes.
+type unit struct {
+	noun  string
+	slots int
+	// serving counts those that have been asked for, without the lost ones, which are added to the need afterwards.
+	serving int
+	// starting is how many of them have yet to take jobs, and startedAgo how long they have had.
+	starting              int
+	startTime, startedAgo float64
+	lead                  time.Duration
+}
+
+// need is a number of units and its grounds.
+type need struct {
+	count  int
+	reason string
+	limit  Limit
+}
+
 // workload is a Queue's work as the sizing rules see it. Times are in seconds.
 type workload struct {
 	Input
 	meter
 	fleetCapacity
-	arrivalRate, jobTime, startTime, target float64
+	unit                         unit
+	arrivalRate, jobTime, target float64
 	// measuredJobTime is zero while jobTime is only assumed.
 	measuredJobTime time.Duration
 	// waited is how long the oldest job has waited.
 	waited float64
-	lead   time.Duration
 }
 
+// workload is sized in pods.
 func (m meter) workload(in Input, learned sampling.Learned) workload {
 	w := workload{
 		Input:           in,
@@ -44,9 +64,11 @@ func (m meter) workload(in Input, learned sampling.Learned) workload {
 		jobTime:         m.jobTime(learned.JobTime),
 		target:          targetShare * in.Scaling.TargetWait.Seconds(),
 		measuredJobTime: learned.JobTime,
-		startTime:       cmp.Or(learned.StartTime, assumedStartTime).Seconds(),
 		waited:          cmp.Or(in.Sample.OldestAge.Seconds(), float64(m.backlogAge)),
-		lead:            Lead(learned.StartTime),
+	}
+	w.unit = unit{
+		noun: "pod", slots: in.podSlots(), serving: in.Fleet.Desired - w.lostPods, starting: m.starting,
+		startTime: cmp.Or(learned.StartTime, assumedStartTime).Seconds(), startedAgo: float64(m.startingAge), lead: Lead(learned.StartTime),
 	}
 	if !in.Native {
 		w.arrivalRate = m.arrivals.sustained()
@@ -60,14 +82,14 @@ func Lead(startTime time.Duration) time.Duration {
 }
 
 // need is the largest of the fleets that the flow, the backlog and the jobs about to fall due call for.
-func (w workload) need() Decision {
-	need := Decision{Reason: "No jobs are waiting, running or about to fall due."}
+func (w workload) need() need {
+	most := need{reason: "No jobs are waiting, running or about to fall due."}
 	if w.Sample.Held > 0 {
-		need.Reason = "Every waiting job is held by a limit rule, so no pod could start one."
+		most.reason = "Every waiting job is held by a limit rule, so no " + w.unit.noun + " could start one."
 	}
-	consider := func(pods int, reason func() string) {
-		if pods > need.Replicas {
-			need = Decision{Replicas: pods, Reason: sentence(reason(), pods)}
+	consider := func(count int, grounds func() string) {
+		if count > most.count {
+			most = w.unit.takes(count, grounds())
 		}
 	}
 
@@ -75,68 +97,73 @@ func (w workload) need() Decision {
 	if w.backlog == 0 {
 		flow = min(flow, w.busy) // All the work is in view, and one slow job can swing the mean.
 	}
-	consider(w.backlogPods(), w.describeBacklog)
-	consider(w.pods(flow*flowMargin), func() string {
+	flowSlots := flow * flowMargin
+	if w.Sample.Held > 0 {
+		// A job that a rule lets go looks like an arrival, but the rule would fill no spare slot.
+		flowSlots = min(flowSlots, float64(w.running+w.backlog))
+	}
+	consider(w.backlogUnits(), w.describeBacklog)
+	consider(w.units(flowSlots), func() string {
 		return fmt.Sprintf("Jobs arrive at %s a second and %s", figure(w.arrivalRate), w.describeJobTime())
 	})
-	consider(min(w.busyPods(), max(w.servingPods(), 1)), func() string {
+	consider(min(w.busyUnits(), max(w.unit.serving, 1)), func() string {
 		return fmt.Sprintf("About %s in use", countIs(max(int(math.Round(w.busy)), 1), "slot"))
 	})
 	if due := w.dueSlots(); due > 0 {
 		// Scheduled work that is routine is already part of the load.
 		load := max(flow, w.busy)
-		consider(w.pods(max(due, load+due-w.routineDue)), func() string {
-			return fmt.Sprintf("%s due within %s", countIs(w.dueJobs(), "job"), seconds(w.lead.Seconds()))
+		consider(w.units(max(due, load+due-w.routineDue)), func() string {
+			return fmt.Sprintf("%s due within %s", countIs(w.dueJobs(), "job"), seconds(w.unit.lead.Seconds()))
 		})
 	}
-	return need
+	return most
 }
 
-// busyPods is the number of pods that the jobs of the last moments would fill.
-func (w workload) busyPods() int {
+// busyUnits is the number of units that the jobs of the last moments would fill.
+func (w workload) busyUnits() int {
 	if w.running == 0 && !w.finishing && w.busy < 1 {
 		return 0
 	}
-	return max(w.pods(w.busy*flowMargin), 1)
+	return max(w.units(w.busy*flowMargin), 1)
 }
 
-// backlogPods is the fewest pods that start every waiting job in time.
-func (w workload) backlogPods() int {
+// backlogUnits is the fewest units that start every waiting job in time.
+func (w workload) backlogUnits() int {
 	if w.backlog+w.running == 0 {
 		return 0
 	}
 	left := max(w.target-w.waited, 0)
 	if w.backlog == 0 {
-		return min(w.podsToStartAll(left), max(w.servingPods(), 1))
+		return min(w.unitsToStartAll(left), max(w.unit.serving, 1))
 	}
-	// Pods that exist are kept for the real deadline. New ones are bought only for a deadline they can meet.
-	keep := min(w.podsToStartAll(left), w.servingPods())
-	return max(keep, w.podsToStartAll(max(left, w.startTime*(1+minWorkShare))))
+	// Units that exist are kept for the real deadline. New ones are bought only for a deadline they can meet.
+	keep := min(w.unitsToStartAll(left), w.unit.serving)
+	return max(keep, w.unitsToStartAll(max(left, w.unit.startTime*(1+minWorkShare))))
 }
 
-// podsToStartAll is the fewest pods with which every job has started when the
+// unitsToStartAll is the fewest units with which every job has started when the
 // deadline comes. A slot starts one job as soon as it is ready, and another each job time.
-func (w workload) podsToStartAll(deadline float64) int {
+func (w workload) unitsToStartAll(deadline float64) int {
 	// Jobs that have yet to arrive count if their own target falls before the deadline.
 	jobs := float64(w.backlog+w.running) + w.arrivalRate*max(deadline-w.target, 0)
-	startsPerPod := func(readyIn float64) float64 {
-		if w.stalled > deadline && w.stalled > w.startTime {
-			return float64(w.Slots) // No slot has come free for that long, so count on none.
+	startsPerUnit := func(readyIn float64) float64 {
+		if w.stalled > deadline && w.stalled > w.unit.startTime {
+			return float64(w.unit.slots) // No slot has come free for that long, so count on none.
 		}
-		return float64(w.Slots) * (1 + max(deadline-readyIn, 0)/w.jobTime)
+		return float64(w.unit.slots) * (1 + max(deadline-readyIn, 0)/w.jobTime)
 	}
 
-	pods := 0.0
+	units := 0.0
 	for _, group := range []struct{ size, readyIn float64 }{
-		{float64(max(w.servingPods()-w.starting, 0)), 0},
-		{float64(w.starting), max(w.startTime-float64(w.startingAge), 0)},
-		{math.Inf(1), w.startTime},
+		{float64(max(w.unit.serving-w.unit.starting, 0)), 0},
+		{float64(w.unit.starting), max(w.unit.startTime-w.unit.startedAgo, 0)},
+		{math.Inf(1), w.unit.startTime},
 	} {
-		starts := startsPerPod(group.readyIn)
+		starts := startsPerUnit(group.readyIn)
 		used := min(jobs/starts, group.size)
-		pods, jobs = pods+used, max(jobs-used*starts, 0)
+		units, jobs = units+used, max(jobs-used*starts, 0)
 	}
-	return roundUp(pods)
+	return roundUp(units)
 }
 
 // dueSlots is the number of slots that start every job about to fall due within the target wait.
@@ -144,7 +171,7 @@ func (w workload) dueSlots() float64 {
 	var slots, jobs, first float64
 	for _, due := range w.Sample.Due {
 		switch {
-		case due.In > w.lead:
+		case due.In > w.unit.lead:
 			return slots
 		case due.In < -unpromotedAfter:
 			slots = 1 // One stock worker is enough to promote them.
@@ -163,7 +190,7 @@ func (w workload) dueSlots() float64 {
 func (w workload) dueJobs() int {
 	jobs := 0
 	for _, due := range w.Sample.Due {
-		if due.In <= w.lead {
+		if due.In <= w.unit.lead {
 			jobs += due.Jobs
 		}
 	}
@@ -182,15 +209,12 @@ func (w workload) undrainable() int {
 	return busy
 }
 
-// servingPods is the fleet without its lost pods, which are added to the need afterwards.
-func (w workload) servingPods() int { return w.Fleet.Desired - w.lostPods }
+func (w workload) units(slots float64) int { return roundUp(slots / float64(w.unit.slots)) }
 
-func (w workload) pods(slots float64) int { return roundUp(slots / float64(w.Slots)) }
-
-// roundUp forgives rounding error, but never turns some work into no pods.
-func roundUp(pods float64) int {
-	if pods <= 0 {
+// roundUp forgives rounding error, but never turns some work into none.
+func roundUp(units float64) int {
+	if units <= 0 {
 		return 0
 	}
-	return max(int(math.Ceil(min(pods, math.MaxInt32)-1e-6)), 1)
+	return max(int(math.Ceil(min(units, math.MaxInt32)-1e-6)), 1)
 }

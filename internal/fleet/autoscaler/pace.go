@@ -1,6 +1,9 @@
 package autoscaler
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	// Tick is the time between two reads of a Redis.
@@ -11,9 +14,17 @@ const (
 
 // Rest is how long after a decision the next can wait, so long as the Queue's lists stay empty.
 func Rest(in Input, decision Decision) time.Duration {
-	idle := in.Sample == nil || decision.Replicas <= in.Scaling.MinReplicas && in.Sample.Backlog+in.Sample.Running() == 0
+	idle := in.Sample == nil || in.Sample.Backlog+in.Sample.Running() == 0 && decision.atRest(in)
 	if idle && decision.Replicas == in.Fleet.Desired {
 		return quietRest - Tick/2
 	}
 	return 0
+}
+
+// atRest reports whether nothing is about to shrink. Spare pods stay for minutes.
+func (d Decision) atRest(in Input) bool {
+	if !in.Processes.Elastic() {
+		return d.Replicas <= in.Scaling.MinReplicas
+	}
+	return !slices.ContainsFunc(d.Sizes, func(s Size) bool { return s.Run > in.Processes.Min || s.Reserve > 0 })
 }

@@ -2,6 +2,7 @@ package autoscaler
 
 import (
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -32,7 +33,7 @@ func TestEveryDecisionIsSafe(t *testing.T) {
 					require.Failf(t, rule, "seed %d, step %d: %+v from %+v and %+v", seed, step, decision, r.Input, r.Sample)
 				}
 			}
-			check(decision == again && slices.Equal(before.history, r.memory.history), "Decide is pure")
+			check(reflect.DeepEqual(decision, again) && slices.Equal(before.history, r.memory.history), "Decide is pure")
 			checkDecision(r.Input, decision, check)
 			r.memory = next
 			r.setPods(decision.Replicas)

@@ -28,8 +28,8 @@ func RemovalCosts(in Input, decision Decision) map[string]int {
 		return nil
 	}
 	costs := map[string]int{}
-	for name, jobs := range in.Sample.InFlight {
-		costs[name] = min(jobs, in.Slots)
+	for name := range in.Sample.InFlight {
+		costs[name] = in.jobsOf(name)
 	}
 	for _, worker := range in.Fleet.Workers {
 		if costs[worker.Name] == 0 && in.slotsOf(worker.Name).Cause != "" {
@@ -37,7 +37,7 @@ func RemovalCosts(in Input, decision Decision) map[string]int {
 		}
 	}
 	for _, name := range stragglers(in, decision.JobTime) {
-		costs[name] += in.Slots
+		costs[name] += in.Slots * max(in.Processes.Max, 1)
 	}
 	return costs
 }

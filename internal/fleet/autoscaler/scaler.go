@@ -1,7 +1,6 @@
 package autoscaler
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -41,7 +40,8 @@ type scaler struct {
 	restUntil time.Time
 
 	// The rest belongs to the scaler's goroutine.
-	memory Memory
+	memory  Memory
+	resizer resizer
 	// asked is the last resize, until the Fleet shows it or it has failed long enough ago to try again.
 	asked struct {
 		replicas int
@@ -112,15 +112,20 @@ func (s *scaler) act(ctx context.Context, target Target, seen timedReading) Repo
 		return report
 	}
 
-	in := Input{Spec: target.Spec, Now: seen.at, Sample: seen.Sample, Fleet: fleet}
+	in := Input{Spec: target.Spec, Now: seen.at, Sample: seen.Sample, Fleet: s.resizer.correct(fleet, time.Now())}
+	if in.Sample != nil && target.Ticks != nil {
+		in.Sample = in.Sample.WithTicks(target.Ticks(), in.Now)
+	}
 	report.Fleet = in.reportedFleet()
-	known := &s.memory.Learned
-	known.JobTime, known.StartTime = cmp.Or(known.JobTime, seen.Learned.JobTime), cmp.Or(known.StartTime, seen.Learned.StartTime)
+	s.memory.Learned = s.memory.Learned.Or(seen.Learned)
 	report.Decision, s.memory = Decide(in, s.memory)
 	s.rest(seen.at.Add(Rest(in, report.Decision)))
 
 	if to := report.Decision; to.Replicas != in.Fleet.Desired {
 		report.FleetErr = s.resize(ctx, target.Fleet, Resize{From: in.Fleet.Desired, To: to.Replicas, Reason: to.Reason, Costs: RemovalCosts(in, to)})
+	}
+	if err := s.resizer.apply(ctx, target, in, report.Decision.Sizes); err != nil {
+		s.log.Debug("cannot tell the workers their numbers of processes", "error", err)
 	}
 	return report
 }

@@ -24,13 +24,20 @@ func (w workload) describeJobTime() string {
 	return "are assumed to last " + seconds(w.jobTime)
 }
 
+func (w workload) describeElasticPods(pods int) string {
+	if pods == 0 {
+		return "No pod is needed."
+	}
+	return fmt.Sprintf("With room for %s in each, the work takes %s.", text.Count(w.podSize, "process"), text.Count(pods, "pod"))
+}
+
 // amend adds a clause to a sentence.
 func amend(sentence, format string, args ...any) string {
 	return strings.TrimSuffix(sentence, ".") + ", " + fmt.Sprintf(format, args...) + "."
 }
 
-func sentence(grounds string, pods int) string {
-	return fmt.Sprintf("%s: that takes %s.", grounds, text.Count(pods, "pod"))
+func (u unit) takes(count int, grounds string) need {
+	return need{count: count, reason: fmt.Sprintf("%s: that takes %s.", grounds, text.Count(count, u.noun))}
 }
 
 func countIs(n int, noun string) string {

@@ -1,6 +1,9 @@
 package autoscaler
 
 import (
+	"context"
+	"time"
+
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/redis/sampling"
 )
@@ -10,6 +13,10 @@ type Target struct {
 	Spec
 	Queue config.Queue
 	Fleet Fleet
+	// Ticks, if set, returns when each of the Queue's recurring jobs is next enqueued.
+	Ticks func() []time.Time
+	// SetProcessCounts tells each worker how many processes to run, and any other to run its minimum. Only elastic workers need it.
+	SetProcessCounts func(context.Context, map[string]int) error
 	// Report, if set, gets every decision: several a second while there is work,
 	// and one a second otherwise. Calls for one Queue never overlap,
 	// and a slow one delays only that Queue.

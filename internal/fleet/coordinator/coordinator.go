@@ -7,6 +7,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/health"
@@ -50,11 +51,13 @@ type Coordinator struct {
 	mu      sync.Mutex
 	servers map[*store.Conn]*server
 	queues  map[string]*queue
+	// ticks has, by Queue, the next tick of each recurring job that runs.
+	ticks map[string][]*time.Time
 }
 
 // New returns a Coordinator with no Queues. The caller closes it.
 func New(opts Options) *Coordinator {
-	c := &Coordinator{opts: opts, servers: map[*store.Conn]*server{}, queues: map[string]*queue{}}
+	c := &Coordinator{opts: opts, servers: map[*store.Conn]*server{}, queues: map[string]*queue{}, ticks: map[string][]*time.Time{}}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
 	return c
 }

@@ -52,6 +52,8 @@ func (r *rig) Observe(context.Context) (autoscaler.FleetState, error) {
 	return autoscaler.FleetState{Desired: 1, Workers: []autoscaler.Worker{{Name: "pod", Phase: autoscaler.Ready, StartTime: time.Minute}}}, nil
 }
 
+func (r *rig) Reserve(context.Context, string, int) error { return nil }
+
 func (r *rig) Resize(context.Context, autoscaler.Resize) error { return nil }
 
 func (r *rig) do(args ...any) { require.NoError(r, r.stored.Client.Do(r.Context(), args...).Err()) }

@@ -53,6 +53,8 @@ func (noPods) Observe(context.Context) (autoscaler.FleetState, error) {
 	return autoscaler.FleetState{}, nil
 }
 
+func (noPods) Reserve(context.Context, string, int) error { return nil }
+
 func (noPods) Resize(context.Context, autoscaler.Resize) error { return nil }
 
 func TestAnIdleQueueAtZeroPodsCostsFewCommandsATick(t *testing.T) {

@@ -84,11 +84,8 @@ func (q *queue) withhold(lists []string) {
 func (q *queue) run() {
 	s, worker, settings := q.server, q.Worker, *cmp.Or(q.synced.kept, q.wanted)
 	target := autoscaler.Target{
-		Spec: autoscaler.Spec{
-			Scaling: q.Scaling, Slots: worker.Concurrency, DrainTimeout: worker.DrainTimeout, Native: worker.Handler.Native != nil,
-			Paused: settings.Paused, Limits: settings.Limits, NeedsReports: settings.Level() > 1,
-		},
-		Queue: worker.Queue, Fleet: q.Fleet, Report: q.report,
+		Spec: autoscaler.SpecOf(worker, q.Scaling, settings), Queue: worker.Queue, Fleet: q.Fleet, Report: q.report,
+		Ticks: func() []time.Time { return s.owner.nextTicks(worker.Queue.Name) }, SetProcessCounts: q.store.SetProcessCounts,
 	}
 	target.Queue.Withheld = settings.Withheld
 	if target.Native && len(settings.Withheld) > 0 {

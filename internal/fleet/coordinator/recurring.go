@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
@@ -26,13 +27,44 @@ func (c *Coordinator) StartRecurring(queue string, job recurring.Job) (first rec
 		}
 		return stored.EnqueueTick(ctx, job.Name, tick, format.Spec{List: job.List, Class: job.Class, Args: job.Args, Bare: true})
 	}
+	next, report := new(time.Time), job.Report
+	job.Report = func(state recurring.State) {
+		c.mu.Lock()
+		*next = state.Next
+		c.mu.Unlock()
+		if report != nil {
+			report(state)
+		}
+	}
 	first, run, err := recurring.Plan(job)
 	if err != nil {
 		return first, nil, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return first, c.start(run), nil
+	*next, c.ticks[queue] = first.Next, append(c.ticks[queue], next)
+	return first, c.start(func(ctx context.Context) {
+		defer c.forgetTick(queue, next)
+		run(ctx)
+	}), nil
+}
+
+func (c *Coordinator) forgetTick(queue string, next *time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.ticks[queue] = slices.DeleteFunc(c.ticks[queue], func(other *time.Time) bool { return other == next })
+	if len(c.ticks[queue]) == 0 {
+		delete(c.ticks, queue)
+	}
+}
+
+func (c *Coordinator) nextTicks(queue string) (ticks []time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, next := range c.ticks[queue] {
+		ticks = append(ticks, *next)
+	}
+	return ticks
 }
 
 func (c *Coordinator) awaitQueue(ctx context.Context, name string) (*store.Queue, error) {

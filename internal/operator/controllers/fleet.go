@@ -18,10 +18,13 @@ import (
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
 	"github.com/drover-queue/drover/internal/operator/podhealth"
+	"github.com/drover-queue/drover/internal/operator/podsize"
 )
 
 const (
-	resizeTimeout  = 10 * time.Second
+	resizeTimeout = 10 * time.Second
+	// reserveTimeout is short, since new pods are waiting to hear whether they are needed.
+	reserveTimeout = 5 * time.Second
 	markingTimeout = 2 * time.Second
 	markingAtOnce  = 8
 )
@@ -54,7 +57,9 @@ func (f fleet) Observe(ctx context.Context) (autoscaler.FleetState, error) {
 	}
 	state, now := autoscaler.FleetState{Desired: int(ptr.Deref(deployment.Spec.Replicas, 0))}, time.Now()
 	for i := range pods {
-		state.Workers = append(state.Workers, podhealth.Worker(&pods[i], now))
+		worker := podhealth.Worker(&pods[i], now)
+		worker.Room = podsize.Room(&pods[i])
+		state.Workers = append(state.Workers, worker)
 	}
 	return state, nil
 }
@@ -82,6 +87,18 @@ func (f fleet) Resize(ctx context.Context, resize autoscaler.Resize) error {
 	f.event(f.queue, corev1.EventTypeNormal, reason, fmt.Sprintf("ScaleFrom%dTo%d", resize.From, resize.To),
 		fmt.Sprintf("Scaled from %d to %d. %s", resize.From, resize.To, resize.Reason))
 	return nil
+}
+
+// Reserve resizes one pod in place.
+func (f fleet) Reserve(ctx context.Context, worker string, processes int) error {
+	ctx, cancel := context.WithTimeout(ctx, reserveTimeout)
+	defer cancel()
+	var pod corev1.Pod
+	err := f.client.Get(ctx, sibling(f.queue, worker), &pod, client.UnsafeDisableDeepCopy)
+	if err == nil {
+		err = podsize.Reserve(ctx, f.client, &pod, processes)
+	}
+	return client.IgnoreNotFound(err)
 }
 
 func (f fleet) scaledByHand(ctx context.Context) bool {

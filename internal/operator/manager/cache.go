@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/operator/podsize"
 )
 
 // cacheOptions keeps the cache to Drover's own workloads, and to the parts of them that are read.
@@ -43,7 +44,7 @@ func trim(cached any) (any, error) {
 		// kubectl copies a Secret's whole body into an annotation.
 		object.Annotations, object.Labels = nil, nil
 	case *corev1.Pod:
-		object.Spec = corev1.PodSpec{}
+		object.Spec = podsize.Trim(object)
 	case *v1alpha1.Queue:
 		maps.DeleteFunc(object.Annotations, func(name, _ string) bool { return name != v1alpha1.PromoteAnnotation && name != v1alpha1.LanesName })
 	}

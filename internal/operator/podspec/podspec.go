@@ -155,6 +155,7 @@ func (in Inputs) Template() (corev1.PodTemplateSpec, error) {
 			template.Spec = merged
 		}
 	}
+	in.fitProcesses(&template)
 	template.Annotations[revisionAnnotation] = in.Revision()
 	if in.Level > 1 {
 		template.Annotations[levelAnnotation] = strconv.Itoa(in.Level)

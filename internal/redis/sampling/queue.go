@@ -106,7 +106,7 @@ func (q *sampledQueue) take(r queueReply, now time.Time) Reading {
 	}
 	q.addWorkers(sample, script.List(workers[1]), now)
 	q.addBooting(sample, now)
-	sample.Learned = Learned{JobTime: asMicroseconds(learned[0]), StartTime: asMicroseconds(learned[1])}
+	sample.Learned = parseLearned(learned)
 	return Reading{Sample: sample, Learned: sample.Learned}
 }
 
@@ -171,7 +171,8 @@ func reportsOf(workers []any) map[string]capacity.Report {
 		if json.Unmarshal([]byte(script.Text(fields[3])), &report) != nil {
 			continue
 		}
-		inRange := min(report.Usable, report.Suspects) >= 0 && max(report.Usable, report.Suspects) <= maxReported
+		counts := []int{report.Usable, report.Suspects, report.Processes.Wanted, report.Processes.Existing}
+		inRange := slices.Min(counts) >= 0 && slices.Max(counts) <= maxReported
 		if inRange && (report.Usable > 0 || report.Cause != "") {
 			reports[script.Text(fields[0])] = report
 		}

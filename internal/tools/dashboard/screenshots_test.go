@@ -148,6 +148,8 @@ func (f *localFleet) Observe(context.Context) (autoscaler.FleetState, error) {
 	return autoscaler.FleetState{Desired: len(f.workers), Workers: f.workers}, nil
 }
 
+func (f *localFleet) Reserve(context.Context, string, int) error { return nil }
+
 func (f *localFleet) Resize(_ context.Context, resize autoscaler.Resize) error {
 	for len(f.workers) < resize.To {
 		name := fmt.Sprintf("%s-%d", f.queue.Config.Lists[0].Name, len(f.workers)+1)

@@ -80,6 +80,7 @@ func (o Operator) newFleet(kill context.Context, q Queue) *fleet {
 	launcher := launcher{command: o.WorkerCommand, config: q.Worker, env: q.Env, output: o.Output, log: log}
 	return &fleet{
 		prefix:  name,
+		room:    autoscaler.Room{Bounds: q.Worker.Processes(), Unmetered: true},
 		run:     func(w *worker) { launcher.supervise(kill, w) },
 		resized: func(r autoscaler.Resize) { log.Info("scaling", "from", r.From, "to", r.To, "reason", r.Reason) },
 	}

@@ -14,6 +14,8 @@ import (
 type fleet struct {
 	// prefix starts each worker's name.
 	prefix string
+	// room is every worker's.
+	room autoscaler.Room
 	// run keeps a worker alive until it has drained.
 	run     func(*worker)
 	resized func(autoscaler.Resize)
@@ -30,7 +32,9 @@ func (f *fleet) Observe(context.Context) (autoscaler.FleetState, error) {
 	defer f.mu.Unlock()
 	state := autoscaler.FleetState{Desired: f.desired}
 	for _, w := range f.workers {
-		state.Workers = append(state.Workers, w.state())
+		worker := w.state()
+		worker.Room = f.room
+		state.Workers = append(state.Workers, worker)
 	}
 	return state, nil
 }
@@ -40,6 +44,9 @@ func (f *fleet) Resize(_ context.Context, to autoscaler.Resize) error {
 	f.resize(to.To, to.Costs)
 	return nil
 }
+
+// Reserve has nothing to do, since local processes are unmetered.
+func (f *fleet) Reserve(context.Context, string, int) error { return nil }
 
 func (f *fleet) resize(size int, costs map[string]int) {
 	f.mu.Lock()

@@ -4,7 +4,8 @@
 -- ARGV   1 to read the heads, the index of a list's head, 1 to read the reports,
 --        the Queue's name, the time of the newest point of history that the caller has
 -- Reply  {backlog,
---         {finished, failed, worked_us, time of the newest point, repeated}, {job_us, start_us}, 1 if the breaker is open,
+--         {finished, failed, worked_us, time of the newest point, repeated}, {job_us, start_us, burst_processes, burst_at, burst_gap},
+--         1 if the breaker is open,
 --         {bytes read, {excerpt of a head, ...}},
 --         {bytes read, {{worker id, its jobs, start of its oldest job, its report, end of its lease}, ...}},
 --         {notice of a booting worker, ...}, {point, ...} if the caller lacks the newest,
@@ -40,7 +41,7 @@ local totals = redis.call('HMGET', counters, 'finished', 'failed', 'worked_us', 
 return {
   backlog,
   totals,
-  redis.call('HMGET', learned, 'job_us', 'start_us'),
+  redis.call('HMGET', learned, 'job_us', 'start_us', 'burst_processes', 'burst_at', 'burst_gap'),
   redis.call('HEXISTS', gate, 'open_until'),
   {head_bytes, heads},
   {report_bytes, workers},
