@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/batches"
@@ -59,7 +60,13 @@ func (o BatchOptions) callbacks() ([]batches.Callback, error) {
 }
 
 // Batch is a set of jobs that calls back when they have run. It is safe for concurrent use.
-type Batch struct{ batch batches.Batch }
+type Batch struct {
+	batch batches.Batch
+	// unconfirmed has the children that NewChild may have made before it failed, which nobody could close.
+	unconfirmed *sync.Map
+}
+
+func newBatch(batch batches.Batch) *Batch { return &Batch{batch, new(sync.Map)} }
 
 // NewBatch makes an open batch. Add its members, and then Close it.
 func (c *Client) NewBatch(ctx context.Context, opts BatchOptions) (*Batch, error) {
@@ -67,19 +74,16 @@ func (c *Client) NewBatch(ctx context.Context, opts BatchOptions) (*Batch, error
 	if err != nil {
 		return nil, err
 	}
-	return made(batches.New(ctx, c.space, opts.Description, callbacks))
-}
-
-func made(batch batches.Batch, err error) (*Batch, error) {
+	batch, err := batches.New(ctx, c.space, opts.Description, callbacks)
 	if err != nil {
 		return nil, err
 	}
-	return &Batch{batch}, nil
+	return newBatch(batch), nil
 }
 
 // Batch returns a batch that was made with this Client's format and prefix. It does no I/O.
 // Inside a job, use BatchOf.
-func (c *Client) Batch(id string) *Batch { return &Batch{batches.Named(c.space, id)} }
+func (c *Client) Batch(id string) *Batch { return newBatch(batches.Named(c.space, id)) }
 
 // BatchOf returns the batch of a running job, given its payload. For a callback, that is the parent
 // of the batch that called back. The batch cannot finish before the job does, so the job may add to it, and need not close it.
@@ -89,7 +93,7 @@ func (c *Client) BatchOf(payload json.RawMessage) (*Batch, error) {
 		return nil, cmp.Or(err, ErrNoBatch)
 	}
 	_, _, key := job.Membership.Split()
-	return &Batch{batches.Batch{Space: c.space, Key: key, Owner: job.Membership}}, nil
+	return newBatch(batches.Batch{Space: c.space, Key: key, Owner: job.Membership}), nil
 }
 
 // ID names the batch for Client.Batch and the tools.
@@ -99,7 +103,7 @@ func (b *Batch) ID() string { return b.batch.ID() }
 func (b *Batch) Using(c *Client) *Batch {
 	batch := b.batch
 	batch.Space = c.space
-	return &Batch{batch}
+	return &Batch{batch, b.unconfirmed}
 }
 
 // Add enqueues jobs as members and returns their ids, as EnqueueBulk does. It may be called any number of times.
@@ -121,11 +125,24 @@ func (b *Batch) NewChild(ctx context.Context, opts BatchOptions) (*Batch, error)
 	if err != nil {
 		return nil, err
 	}
-	return made(b.batch.NewChild(ctx, opts.Description, callbacks))
+	child, err := b.batch.NewChild(ctx, opts.Description, callbacks)
+	if err != nil {
+		b.unconfirmed.Store(child, nil)
+		return nil, err
+	}
+	return newBatch(child), nil
 }
 
 // Close says that the batch has all its members, but for those that its members add. It may be repeated.
-func (b *Batch) Close(ctx context.Context) error { return b.batch.Close(ctx) }
+func (b *Batch) Close(ctx context.Context) error {
+	for child := range b.unconfirmed.Range {
+		if err := child.(batches.Batch).Delete(ctx); err != nil {
+			return err
+		}
+		b.unconfirmed.Delete(child)
+	}
+	return b.batch.Close(ctx)
+}
 
 // Status reads the batch's status now.
 func (b *Batch) Status(ctx context.Context) (*BatchStatus, error) { return b.batch.Status(ctx) }

@@ -39,6 +39,7 @@ var scenarios = []scenario{
 	{name: "enqueue", run: bulkEnqueue},
 	{name: "shapes", run: shapes},
 	{name: "keys", run: oneForEachKey},
+	{name: "batches", run: goBatches},
 	{name: "held", run: heldJobs, long: true},
 	{name: "fairness", run: fairness, long: true},
 	{name: "lateness", run: lateness, long: true},

@@ -39,6 +39,7 @@ var features = []option[func(*combination)]{
 			{Classes: []string{ledger.PatientClass}, Retries: config.Retries{MaxRetries: new(patientRetries)}},
 		}
 	}},
+	{name: "batch", fits: hasBatches, use: useBatch},
 	// These come after all that changes the lists.
 	{name: "fairness", use: func(c *combination) { c.sortBy(drawFairness(c), nil) }},
 	{name: "limit rules", use: func(c *combination) { c.sortBy(c.settings.Fairness, drawRules(c)) }},

@@ -69,7 +69,7 @@ func (c *combination) offer(job pushed, list string) error {
 
 func (c *combination) store(job pushed) error {
 	now, spec := time.Now(), job.spec(time.Time{})
-	payload := func(age time.Duration) string { return c.queue.Format.New(spec, now.Add(-age)).Payload }
+	payload := func(age time.Duration) string { return c.enrol(job.Plan, c.queue.Format.New(spec, now.Add(-age))) }
 	push := func(payload string) error { return c.queue.Apply(c.Context(), c.keys.Push(spec.List, payload)) }
 	switch job.origin {
 	case scheduled:

@@ -45,6 +45,7 @@ type combination struct {
 	waves [][]pushed
 	steps [][]fault
 
+	batch    oneBatch
 	director director
 	pods     []*pod
 	// causes counts the runs and faults that could make a breaker wait, and excused those that have done so.
@@ -132,6 +133,7 @@ func (c *combination) play() {
 	c.publish()
 	c.expectLimits(c.settings.Limits)
 	c.expectRules(c.settings.Limits.Rules)
+	c.openBatch()
 	c.startFleet(c.workers)
 
 	for _, step := range c.steps {
@@ -146,6 +148,7 @@ func (c *combination) play() {
 
 	c.checkProgress()
 	c.finish()
+	c.auditBatch()
 }
 
 // inject starts each fault within the one before, and pushes a wave while all of them last.

@@ -16,7 +16,6 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/worker/handler/process"
-	"github.com/drover-queue/drover/test/chaos/ledger"
 )
 
 // worker is a process, and its own link to Redis.
@@ -151,8 +150,7 @@ func (r *rig) holdings(w *worker) (inFlight []jobInFlight, registered bool, err 
 			if err := r.queue.Format.Parse(&job, ""); err != nil {
 				r.Errorf("%s holds a damaged payload: %s", w.name(), payload)
 			}
-			// An empty job has no plan, and is not audited.
-			if job.Class != ledger.EmptyClass {
+			if isAudited(job.Class) {
 				inFlight = append(inFlight, jobInFlight{w.run(job), tag, job.Marks().SuspectCrashes > 0})
 			}
 		}

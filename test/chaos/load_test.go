@@ -41,6 +41,7 @@ type load struct {
 func (r *rig) startLoad(t traffic) {
 	ctx, cancel := context.WithCancel(r.Context())
 	r.load.cancel = cancel
+	r.startWorkflows()
 	r.Cleanup(r.stopLoad)
 	random := rand.New(rand.NewPCG(r.random.Uint64(), 0))
 	r.load.pushing.Go(func() {
@@ -61,6 +62,7 @@ func (r *rig) startLoad(t traffic) {
 }
 
 func (r *rig) stopLoad() {
+	r.stopWorkflows()
 	if r.load.cancel != nil {
 		r.load.cancel()
 		r.load.pushing.Wait()

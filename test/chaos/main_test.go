@@ -106,5 +106,10 @@ func TestFaults(t *testing.T) {
 		"keys, master killed":  withKeys(sentinelFailover(syscall.SIGKILL)),
 		"keys, changing":       changingRules,
 		"keys, documented acl": withKeys(documentedACL),
+
+		"batches, killed":         withBatches(killedWorkers),
+		"batches, cut off":        withBatches(cutOffWorkers),
+		"batches, restarts":       withBatches(redisRestarts),
+		"batches, documented acl": withBatches(documentedACL),
 	})
 }

@@ -16,6 +16,15 @@ func TestMillion(t *testing.T) {
 	runAll(t, map[string]scenario{"every fault": func(r *rig) { r.endureEveryFault(500_000, 120) }})
 }
 
+// TestManyBatches has at least 5,000 nested batches in each format.
+func TestManyBatches(t *testing.T) {
+	runAll(t, map[string]scenario{"every fault": func(r *rig) {
+		r.expectWorkflows(40 * time.Millisecond)
+		r.workflows.least = 5000
+		r.endureEveryFault(125_000, 60)
+	}})
+}
+
 // TestMixedVersionsAtLength is TestMillion in small, with every other worker from the last release.
 func TestMixedVersionsAtLength(t *testing.T) {
 	released := buildReleasedWorker(t)

@@ -50,6 +50,15 @@ var faultMutants = map[string]mutant{
 		"redis/lanes/lua/counts.lua", "function counts.release(tags, first, last)", "function counts.release(tags, first, last) do return end",
 		"^TestFaults$/^keys,_restarts$", "waited in vain until (jobs run|the lanes keep nothing)|stranded",
 	},
+	"a batch keeps a plain counter": {
+		"redis/script/batches.lua", "local removed = redis.call('SREM', batch.key .. ':' .. set, ...)",
+		"local removed = math.max(redis.call('SREM', batch.key .. ':' .. set, ...), set == 'jobs:unrun' and number(batch, 'jobs:failing') == 0 and select('#', ...) or 0)",
+		"^TestFaults$/^batches,_killed$", "called back early",
+	},
+	"a killed job's child stays open": {
+		"redis/script/batches.lua", "if not batch or number(batch, 'opened') == 0 then", "if true then",
+		"^TestManyBatches$", "is stuck before",
+	},
 	"a recovered job goes to the back of its lane": {
 		"redis/store/recover.go", "ID: lane.TicketOf(taken.Tag).Job()", "ID: lane.TicketOf(taken.Tag).Job()[:0]",
 		"^TestFaults$/^keys,_killed$", "ran out of order",

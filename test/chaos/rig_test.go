@@ -51,8 +51,9 @@ type rig struct {
 	queue *store.Queue
 	keys  *format.Keys
 
-	fleet []*worker
-	load  load
+	fleet     []*worker
+	load      load
+	workflows workflows
 	// healing counts the faults that have yet to run their course.
 	healing sync.WaitGroup
 	record  record
@@ -231,4 +232,5 @@ func (r *rig) finish() {
 	r.audit()
 	r.auditLimits()
 	r.auditRules()
+	r.auditBatches()
 }

@@ -1,5 +1,6 @@
-// Usage: node bullmq.mjs fill|work PORT JOBS [CONCURRENCY]. The worker prints "done" after its last job.
-import { Queue, Worker } from "bullmq";
+// Usage: node bullmq.mjs fill|flow|work PORT JOBS [CONCURRENCY].
+// flow prints the milliseconds that adding took. The worker prints "done" after its last job.
+import { FlowProducer, Queue, Worker } from "bullmq";
 
 const [mode, ...numbers] = process.argv.slice(2);
 const [port, jobs, concurrency] = numbers.map(Number);
@@ -12,6 +13,14 @@ if (mode === "fill") {
     await queue.addBulk(batch.map((n) => ({ name: "Empty", data: [n], opts: { removeOnComplete: true } })));
   }
   await queue.close();
+} else if (mode === "flow") {
+  const job = (n) => ({ name: "Empty", queueName: "default", data: [n], opts: { removeOnComplete: true } });
+  const producer = new FlowProducer({ connection });
+  await producer.waitUntilReady();
+  const began = performance.now();
+  await producer.add({ ...job(-1), children: Array.from({ length: jobs }, (_, n) => job(n)) });
+  console.log(performance.now() - began);
+  await producer.close();
 } else {
   let completed = 0;
   new Worker("default", async () => {}, { connection, concurrency }).on("completed", () => {

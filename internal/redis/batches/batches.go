@@ -75,6 +75,14 @@ func (b Batch) Uncancel(ctx context.Context) error { return b.change(ctx, "uncan
 // CloseForAll closes the batch in its producers' stead.
 func (b Batch) CloseForAll(ctx context.Context) error { return b.change(ctx, "close") }
 
+// Delete removes the batch, if it exists. Its parent no longer waits for it.
+func (b Batch) Delete(ctx context.Context) error {
+	if err := b.change(ctx, "delete"); !errors.Is(err, ErrMissing) {
+		return err
+	}
+	return nil
+}
+
 const idsPerCall = 500
 
 // Count gives members a state by hand.

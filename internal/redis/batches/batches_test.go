@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
 	"github.com/drover-queue/drover/internal/core/config"
@@ -23,15 +24,9 @@ import (
 
 var ctx = context.Background()
 
-type failer interface {
-	Helper()
-	Fatal(args ...any)
-	Fatalf(format string, args ...any)
-}
-
 // rig ends jobs as a worker or a person would, one at a time.
 type rig struct {
-	t     failer
+	t     *testing.T
 	space *store.Keyspace
 }
 
@@ -363,6 +358,11 @@ func TestAFinishedBatchShrinksAndExpiresAndALiveOneDoesNot(t *testing.T) {
 	r := &rig{t, conn.Keyspace(config.Keyspace{})}
 	r.check(err)
 	defer conn.Close()
+	passDays := func(days int) {
+		offset := time.Duration(days) * 24 * time.Hour
+		setOffset(offset)
+		require.Eventually(t, func() bool { return time.Until(r.space.Client.Time(ctx).Val()) > offset-time.Hour }, time.Minute, 50*time.Millisecond)
+	}
 	keys := func() []string { return r.space.Client.Keys(ctx, "*batch*").Val() }
 
 	done, failed, live, unclosed := r.open("done"), r.open("failed"), r.open("live"), r.open("unclosed")
@@ -386,7 +386,7 @@ func TestAFinishedBatchShrinksAndExpiresAndALiveOneDoesNot(t *testing.T) {
 		days int
 		gone batches.Batch
 	}{{2, done}, {31, unclosed}, {181, failed}} {
-		setOffset(time.Duration(step.days) * 24 * time.Hour)
+		passDays(step.days)
 		if n, err := batches.DeleteExpired(ctx, r.space); n != 1 || err != nil {
 			t.Fatalf("after %d days, %d expired: %v", step.days, n, err)
 		}
@@ -397,7 +397,7 @@ func TestAFinishedBatchShrinksAndExpiresAndALiveOneDoesNot(t *testing.T) {
 	r.take("callbacks")
 	r.succeed(member...)
 	r.calledBack("live complete", "live settled", "live success")
-	setOffset(200 * 24 * time.Hour)
+	passDays(200)
 	if _, err := batches.DeleteExpired(ctx, r.space); err != nil || len(keys()) > 0 {
 		t.Errorf("these are left: %q, %v", keys(), err)
 	}

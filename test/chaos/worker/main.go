@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/test/chaos/ledger"
+	"github.com/drover-queue/drover/test/chaos/workflow"
 	"github.com/drover-queue/drover/worker"
 )
 
@@ -44,6 +45,10 @@ func main() {
 		book.Record(plan.ID, job.Attempt, end)
 		return conclude(end)
 	})
+	diary, err := workflow.OpenDiary(*path)
+	if err = errors.Join(err, workflow.Handle(&w, diary)); err != nil {
+		log.Fatal(err)
+	}
 	if err := w.Run(context.Background()); err != nil {
 		log.Fatal(err)
 	}

@@ -80,11 +80,15 @@ end
 
 local function add_callbacks(batch)
   for _ = 1, read_number() do
-    local event = read_text()
-    note_list(batch, ARGV[at + 3])
-    redis.call('RPUSH', key .. ':on:' .. event, unpack(ARGV, at + 1, at + batches.CALLBACK_WORDS))
+    local event, first = read_text(), at + 1
     at = at + batches.CALLBACK_WORDS
-    batches.raise(batch, 'on:' .. event, 1)
+    -- Ruby's Redis clients send a call again when its reply is lost.
+    if not batch['callback:' .. ARGV[first]] then
+      batches.set(batch, 'callback:' .. ARGV[first], event)
+      redis.call('RPUSH', key .. ':on:' .. event, unpack(ARGV, first, at))
+      batches.raise(batch, 'on:' .. event, 1)
+      note_list(batch, ARGV[first + 2])
+    end
   end
 end
 
