@@ -132,11 +132,9 @@ func (r *rig) batchHistories() map[string]*batchHistory {
 		}
 		return all[id]
 	}
-	top := format.For(r.workflows.space)
-	for _, payload := range r.redis().LRange(r.Context(), top.Keys().List(format.DefaultList).Key, 0, -1).Val() {
-		job := format.Job{Payload: payload}
-		require.NoError(r, top.Parse(&job, ""))
-		r.workflows.diary.CalledBack(payload, job.EnqueuedAt)
+	unserved := format.For(r.workflows.space).Keys().List(format.DefaultList)
+	for _, payload := range r.redis().LRange(r.Context(), unserved.Key, 0, -1).Val() {
+		r.workflows.diary.CalledBack(payload)
 	}
 	notes, err := r.workflows.diary.Read()
 	require.NoError(r, err)

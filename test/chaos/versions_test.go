@@ -52,6 +52,8 @@ func buildReleasedWorker(t *testing.T) string {
 	for _, name := range []string{"ledger", "worker"} {
 		require.NoError(t, os.CopyFS(filepath.Join(dir, "test/chaos", name), os.DirFS(name)))
 	}
+	noWorkflows := "package main\n\nfunc handleWorkflows(any, string) error { return nil }\n"
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "test/chaos/worker/workflows.go"), []byte(noWorkflows), 0o600))
 	execute(dir, nil, "go", "build", "-o", "released", "./test/chaos/worker")
 	return filepath.Join(dir, "released")
 }

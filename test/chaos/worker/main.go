@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/test/chaos/ledger"
-	"github.com/drover-queue/drover/test/chaos/workflow"
 	"github.com/drover-queue/drover/worker"
 )
 
@@ -45,8 +44,7 @@ func main() {
 		book.Record(plan.ID, job.Attempt, end)
 		return conclude(end)
 	})
-	diary, err := workflow.OpenDiary(*path)
-	if err = errors.Join(err, workflow.Handle(&w, diary)); err != nil {
+	if err := handleWorkflows(&w, *path); err != nil {
 		log.Fatal(err)
 	}
 	if err := w.Run(context.Background()); err != nil {

@@ -75,9 +75,9 @@ func (d *Diary) Close(ctx context.Context, batch *client.Batch) error {
 }
 
 // CalledBack writes down a callback.
-func (d *Diary) CalledBack(payload string, enqueued time.Time) {
+func (d *Diary) CalledBack(payload string) {
 	status := gjson.Get(payload, "args.0")
-	d.write(Note{Kind: CalledBack, At: enqueued.UnixMilli(), Batch: status.Get("id").Str, Event: status.Get("event").Str})
+	d.write(Note{Kind: CalledBack, At: status.Get("changed_at").Int(), Batch: status.Get("id").Str, Event: status.Get("event").Str})
 }
 
 // Read returns the notes so far, and closes the file.

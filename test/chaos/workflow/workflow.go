@@ -111,7 +111,7 @@ func (j jobs) callback(ctx context.Context, job *worker.Job, args struct {
 	Status client.BatchStatus
 	Depth  int
 }) error {
-	j.diary.CalledBack(string(job.Payload()), job.EnqueuedAt)
+	j.diary.CalledBack(string(job.Payload()))
 	return j.run(job, func(parent *client.Batch) error {
 		if args.Depth == 0 {
 			return nil
