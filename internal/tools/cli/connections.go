@@ -15,6 +15,8 @@ import (
 const (
 	// secretLife is how soon a command that keeps running notices a changed Secret.
 	secretLife = 30 * time.Second
+	// failureLife is how soon it asks again for one that it could not read.
+	failureLife = 5 * time.Second
 	// parallelQueues bounds how many Queues are read at once.
 	parallelQueues = 16
 )
@@ -31,31 +33,60 @@ type connections struct {
 type server struct {
 	sync.Mutex
 	conn *store.Conn
-	read time.Time
+	err  error
+	// next is when the Secrets are to be read again.
+	next time.Time
 }
 
 func newConnections(where source) *connections {
 	return &connections{source: where, servers: map[string]*server{}, pool: pool.New()}
 }
 
-func (c *connections) open(ctx context.Context, q *v1alpha1.Queue) (*store.Queue, error) {
+func serverKey(q *v1alpha1.Queue) string {
 	settings, _ := json.Marshal(q.Spec.Redis) // Plain data cannot fail to encode.
-	key := q.Namespace + string(settings)
-	s := c.serverOf(key)
+	return q.Namespace + string(settings)
+}
+
+func (c *connections) open(ctx context.Context, q *v1alpha1.Queue) (*store.Queue, error) {
+	s := c.serverOf(serverKey(q))
 	s.Lock()
 	defer s.Unlock()
-	if time.Since(s.read) > secretLife {
-		redis, dialer, err := c.redis(ctx, q)
-		if err != nil {
-			return nil, err
+	if time.Now().After(s.next) {
+		s.conn, s.err = c.connect(ctx, q)
+		if s.err == nil {
+			s.next = time.Now().Add(secretLife)
+		} else if ctx.Err() == nil {
+			s.next = time.Now().Add(failureLife)
 		}
-		conn, err := c.pool.Connect(key, pool.Endpoint{Redis: redis, Scope: q.Namespace, Options: store.Options{Dialer: dialer}})
-		if err != nil {
-			return nil, err
-		}
-		s.conn, s.read = conn, time.Now()
+	}
+	if s.err != nil {
+		return nil, s.err
 	}
 	return s.conn.Queue(resolve.Queue(q)), nil
+}
+
+func (c *connections) connect(ctx context.Context, q *v1alpha1.Queue) (*store.Conn, error) {
+	redis, dialer, err := c.redis(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	return c.pool.Connect(serverKey(q), pool.Endpoint{Redis: redis, Scope: q.Namespace, Options: store.Options{Dialer: dialer}})
+}
+
+// keepOnly closes the connections that none of these Queues uses.
+func (c *connections) keepOnly(queues []*v1alpha1.Queue) {
+	used := map[string]bool{}
+	for _, q := range queues {
+		used[serverKey(q)] = true
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key := range c.servers {
+		if !used[key] {
+			delete(c.servers, key)
+			c.pool.Release(key)
+		}
+	}
 }
 
 func (c *connections) serverOf(key string) *server {

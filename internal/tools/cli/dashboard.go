@@ -90,6 +90,7 @@ func (s dashboardSource) Queues(ctx context.Context) ([]dashboard.Queue, error) 
 	if err != nil {
 		return nil, err
 	}
+	s.conns.keepOnly(objects)
 	queues := make([]dashboard.Queue, len(objects))
 	var group errgroup.Group
 	group.SetLimit(parallelQueues)

@@ -4,6 +4,9 @@ import (
 	"context"
 	"net/http"
 	"os/user"
+	"time"
+
+	"github.com/drover-queue/drover/internal/tools/signin"
 )
 
 // Permission is a set of things that a person may do with the Queues of one namespace.
@@ -16,6 +19,8 @@ const (
 	ReadJobs
 	// Act covers every change.
 	Act
+	// noSession marks the routes by which people sign in and out. They read no Queue, and exist only where people sign in.
+	noSession
 
 	everything = SeeCounts | ReadJobs | Act
 )
@@ -25,33 +30,18 @@ func (p Permission) has(needed Permission) bool {
 	return p&needed == needed
 }
 
-// Person is who has made a request.
-type Person struct {
-	Name   string
-	Groups []string
-}
-
 // Access decides who may do what.
 type Access interface {
-	// Person says who has made a request.
-	Person(r *http.Request) Person
 	// Allowed says what the person may do in each of these namespaces.
-	Allowed(ctx context.Context, person Person, namespaces []string) (map[string]Permission, error)
+	Allowed(ctx context.Context, person signin.Person, namespaces []string) (map[string]Permission, error)
 	// Record notes what a person has done to the Queue with this Name.
-	Record(ctx context.Context, person Person, queue, reason, deed string)
+	Record(ctx context.Context, person signin.Person, queue, reason, deed string)
 }
 
 // localAccess is that of a dashboard on loopback, whose user may do all that its Source can.
 type localAccess struct{}
 
-func (localAccess) Person(*http.Request) Person {
-	if account, err := user.Current(); err == nil {
-		return Person{Name: account.Username}
-	}
-	return Person{Name: "the dashboard"}
-}
-
-func (localAccess) Allowed(_ context.Context, _ Person, namespaces []string) (map[string]Permission, error) {
+func (localAccess) Allowed(_ context.Context, _ signin.Person, namespaces []string) (map[string]Permission, error) {
 	allowed := map[string]Permission{}
 	for _, namespace := range namespaces {
 		allowed[namespace] = everything
@@ -59,7 +49,41 @@ func (localAccess) Allowed(_ context.Context, _ Person, namespaces []string) (ma
 	return allowed, nil
 }
 
-func (localAccess) Record(context.Context, Person, string, string, string) {}
+func (localAccess) Record(context.Context, signin.Person, string, string, string) {}
+
+// person says who has made a request, if anybody who has a session.
+func (d *Dashboard) person(r *http.Request) (signin.Person, bool) {
+	if d.gate != nil {
+		return d.gate.Person(r)
+	}
+	if account, err := user.Current(); err == nil {
+		return signin.Person{Name: account.Username}, true
+	}
+	return signin.Person{Name: "the dashboard"}, true
+}
+
+// recheckEvery is how often a long answer asks again whether it may go on.
+const recheckEvery = 10 * time.Second
+
+// stopIfRevoked ends a long search or action on a Queue once its session or its role has gone. It returns with the request.
+func (d *Dashboard) stopIfRevoked(r *http.Request, needs Permission, stop context.CancelFunc) {
+	defer stop()
+	namespace := r.PathValue("namespace")
+	for {
+		select {
+		case <-r.Context().Done():
+			return
+		case <-time.After(recheckEvery):
+		}
+		person, signedIn := d.person(r)
+		if !signedIn {
+			return
+		}
+		if allowed, err := d.access.Allowed(r.Context(), person, []string{namespace}); err != nil || !allowed[namespace].has(needs) {
+			return
+		}
+	}
+}
 
 // unconfirmed ends the deed of an action that may not have taken effect.
 const unconfirmed = " (not confirmed)"

@@ -5,7 +5,10 @@ import (
 	"embed"
 	"log/slog"
 	"net/http"
+	"sync"
 	"time"
+
+	"github.com/drover-queue/drover/internal/tools/signin"
 )
 
 //go:embed static
@@ -14,23 +17,34 @@ var static embed.FS
 // Dashboard is the http.Handler of all the pages.
 type Dashboard struct {
 	http.Handler
+	// gate is nil on loopback.
+	gate      *signin.Gate
 	access    Access
 	monitor   *monitor
 	questions questions
 	notices   notices
 	log       *slog.Logger
+	// acting is held by each action until it has been recorded.
+	acting sync.RWMutex
 }
 
-// New returns a Dashboard. Its charts fill only while Run runs, and it logs every deletion.
+// New returns a Dashboard for loopback. Its charts fill only while Run runs, and it logs every deletion.
 func New(source Source, log *slog.Logger) *Dashboard {
-	d := &Dashboard{access: localAccess{}, monitor: &monitor{source: source}, questions: questions{maxJobs: maxCountedJobs}, log: log}
+	return NewWithSignIn(source, nil, localAccess{}, log)
+}
+
+// NewWithSignIn returns a Dashboard that answers at any address, but only those who have passed the gate.
+func NewWithSignIn(source Source, gate *signin.Gate, access Access, log *slog.Logger) *Dashboard {
+	d := &Dashboard{
+		gate: gate, access: access, monitor: &monitor{source: source, signIn: gate != nil}, questions: questions{maxJobs: maxCountedJobs}, log: log,
+	}
 	mux := http.NewServeMux()
 	mux.Handle("GET /static/{file}", http.FileServerFS(static))
 	mux.Handle("GET /static/uplot/{file}", http.FileServerFS(static))
 	for _, route := range routes {
 		mux.Handle(route.pattern, d.handler(route))
 	}
-	d.Handler = guard(mux)
+	d.Handler = d.guard(mux)
 	return d
 }
 

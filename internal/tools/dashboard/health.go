@@ -26,9 +26,11 @@ func judge(declared health.Declared, read result[vitals]) health.Verdict {
 // Tone is the CSS class of the Queue's state.
 func (q *queueView) Tone() string { return tones[q.Health.State.Severity()] }
 
-// Warnings leaves out the unserved lists, which a page names itself.
+// Warnings leaves out the unserved lists, if the page names them itself.
 func (q *queueView) Warnings() []health.Finding {
-	return slices.DeleteFunc(slices.Clone(q.Health.Warnings), func(w health.Finding) bool { return w.State == health.UnservedLists })
+	return slices.DeleteFunc(slices.Clone(q.Health.Warnings), func(w health.Finding) bool {
+		return w.State == health.UnservedLists && len(q.Keyspace().Unserved) > 0
+	})
 }
 
 // Keyspace is what is known now of the Queue's Redis.

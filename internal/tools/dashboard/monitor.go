@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/health"
@@ -26,7 +27,9 @@ const (
 
 // monitor keeps the latest figures of every Queue, so that a slow Redis holds up no page and no other Queue.
 type monitor struct {
-	source   Source
+	source Source
+	// signIn means that the dashboard runs for good, for people who may each see only some of the Queues.
+	signIn   bool
 	queues   latest[[]watched]
 	observer sampling.Observer
 
@@ -40,16 +43,20 @@ type watched struct {
 	*figures
 	observer *sampling.Observer
 	// allowed is what the person who asks may do with the Queue.
-	allowed Permission
+	allowed  Permission
+	confined bool
 }
 
 // figures outlast each listing of the Queues.
 type figures struct {
-	vitals  latest[vitals]
-	counts  latest[inspect.Counts]
-	table   latest[workerTable]
-	keys    latest[[]inspect.BusyKey]
-	history history
+	vitals   latest[vitals]
+	counts   latest[inspect.Counts]
+	table    latest[workerTable]
+	keys     latest[[]inspect.BusyKey]
+	history  history
+	withheld latest[[]string]
+	// shown is when a page last had the Queue, in epoch seconds.
+	shown atomic.Int64
 }
 
 // vitals are read every second.
@@ -83,7 +90,9 @@ func (v vitals) replicas() (count int) {
 func (m *monitor) sample(ctx context.Context) {
 	await(ctx, sampleEvery/4, m.queues.refresh(ctx, 0, m.list))
 	for _, w := range m.queues.get().Value {
-		w.vitals.refresh(ctx, 0, w.readVitals)
+		if !w.idle() {
+			w.vitals.refresh(ctx, 0, w.readVitals)
+		}
 	}
 }
 
@@ -113,7 +122,7 @@ func (m *monitor) list(ctx context.Context) ([]watched, error) {
 	all, kept := make([]watched, len(queues)), make(map[string]*figures, len(queues))
 	for i, queue := range queues {
 		kept[queue.Name] = cmp.Or(m.figures[queue.Name], &figures{})
-		all[i] = watched{Queue: queue, figures: kept[queue.Name], observer: &m.observer}
+		all[i] = watched{Queue: queue, figures: kept[queue.Name], observer: &m.observer, confined: m.signIn}
 	}
 	m.figures = kept
 	slices.SortFunc(all, func(a, b watched) int { return cmp.Compare(a.Name, b.Name) })
@@ -125,12 +134,21 @@ func freshen(ctx context.Context, queues ...watched) {
 	var reads []<-chan struct{}
 	patience := pagePatience
 	for _, w := range queues {
+		if w.idle() {
+			patience = missingPatience
+		}
+		w.shown.Store(time.Now().Unix())
 		patience = max(patience, w.patienceFor(w.counts.get().Known()))
 		reads = append(reads,
 			w.vitals.refresh(ctx, pageAge, w.readVitals),
 			w.counts.refresh(ctx, pageAge+countsPace*time.Duration(len(queues)), w.readCounts))
 	}
 	await(ctx, patience, reads...)
+}
+
+// idle reports whether nobody has looked at a confined Queue for so long that it is no longer read.
+func (w watched) idle() bool {
+	return w.confined && time.Since(time.Unix(w.shown.Load(), 0)) > health.HistorySpan
 }
 
 // patienceFor is how long a page waits for figures that are read only when a page asks.
@@ -149,6 +167,9 @@ func (f *figures) changed() {
 }
 
 func (w watched) store() (*store.Queue, error) {
+	if w.Store != nil && w.confined {
+		return w.withOwnLists(w.Store)
+	}
 	if w.Store != nil {
 		return w.Store, nil
 	}
@@ -163,7 +184,7 @@ func (w watched) inspector() (*inspect.Inspector, error) {
 	if err != nil {
 		return nil, err
 	}
-	return inspect.New(queue), nil
+	return w.inspectorOf(queue), nil
 }
 
 func (w watched) readCounts(ctx context.Context) (inspect.Counts, error) {

@@ -29,6 +29,9 @@ type queueView struct {
 func (w watched) view() *queueView {
 	view := &queueView{Queue: w.Queue, Vitals: w.vitals.get(), Counts: w.counts.get(), trend: w.history.trend(), allowed: w.allowed}
 	view.Health = judge(w.Declared, view.Vitals)
+	if w.confined {
+		view.confine()
+	}
 	if !view.Vitals.Known() {
 		view.trend = append(slices.Clip(view.trend), point{at: time.Now()})
 	}

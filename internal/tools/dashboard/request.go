@@ -5,12 +5,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"io"
 	"iter"
 	"net/http"
 	"net/url"
 	"strings"
 
 	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/tools/signin"
 )
 
 // framesType is what app.js asks for to follow a long answer: lines of JSON, each the HTML of the result so far.
@@ -24,7 +26,7 @@ type request struct {
 	query url.Values
 	// needs is that of the route.
 	needs  Permission
-	Person Person
+	Person signin.Person
 
 	// watched and Queue are set on a Queue's own pages.
 	watched watched
@@ -72,11 +74,17 @@ func (r *request) Poll() string {
 	switch {
 	case r.Still():
 		return r.Queue.URL("/heading")
-	case r.Body == errNoPage || r.http.Method != http.MethodGet:
+	case r.Body == errNoPage || r.Anonymous() || r.http.Method != http.MethodGet:
 		return ""
 	default:
 		return r.http.URL.RequestURI()
 	}
+}
+
+// Anonymous reports whether the page is one of signing in.
+func (r *request) Anonymous() bool {
+	_, signingIn := r.Body.(signInBody)
+	return signingIn
 }
 
 // Recovers reports whether an error page should keep asking, since its cause may pass.
@@ -101,11 +109,11 @@ func (r *request) render(status int, page string, body any) error {
 	r.w.Header().Set("Content-Type", kind)
 	// A write fails only when the browser has left, which also ends the request's context.
 	if r.wantsFrames() {
-		_ = json.NewEncoder(r.w).Encode(html.String())
+		_ = json.NewEncoder(r.w).Encode(escapeInvisible(html.String()))
 		_ = http.NewResponseController(r.w).Flush()
 	} else {
 		r.w.WriteHeader(status)
-		_, _ = html.WriteTo(r.w)
+		_, _ = io.WriteString(r.w, escapeInvisible(html.String()))
 	}
 	return nil
 }

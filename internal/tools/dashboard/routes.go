@@ -1,8 +1,11 @@
 package dashboard
 
 import (
+	"context"
 	"net/http"
 	"strings"
+
+	"github.com/drover-queue/drover/internal/tools/signin"
 )
 
 // ofQueue starts the path of each of a Queue's own pages.
@@ -17,6 +20,11 @@ type route struct {
 }
 
 var routes = []route{
+	{"GET /sign-in", noSession, (*request).beginSignIn},
+	{"GET " + signin.CallbackPath, noSession, (*request).finishSignIn},
+	{"POST /sign-out", noSession, (*request).signOut},
+	{"GET /healthz", noSession, (*request).probe},
+
 	{"GET /{$}", SeeCounts, (*request).queues},
 	{"GET /", SeeCounts, func(*request) error { return errNoPage }},
 
@@ -40,16 +48,34 @@ func (d *Dashboard) handler(route route) http.Handler {
 		panic("the route " + route.pattern + " names no permission")
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, incoming *http.Request) {
-		r := &request{Dashboard: d, w: w, http: incoming, query: incoming.URL.Query(), needs: route.needs, Person: d.access.Person(incoming)}
-		var err error
-		if strings.Contains(route.pattern, ofQueue) {
-			err = r.findQueue()
-		}
-		if err == nil {
-			err = route.handle(r)
-		}
-		if err != nil {
+		r := &request{Dashboard: d, w: w, http: incoming, query: incoming.URL.Query(), needs: route.needs}
+		if err := r.answer(route); err != nil {
 			r.fail(err)
 		}
 	})
+}
+
+func (r *request) answer(route route) error {
+	var signedIn bool
+	r.Person, signedIn = r.person(r.http)
+	switch {
+	case route.needs == noSession && r.gate == nil:
+		return errNoPage
+	case route.needs != noSession && !signedIn:
+		return r.askToSignIn()
+	case !strings.Contains(route.pattern, ofQueue):
+		return route.handle(r)
+	}
+	ctx, stop := context.WithCancel(r.http.Context())
+	defer stop()
+	r.http = r.http.WithContext(ctx)
+	if err := r.findQueue(); err != nil {
+		return err
+	}
+	go r.stopIfRevoked(r.http, route.needs, stop)
+	if r.http.Method == http.MethodPost {
+		r.acting.RLock()
+		defer r.acting.RUnlock()
+	}
+	return route.handle(r)
 }

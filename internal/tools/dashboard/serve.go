@@ -18,7 +18,7 @@ import (
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
-// Listen opens a port such as "127.0.0.1:7878". It refuses any address but loopback, since the dashboard has no login.
+// Listen opens a port such as "127.0.0.1:7878". It refuses any address but loopback, since nobody signs in there.
 func Listen(ctx context.Context, address string) (net.Listener, error) {
 	if _, _, err := net.SplitHostPort(address); err != nil || !isLoopback(address) {
 		return nil, fmt.Errorf("the dashboard listens only on a loopback address such as 127.0.0.1:7878, not %q", address)
@@ -28,15 +28,22 @@ func Listen(ctx context.Context, address string) (net.Listener, error) {
 
 // Serve runs the dashboard on a listener from Listen, and returns nil once ctx has ended.
 func Serve(ctx context.Context, listener net.Listener, source Source, log *slog.Logger) error {
+	return New(source, log).Serve(ctx, listener)
+}
+
+// Serve returns nil once ctx has ended, and the actions that this cut short have been recorded.
+func (d *Dashboard) Serve(ctx context.Context, listener net.Listener) error {
 	group, ctx := errgroup.WithContext(ctx)
-	dashboard := New(source, log)
 	server := &http.Server{
-		Handler: dashboard, ReadHeaderTimeout: 10 * time.Second,
+		Handler: d, ReadTimeout: 10 * time.Second, IdleTimeout: 15 * time.Minute,
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
 	group.Go(func() error {
-		dashboard.Run(ctx)
-		return server.Close()
+		d.Run(ctx)
+		err := server.Close()
+		d.acting.Lock()
+		defer d.acting.Unlock()
+		return err
 	})
 	group.Go(func() error {
 		if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
@@ -57,10 +64,15 @@ func isLoopback(address string) bool {
 	return ip.IsLoopback() || strings.EqualFold(host, "localhost")
 }
 
-// guard refuses what another site could make a browser send. Checking Host
-// defeats DNS rebinding, by which a foreign name comes to point at this machine.
-func guard(next http.Handler) http.Handler {
-	next = http.NewCrossOriginProtection().Handler(next)
+// guard refuses what another site could make a browser send. On loopback, checking Host defeats DNS rebinding,
+// by which a foreign name comes to point at this machine. With sign-in, a foreign name gets no cookie.
+func (d *Dashboard) guard(next http.Handler) http.Handler {
+	protection := http.NewCrossOriginProtection()
+	if d.gate != nil {
+		// A proxy may have rewritten Host. The gate has checked the origin's form.
+		_ = protection.AddTrustedOrigin(d.gate.Origin())
+	}
+	next = protection.Handler(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", contentPolicy)
@@ -68,10 +80,16 @@ func guard(next http.Handler) http.Handler {
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Cache-Control", "no-store")
+		own := "http://" + r.Host
+		if d.gate != nil {
+			own = d.gate.Origin()
+			header.Set("Strict-Transport-Security", "max-age=31536000")
+			header.Set("X-Accel-Buffering", "no") // Or nginx would hold back the frames of a long answer.
+		}
 		switch {
-		case !isLoopback(r.Host):
+		case d.gate == nil && !isLoopback(r.Host):
 			http.Error(w, "The dashboard answers only at localhost or a loopback address.", http.StatusForbidden)
-		case isForeignRead(r):
+		case isForeignRead(r, own):
 			http.Error(w, "The dashboard does not answer other sites.", http.StatusForbidden)
 		default:
 			next.ServeHTTP(w, r)
@@ -80,10 +98,10 @@ func guard(next http.Handler) http.Handler {
 }
 
 // isForeignRead catches the safe methods, which CrossOriginProtection passes: a search costs Redis work. Links are fine.
-func isForeignRead(r *http.Request) bool {
+func isForeignRead(r *http.Request, own string) bool {
 	site, origin := r.Header.Get("Sec-Fetch-Site"), r.Header.Get("Origin")
 	if site == "" {
-		return origin != "" && origin != "http://"+r.Host
+		return origin != "" && origin != own
 	}
 	return site != "same-origin" && site != "none" && r.Header.Get("Sec-Fetch-Dest") != "document"
 }

@@ -1,5 +1,5 @@
 // Package dashboard serves Drover's web pages. It keeps every asset in the
-// binary, and answers only requests that come from this machine's own browser.
+// binary, and answers only this machine's own browser, or people who have signed in.
 package dashboard
 
 import (

@@ -24,7 +24,7 @@ import (
 var templates embed.FS
 
 // pages each define "title" and "main", and "result" if they can be followed.
-var pages = parsePages("queues", "heading", "overview", "failures", "jobs", "job", "bulk", "problem")
+var pages = parsePages("queues", "heading", "overview", "failures", "jobs", "job", "bulk", "problem", "signin")
 
 // parsePages uses no function that returns trusted HTML, so whatever a job holds is escaped.
 func parsePages(names ...string) map[string]*template.Template {
@@ -42,6 +42,7 @@ func parsePages(names ...string) map[string]*template.Template {
 		"json":     func(value any) (string, error) { data, err := json.Marshal(value); return string(data), err },
 		"list":     func(items ...any) []any { return items },
 		"number":   func(n int) string { return humanize.Comma(int64(n)) },
+		"percent":  func(part, whole int) int { return 100 * part / max(whole, 1) },
 		"relative": text.Relative,
 		"second":   func(t time.Time) string { return t.Local().Format("15:04:05 MST") },
 		"verb":     func(action inspect.Action, state format.State) string { return action.Words(state).Verb },
@@ -53,6 +54,27 @@ func parsePages(names ...string) map[string]*template.Template {
 			"templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
 	}
 	return parsed
+}
+
+// escapeInvisible spells out the controls in a page, so that no text can reorder or hide what is around it. It leaves
+// the values of fields, which are sent back. Only a template can have written the quotes: those of a text are escaped.
+func escapeInvisible(html string) string {
+	const opening = ` value="`
+	var safe strings.Builder
+	for html != "" {
+		shown, rest, found := strings.Cut(html, opening)
+		safe.WriteString(text.EscapeInvisible(shown, func(r rune) string {
+			if r == '\t' || r == '\r' {
+				return string(r)
+			}
+			return text.GoEscape(r)
+		}))
+		var value string
+		if value, html, _ = strings.Cut(rest, `"`); found {
+			safe.WriteString(opening + value + `"`)
+		}
+	}
+	return safe.String()
 }
 
 // unknown stands for a figure that cannot be had.

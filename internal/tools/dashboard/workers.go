@@ -32,8 +32,14 @@ type workerRow struct {
 	Jobs []inspect.Brief
 }
 
-// Cause says why the worker cannot use all of its slots.
-func (r workerRow) Cause() string { return r.Capacity.Describe() }
+// Cause says why the worker cannot use all of its slots. The detail can quote the app's errors.
+func (r workerRow) Cause(withDetail bool) string {
+	slots := r.Capacity.Slots
+	if !withDetail {
+		slots.Detail = ""
+	}
+	return slots.Describe()
+}
 
 // More counts the running jobs that the row does not name.
 func (r workerRow) More() int { return max(0, r.BusySlots()-len(r.Jobs)) }

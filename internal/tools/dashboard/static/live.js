@@ -24,6 +24,7 @@ function showTrouble(cause) {
 /** @param {string} url */
 async function refresh(url) {
   const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+  if (response.status === 401) return location.reload(); // The session has ended.
   const page = parse(await response.text());
   if (body.hasAttribute("data-recovers")) {
     if (response.ok) return location.reload();
@@ -43,7 +44,7 @@ async function refresh(url) {
 /** @param {string} url */
 async function poll(url) {
   if (!document.hidden) {
-    await refresh(url).catch(() => showTrouble("The dashboard has stopped answering. Is the command that serves it still running?"));
+    await refresh(url).catch(() => showTrouble("The dashboard has stopped answering. Is it still running?"));
   }
   setTimeout(poll, POLL_MS, url);
 }
