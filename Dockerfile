@@ -8,10 +8,11 @@ COPY . .
 ARG TARGETOS TARGETARCH VERSION
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -o /out/ \
     -ldflags "-s -w -X github.com/drover-queue/drover/internal/version.release=$VERSION" \
-    ./cmd/drover-operator ./cmd/drover-worker
+    ./cmd/drover ./cmd/drover-operator ./cmd/drover-worker
 
 FROM gcr.io/distroless/static:nonroot AS operator
-COPY --from=build /out/drover-operator /
+# The CLI serves the dashboard in the cluster.
+COPY --from=build /out/drover-operator /out/drover /
 USER 65532:65532
 ENTRYPOINT ["/drover-operator"]
 

@@ -24,7 +24,7 @@ worker:
   # A full reference. A Queue's pods take a new one the next time that they roll anyway.
   image: drover-worker:v0.1.0
 
-# For the operator and Redis. Workers take theirs from the Queue's pod template.
+# For the operator, the dashboard and Redis. Workers take theirs from the Queue's pod template.
 imagePullSecrets: []
 
 # Turn off for every release after the first in a cluster.
@@ -55,6 +55,44 @@ redis:
     requests: {cpu: 100m, memory: 128Mi}
   # On OpenShift, which assigns the ids itself, those that are 999 are left out.
   podSecurityContext: {runAsUser: 999, runAsGroup: 999, fsGroup: 999}
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+
+# The dashboard in the cluster, with sign-in. It runs from operator.image, and keeps to the operator's namespaces and Redis hosts.
+dashboard:
+  enabled: false
+  # As browsers reach it, such as https://jobs.example. The redirect URI is this and /sign-in/callback.
+  url: ""
+  # How long a sign-in lasts. A person's groups are read again only at the next one.
+  sessionLife: 8h
+  oidc:
+    issuer: ""
+    clientID: ""
+    # These Secrets are in the release's namespace. Name the second for a provider with a private CA.
+    clientSecretRef: {name: "", key: client-secret}
+    caSecretRef: {name: "", key: ca.crt}
+    # Besides openid. Some providers need one for groups.
+    scopes: [email]
+    # These mean what the API server's --oidc flags do. The prefix "-" is none, and an empty one
+    # is none for an email and the issuer and "#" for any other claim. With no groupsClaim nobody has groups.
+    usernameClaim: email
+    usernamePrefix: ""
+    groupsClaim: ""
+    groupsPrefix: ""
+  # The names of the Secrets that it may read: all that your Queues' spec.redis refer to. Empty means any.
+  redisSecrets: [drover-redis]
+  ingress:
+    enabled: false
+    className: ""
+    annotations: {}
+    # Empty leaves the certificate to the ingress controller.
+    tlsSecretName: ""
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 512Mi}
   podAnnotations: {}
   priorityClassName: ""
   nodeSelector: {}

@@ -7,3 +7,4 @@ resources:
   - bindings.yaml
   - viewer_role.yaml
   - editor_role.yaml
+  - dashboard_people_role.yaml

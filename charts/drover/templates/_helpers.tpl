@@ -31,6 +31,16 @@ app.kubernetes.io/managed-by: {{ (first .).Release.Service }}
 {{- end }}
 {{- end }}
 
+{{/* The arguments that keep the operator and the dashboard to some namespaces and Redis hosts. */}}
+{{- define "drover.confinement" -}}
+{{- with .Values.operator.watchNamespaces }}
+- --watch-namespaces={{ join "," . }}
+{{- end }}
+{{- with .Values.operator.allowedRedisHosts }}
+- --allowed-redis-hosts={{ join "," . }}{{ if $.Values.redis.enabled }},{{ include "drover.redisHost" $ }}{{ end }}
+{{- end }}
+{{- end }}
+
 {{- define "drover.containerSecurity" -}}
 allowPrivilegeEscalation: false
 readOnlyRootFilesystem: true
@@ -42,21 +52,26 @@ Grants the operator the rules in a generated file: in one namespace, or in all i
 Takes (list . NAME FILE NAMESPACE).
 */}}
 {{- define "drover.grant" -}}
+{{- include "drover.grantRules" (list (first .) (index . 1) (index . 2 | (first .).Files.Get | fromYaml).rules (index . 3) "operator") }}
+{{- end }}
+
+{{/* The same for any rules and component. Takes (list . NAME RULES NAMESPACE COMPONENT). */}}
+{{- define "drover.grantRules" -}}
 {{- $ := first . }}
 {{- $namespace := index . 3 }}
 {{- $kind := empty $namespace | ternary "ClusterRole" "Role" }}
-{{- $metadata := dict "name" (index . 1) "labels" (include "drover.labels" (list $ "operator") | fromYaml) }}
+{{- $metadata := dict "name" (index . 1) "labels" (include "drover.labels" (list $ (last .)) | fromYaml) }}
 {{- if $namespace }}{{ $_ := set $metadata "namespace" $namespace }}{{ end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}
 metadata: {{- toYaml $metadata | nindent 2 }}
-rules: {{- (index . 2 | $.Files.Get | fromYaml).rules | toYaml | nindent 2 }}
+rules: {{- index . 2 | toYaml | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding
 metadata: {{- toYaml $metadata | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $metadata.name }}}
 subjects:
-  - {kind: ServiceAccount, name: {{ include "drover.name" $ }}-operator, namespace: {{ $.Release.Namespace | quote }}}
+  - {kind: ServiceAccount, name: {{ include "drover.name" $ }}-{{ last . }}, namespace: {{ $.Release.Namespace | quote }}}
 {{- end }}

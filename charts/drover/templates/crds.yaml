@@ -4,7 +4,7 @@
 ---
 {{ dict "metadata" (dict "annotations" (dict "helm.sh/resource-policy" "keep")) | merge ($.Files.Get $path | fromYaml) | toYaml }}
 {{- end }}
-{{- range list "viewer" "editor" }}
+{{- range list "viewer" "editor" "dashboard_people" }}
 ---
 {{ printf "generated/%s_role.yaml" . | $.Files.Get }}
 {{- end }}

@@ -40,12 +40,7 @@ spec:
             - --metrics-bind-address=:8080
             - --health-probe-bind-address=:8081
             - --pod-deletion-cost={{ .podDeletionCost }}
-            {{- with .watchNamespaces }}
-            - --watch-namespaces={{ join "," . }}
-            {{- end }}
-            {{- with .allowedRedisHosts }}
-            - --allowed-redis-hosts={{ join "," . }}{{ if $.Values.redis.enabled }},{{ include "drover.redisHost" $ }}{{ end }}
-            {{- end }}
+            {{- include "drover.confinement" $ | indent 12 }}
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}
