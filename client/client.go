@@ -1,4 +1,4 @@
-// Package client enqueues Sidekiq and Resque jobs from Go. Drover's workers run
+// Package client enqueues Sidekiq, Resque and Laravel jobs from Go. Drover's workers run
 // them, and so do the stock ones.
 package client
 
@@ -21,6 +21,7 @@ type Format string
 const (
 	Sidekiq Format = "Sidekiq"
 	Resque  Format = "Resque"
+	Laravel Format = "Laravel"
 )
 
 // Options say where jobs go.
@@ -32,6 +33,7 @@ type Options struct {
 	// Format defaults to Sidekiq.
 	Format Format
 	// Prefix is the key namespace. It defaults to none for Sidekiq, and to "resque" for Resque.
+	// For Laravel it is the whole of the app's REDIS_PREFIX.
 	Prefix string
 }
 
@@ -46,8 +48,8 @@ type Client struct {
 
 // New returns a Client, which connects on first use.
 func New(opts Options) (*Client, error) {
-	if opts.Format != "" && opts.Format != Sidekiq && opts.Format != Resque {
-		return nil, fmt.Errorf("client: the format must be Sidekiq or Resque, not %q", opts.Format)
+	if !config.Format(opts.Format).IsKnown() {
+		return nil, fmt.Errorf("client: the format must be Sidekiq, Resque or Laravel, not %q", opts.Format)
 	}
 	return open(config.Redis{URL: opts.URL}, opts.TLS, config.Keyspace{Format: config.Format(opts.Format), Prefix: opts.Prefix})
 }

@@ -6,7 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Queue runs autoscaled workers for one or more Sidekiq or Resque queues.
+// Queue runs autoscaled workers for one or more Sidekiq, Resque or Laravel queues.
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
 // +kubebuilder:resource:shortName=dq,categories=drover
@@ -42,13 +42,16 @@ type Queue struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.limits)",fieldPath=".limits",reason=FieldValueForbidden,message="cannot apply to the native handler, whose stock process does the fetching"
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.fairness)",fieldPath=".fairness",reason=FieldValueForbidden,message="cannot apply to the native handler, whose stock process does the fetching"
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.paused) || !self.paused",fieldPath=".paused",reason=FieldValueForbidden,message="cannot apply to the native handler, whose stock process does the fetching"
-// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || self.format == 'Resque' || !has(self.retryPolicyRef)",fieldPath=".retryPolicyRef",reason=FieldValueForbidden,message="cannot apply to native Sidekiq, which does its own retries"
-// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.queues) || self.format == 'Resque' || self.queues.all(q, !q.name.contains('*'))",fieldPath=".queues",message="native Sidekiq cannot fetch from *; name each list"
-// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.queues) || self.format == 'Sidekiq' || self.queues.all(q, !has(q.weight))",fieldPath=".queues",message="native Resque fetches in strict order, so it takes no weights"
+// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || self.format == 'Resque' || !has(self.retryPolicyRef)",fieldPath=".retryPolicyRef",reason=FieldValueForbidden,message="cannot apply to native Sidekiq or Laravel, which do their own retries"
+// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.queues) || self.format != 'Sidekiq' || self.queues.all(q, !q.name.contains('*'))",fieldPath=".queues",message="native Sidekiq cannot fetch from *; name each list"
+// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.queues) || self.format == 'Sidekiq' || self.queues.all(q, !has(q.weight))",fieldPath=".queues",message="native Resque and Laravel fetch in strict order, so they take no weights"
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.queues) || self.queues.all(q, !q.name.contains(','))",fieldPath=".queues",message="a stock process cannot fetch from a list whose name has a comma"
+// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.ruby) || self.format != 'Laravel'",fieldPath=".format",message="the ruby handler runs Sidekiq and Resque classes, so format cannot be Laravel"
+// +kubebuilder:validation:XValidation:rule="!has(self.queues) || self.format != 'Laravel' || self.queues.all(q, !q.name.contains('*'))",fieldPath=".queues",message="Laravel keeps no set of its lists for a pattern to match; name each list"
+// +kubebuilder:validation:XValidation:rule="!has(self.queues) || self.format != 'Laravel' || self.queues.all(q, !q.name.endsWith(':delayed') && !q.name.endsWith(':reserved') && !q.name.endsWith(':notify'))",fieldPath=".queues",message="a name that ends in :delayed, :reserved or :notify is the key of another of Laravel's lists"
 type QueueSpec struct {
 	// Format is the layout of keys and payloads in Redis.
-	// +kubebuilder:validation:Enum=Sidekiq;Resque
+	// +kubebuilder:validation:Enum=Sidekiq;Resque;Laravel
 	// +kubebuilder:default=Sidekiq
 	// +optional
 	Format string `json:"format,omitempty"`
@@ -71,7 +74,7 @@ type QueueSpec struct {
 	// +optional
 	ClassPath string `json:"classPath,omitempty"`
 	// RetryPolicyRef names a RetryPolicy. Without one, Sidekiq jobs get
-	// Sidekiq's 25 retries and Resque jobs get none.
+	// Sidekiq's 25 retries, Resque jobs get none, and Laravel jobs get their own tries.
 	// +optional
 	RetryPolicyRef *LocalRef `json:"retryPolicyRef,omitempty"`
 	// Paused stops fetching. Running jobs finish, and the fleet shrinks to minReplicas.
@@ -95,11 +98,11 @@ type QueueSpec struct {
 	Fairness *Fairness `json:"fairness,omitempty"`
 }
 
-// JobList is one Redis list of waiting jobs, which Sidekiq and Resque call a queue.
+// JobList is one Redis list of waiting jobs, which Sidekiq, Resque and Laravel call a queue.
 type JobList struct {
 	// Name is the name that producers enqueue to. `*` in it matches any text, so
 	// `*` alone is every list. The Resque format also has Ruby Resque's `?` and
-	// `[a-z]`, and a leading `!` for lists to leave out.
+	// `[a-z]`, and a leading `!` for lists to leave out. The Laravel format has no patterns.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=255
 	Name string `json:"name"`

@@ -31,7 +31,8 @@ type RedisSpec struct {
 	// +optional
 	TLS *TLS `json:"tls,omitempty"`
 	// Prefix is the key namespace, without its colon. The default is none for
-	// Sidekiq and `resque` for Resque.
+	// Sidekiq and `resque` for Resque. For Laravel it is the whole of the app's
+	// `REDIS_PREFIX`, such as `shop_database_`, and the default is none.
 	// +kubebuilder:validation:MaxLength=255
 	// +optional
 	Prefix string `json:"prefix,omitempty"`

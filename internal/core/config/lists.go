@@ -20,7 +20,7 @@ type List struct {
 
 // IsPattern reports whether a name in Lists is not that of one list. The Resque format has all of Ruby Resque's patterns.
 func (q Queue) IsPattern(name string) bool {
-	return strings.Contains(name, "*") || q.Format == Resque && (strings.ContainsAny(name, "?[") || strings.HasPrefix(name, "!"))
+	return strings.Contains(name, "*") || q.Format.hasGlobs() && (strings.ContainsAny(name, "?[") || strings.HasPrefix(name, "!"))
 }
 
 // EntryFor returns the entry of Lists by which the Queue serves a list: the one that names it, or else the first pattern that fits.
@@ -29,7 +29,7 @@ func (q Queue) EntryFor(list string) (entry List, served bool) {
 		return List{}, false
 	}
 	for _, l := range q.Lists {
-		if excluded, ok := strings.CutPrefix(l.Name, "!"); ok && q.Format == Resque {
+		if excluded, ok := strings.CutPrefix(l.Name, "!"); ok && q.Format.hasGlobs() {
 			if q.fits(excluded, list) {
 				return List{}, false
 			}
@@ -51,7 +51,7 @@ func (q Queue) fits(pattern, list string) bool {
 		return true
 	}
 	syntax := sidekiqPattern
-	if q.Format == Resque {
+	if q.Format.hasGlobs() {
 		syntax = resquePattern
 	}
 	fits, _ := path.Match(syntax.Replace(pattern), strings.ReplaceAll(list, "/", "\x00")) // A bracket that is never closed is part of a name.
@@ -66,8 +66,8 @@ func (q Queue) Serves(list string) bool {
 
 // ServesAll reports whether there is no list that the Queue leaves alone.
 func (q Queue) ServesAll() bool {
-	return slices.ContainsFunc(q.Lists, func(l List) bool { return l.Name == AllLists }) &&
-		!slices.ContainsFunc(q.Lists, func(l List) bool { return q.Format == Resque && strings.HasPrefix(l.Name, "!") })
+	return len(q.Withheld) == 0 && slices.ContainsFunc(q.Lists, func(l List) bool { return l.Name == AllLists }) &&
+		!slices.ContainsFunc(q.Lists, func(l List) bool { return q.Format.hasGlobs() && strings.HasPrefix(l.Name, "!") })
 }
 
 // Wildcard reports whether the Queue's lists have to be discovered in Redis.
@@ -100,6 +100,15 @@ func (q Queue) Expand(known []string) []List {
 		}
 	}
 	return lists
+}
+
+// Names returns the lists that the Queue names in full, and is not kept from.
+func (q Queue) Names() []string {
+	var names []string
+	for _, list := range q.Expand(nil) {
+		names = append(names, list.Name)
+	}
+	return names
 }
 
 // ListFor returns the list to which a job for this Queue is pushed: the one asked for, or else the first.

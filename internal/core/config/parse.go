@@ -62,7 +62,7 @@ func (s *Settings) check() error {
 }
 
 func (w *Worker) check() error {
-	if !slices.Contains([]Format{"", Sidekiq, Resque}, w.Queue.Format) {
+	if !w.Queue.Format.IsKnown() {
 		return fmt.Errorf("unknown format %q", w.Queue.Format)
 	}
 	if w.Settings != nil {

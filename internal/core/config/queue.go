@@ -11,12 +11,19 @@ type Format string
 const (
 	Sidekiq Format = "Sidekiq"
 	Resque  Format = "Resque"
+	Laravel Format = "Laravel"
 )
+
+// IsKnown reports whether this release has the format. No name stands for Sidekiq.
+func (f Format) IsKnown() bool { return f == "" || f == Sidekiq || f == Resque || f == Laravel }
+
+// hasGlobs reports whether the format's patterns have ?, [a-z] and a leading !, as Ruby Resque's do.
+func (f Format) hasGlobs() bool { return f == Resque }
 
 // Keyspace is the part of a Redis that one family of stock clients shares.
 type Keyspace struct {
 	Format Format `json:"format"`
-	// Prefix is the key namespace without its colon. Empty selects the format's default.
+	// Prefix is the key namespace as the format's own libraries are given it. Empty selects the format's default.
 	Prefix string `json:"prefix,omitempty"`
 }
 

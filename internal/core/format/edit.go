@@ -3,9 +3,11 @@ package format
 import (
 	"bytes"
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 )
@@ -64,6 +66,14 @@ func quote(text string) string {
 		return encode(text)
 	}
 	return `"` + text + `"`
+}
+
+// asArgs returns arguments that keep some bytes intact: as text, or in base64 if they are not UTF-8.
+func asArgs(content string) string {
+	if utf8.ValidString(content) {
+		return "[" + quote(content) + "]"
+	}
+	return "[" + object(field{"base64", quote(base64.StdEncoding.EncodeToString([]byte(content)))}) + "]"
 }
 
 // Abridge returns the payload with a note in place of its arguments, and those other fields that fit in about so many bytes.

@@ -1,5 +1,5 @@
-// Package format knows the wire formats: what Sidekiq's and Resque's payloads
-// look like, which keys hold them, and what their tools expect to find there.
+// Package format knows the wire formats: what the payloads of Sidekiq, Resque and
+// Laravel look like, which keys hold them, and what their tools expect to find there.
 // It does no I/O. Changes to Redis leave it as Writes, which the packages under redis apply.
 //
 // Payloads are edited in place as text, so arguments and unknown fields keep their bytes.
@@ -25,6 +25,8 @@ type Format interface {
 	// Defaults returns those of the stock worker.
 	Defaults() Defaults
 
+	// CheckSpec refuses a job that no worker of the format could be given.
+	CheckSpec(spec Spec) error
 	// New builds the payload of a fresh job.
 	New(spec Spec, now time.Time) Job
 	// Parse fills in job from its Payload. It fails for a payload that cannot be run.
@@ -67,8 +69,14 @@ type Retention struct {
 	Age  time.Duration
 }
 
+// usualRetention is Sidekiq's.
+var usualRetention = Retention{Jobs: 10_000, Age: 180 * 24 * time.Hour}
+
 // For returns the format of a keyspace. Package config refuses a name that is not known.
 func For(space config.Keyspace) Format {
+	if space.Format == config.Laravel {
+		return newLaravel(space.Prefix)
+	}
 	prefix := strings.TrimSuffix(space.Prefix, ":")
 	if space.Format == config.Resque {
 		return newResque(cmp.Or(prefix, "resque") + ":")

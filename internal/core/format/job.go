@@ -93,6 +93,13 @@ type Entry struct {
 	Sweepable bool
 }
 
+// readLastFailure takes the failure from the trail, for a payload that has no fields for it.
+func (e *Entry) readLastFailure() {
+	if last, found := e.LastAttempt(); found {
+		e.Failure, e.FailedAt = retry.Failure{Class: last.ErrorClass, Message: last.Message}, last.Failed
+	}
+}
+
 // NewID returns 24 random hex digits, which is the shape of a Sidekiq job id.
 func NewID() string {
 	var random [16]byte

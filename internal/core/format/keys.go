@@ -1,6 +1,7 @@
 package format
 
 import (
+	"slices"
 	"strconv"
 	"time"
 )
@@ -39,29 +40,43 @@ type Collection struct {
 	State State
 	// Stock means that the stock servers use this key too.
 	Stock bool
+	// List, if set, is the list to which all of its jobs belong.
+	List string
+	// WithRetries means that retrying jobs wait here among the scheduled ones.
+	WithRetries bool
 }
 
 // Keys is the key layout of one format under one prefix.
 type Keys struct {
-	// Prefix is empty or ends with a colon.
+	// Prefix starts every key, with its separator if the format has one.
 	Prefix string
 	// Own starts every key that only Drover uses.
 	Own string
-	// Lists is the set of list names.
+	// Lists is the set of list names. With SourcesByList it is Drover's own, and has only those that Drover has used.
 	Lists string
 	// HeadIsRight says at which end of a list the next job is.
 	HeadIsRight bool
+	// TokensSuffix, if set, follows a list's key in that of another list, which has a token for each waiting job.
+	// Idle stock workers block on it.
+	TokensSuffix string
 
+	// SourcesByList means that each list has sets of its own for the jobs that wait for a time, in place of
+	// Scheduled and Retrying. Sources and ScheduledOf serve for every format.
+	SourcesByList             bool
 	Scheduled, Retrying, Dead Collection
 	// Buckets is a sorted set of epoch seconds, each of which names a Bucket of
 	// delayed jobs. It is empty in a format that has none.
 	Buckets string
 
-	signalsSuffix string
+	// StockPause, if set, is the key by which the stock tools pause every worker.
+	StockPause string
+
+	listPrefix, signalsSuffix string
+	noStats                   bool
 }
 
 func newKeys(prefix, name string) Keys {
-	return Keys{Prefix: prefix, Own: prefix + "drover:" + LayoutVersion + ":" + name + ":", Lists: prefix + "queues"}
+	return Keys{Prefix: prefix, Own: prefix + "drover:" + LayoutVersion + ":" + name + ":", Lists: prefix + "queues", listPrefix: prefix + "queue:"}
 }
 
 // Keys lets a format satisfy the interface by embedding its layout.
@@ -69,7 +84,7 @@ func (k *Keys) Keys() *Keys { return k }
 
 // List returns the named list of waiting jobs.
 func (k *Keys) List(name string) Collection {
-	return Collection{Key: k.Prefix + "queue:" + name, Kind: List, State: Waiting, Stock: true}
+	return Collection{Key: k.listPrefix + name, Kind: List, State: Waiting, Stock: true, List: name}
 }
 
 // HeadIndex is the index of the next job in a list.
@@ -109,7 +124,11 @@ func (k *Keys) CountDeleted(why Deletion, jobs int) Write {
 }
 
 // Stats returns the keys in which every worker under the prefix counts its attempts, and those that failed.
+// They are empty in a format that has none.
 func (k *Keys) Stats() (processed, failed string) {
+	if k.noStats {
+		return "", ""
+	}
 	return k.Prefix + "stat:processed", k.Prefix + "stat:failed"
 }
 
@@ -136,7 +155,12 @@ func (k *Keys) push(right bool, list string, payloads []string) []Write {
 	if right {
 		command = "RPUSH"
 	}
-	return []Write{append(Write{command, k.List(list).Key}, payloads...), {"SADD", k.Lists, list}}
+	key := k.List(list).Key
+	writes := []Write{append(Write{command, key}, payloads...), {"SADD", k.Lists, list}}
+	if k.TokensSuffix != "" {
+		writes = append(writes, append(Write{"RPUSH", key + k.TokensSuffix}, slices.Repeat([]string{"1"}, len(payloads))...))
+	}
+	return writes
 }
 
 // Add returns the write that puts a payload in a sorted set.

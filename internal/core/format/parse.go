@@ -119,7 +119,8 @@ func check(text string, free func(string) int) error {
 func (f *fields) addedBytes(payload string) (bytes int) {
 	gjson.Parse(payload).ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
-		case trailField, f.id, f.enqueuedAt, f.failures, "queue", "failed_at", "retried_at", "error_class", "error_message", "error_backtrace":
+		case trailField, f.id, f.enqueuedAt, f.failures, "queue", "failed_at", "retried_at", "error_class", "error_message", "error_backtrace",
+			deadField, ownTriesField:
 			bytes += len(key.Raw) + len(value.Raw) + len(",:")
 		}
 		return true

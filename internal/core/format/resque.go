@@ -1,12 +1,10 @@
 package format
 
 import (
-	"encoding/base64"
 	"errors"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/tidwall/gjson"
 
@@ -32,10 +30,13 @@ func newResque(prefix string) resque {
 	keys.Retrying = Collection{Key: keys.Own + "retry", Kind: SortedSet, State: Retrying}
 	keys.Dead = Collection{Key: prefix + "failed", Kind: List, State: Dead, Stock: true}
 	keys.Buckets = prefix + "delayed_queue_schedule"
+	keys.StockPause = prefix + "pause-all-workers"
 	return resque{&keys, &fields{id: "id", enqueuedAt: "queue_time", failures: "attempts"}}
 }
 
 func (resque) Defaults() Defaults { return Defaults{Concurrency: 1} }
+
+func (resque) CheckSpec(Spec) error { return nil }
 
 func (r resque) New(spec Spec, now time.Time) Job {
 	job := Job{List: spec.List, ID: NewID(), Class: spec.Class, Args: spec.Args}
@@ -84,11 +85,7 @@ func (r resque) Fail(job *Job, report Report) (string, []Write) {
 
 // SetAside wraps the bytes in a record, since one unreadable entry breaks the stock failure pages.
 func (r resque) SetAside(job *Job, report Report) []Write {
-	content := field{"args", "[" + quote(job.Payload) + "]"}
-	if !utf8.ValidString(job.Payload) {
-		content.json = "[" + object(field{"base64", quote(base64.StdEncoding.EncodeToString([]byte(job.Payload)))}) + "]"
-	}
-	return r.keepDead(object(field{"class", quote(retry.ClassUnreadable)}, content), job.List, report)
+	return r.keepDead(object(field{"class", quote(retry.ClassUnreadable)}, field{"args", asArgs(job.Payload)}), job.List, report)
 }
 
 func (r resque) keepDead(payload, list string, report Report) []Write {
@@ -113,8 +110,8 @@ func (r resque) Open(from Collection, member, classPath string) (Entry, error) {
 		return r.openRecord(member, classPath)
 	}
 	entry, err := r.open(member, classPath)
-	if last, found := entry.LastAttempt(); err == nil && found {
-		entry.Failure, entry.FailedAt = retry.Failure{Class: last.ErrorClass, Message: last.Message}, last.Failed
+	if err == nil {
+		entry.readLastFailure()
 	}
 	return entry, err
 }

@@ -14,10 +14,7 @@ func (k *Keys) SchedulerLock() string {
 	return strings.Repeat(k.Prefix, 2) + "resque_scheduler_master_lock"
 }
 
-// StockPause is the key by which Ruby Resque pauses every worker.
-func (k *Keys) StockPause() string { return k.Prefix + "pause-all-workers" }
-
-// IsStockPause reports whether a value of that key pauses them.
+// IsStockPause reports whether a value of Keys.StockPause pauses the workers.
 func IsStockPause(value string) bool { return strings.EqualFold(strings.TrimSpace(value), "true") }
 
 // failedSuffix ends the name of each list in which Resque's RedisMultiQueue backend keeps one list's failures.

@@ -38,8 +38,10 @@ func newSidekiq(prefix string) sidekiq {
 }
 
 func (sidekiq) Defaults() Defaults {
-	return Defaults{Concurrency: 5, Retries: 25, Retention: Retention{Jobs: 10_000, Age: 180 * 24 * time.Hour}}
+	return Defaults{Concurrency: 5, Retries: 25, Retention: usualRetention}
 }
+
+func (sidekiq) CheckSpec(Spec) error { return nil }
 
 func (s sidekiq) New(spec Spec, now time.Time) Job {
 	job := Job{List: spec.List, ID: NewID(), Class: spec.Class, Args: spec.Args}

@@ -10,7 +10,7 @@ import (
 
 // StockRegistry is how a format's own workers show themselves in Redis.
 type StockRegistry interface {
-	// WorkerSet is the set of the stock workers' ids, each of which starts with "host:pid".
+	// WorkerSet is the set of the stock workers' ids, each of which starts with "host:pid". It is "" if they keep none.
 	WorkerSet() string
 	// InfoKey is the hash whose field "info" describes a worker, or "" if its id says all.
 	InfoKey(id string) string

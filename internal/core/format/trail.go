@@ -2,6 +2,7 @@ package format
 
 import (
 	"encoding/json"
+	"errors"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -61,6 +62,22 @@ type Attempt struct {
 	Reason  string        `json:"reason"`
 	Backoff time.Duration `json:"backoff_ns,omitempty"`
 	Jitter  time.Duration `json:"jitter_ns,omitempty"`
+}
+
+// UnmarshalJSON accepts a delay with an exponent, which is how Lua's cjson writes a long one.
+func (a *Attempt) UnmarshalJSON(text []byte) error {
+	type plain Attempt
+	read := struct {
+		*plain
+		Backoff float64 `json:"backoff_ns"`
+		Jitter  float64 `json:"jitter_ns"`
+	}{plain: (*plain)(a)}
+	err := json.Unmarshal(text, &read)
+	a.Backoff, a.Jitter = time.Duration(read.Backoff), time.Duration(read.Jitter)
+	if err == nil && a.NextDue().Year() > 9999 {
+		return errors.New("the next attempt is due at a time that JSON cannot hold")
+	}
+	return err
 }
 
 // NextDue is when the retry after this attempt was to run.

@@ -59,6 +59,8 @@ type Work struct {
 	Finished, Failed, Repeated int64
 	BreakerOpen                bool
 	Workers                    []Worker
+	// Reserved counts the jobs that stock workers are running, in a format that does not say which worker has them.
+	Reserved int
 	// JobTime and StartTime are what the autoscaler has learned of a job and of a pod. Zero means not yet.
 	JobTime, StartTime time.Duration
 	History            History
@@ -80,7 +82,8 @@ type Worker struct {
 }
 
 // Running counts the jobs that live workers hold.
-func (w Work) Running() (jobs int) {
+func (w Work) Running() int {
+	jobs := w.Reserved
 	for _, worker := range w.Workers {
 		if worker.Lapsed == 0 {
 			jobs += worker.Jobs

@@ -1,6 +1,7 @@
 package lane
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -38,6 +39,9 @@ func (p keyPath) of(job *format.Job) string {
 		return text(gjson.Get(ownArgs(job), p.path))
 	case p.path == "":
 		return ""
+	case p.path == "class":
+		// Not every format has a field of that name.
+		return cmp.Or(text(gjson.Get(job.Payload, p.path)), job.Class)
 	default:
 		return text(gjson.Get(job.Payload, p.path))
 	}

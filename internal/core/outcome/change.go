@@ -23,17 +23,17 @@ type Effect []string
 func write(command format.Write) Effect { return append(Effect{"write"}, command...) }
 
 func enqueue(keys *format.Keys, job format.Job, now time.Time) Effect {
-	return slices.Concat(Effect{"enqueue"}, EnqueueWords(keys, job), Effect{format.Score(now)})
+	return slices.Concat(Effect{"enqueue"}, EnqueueWords(keys, job), Effect{format.Score(now), keys.TokensSuffix})
 }
 
-// EnqueueWords returns the arguments of the effect that enqueues a job, but for the time.
+// EnqueueWords returns the arguments of the effect that enqueues a job, up to the time.
 func EnqueueWords(keys *format.Keys, job format.Job) []string {
 	push := keys.Push(job.List, job.Payload)[0]
-	return []string{push[0], push[1], job.Payload, keys.Lists, job.List, keys.Scheduled.Key}
+	return []string{push[0], push[1], job.Payload, keys.Lists, job.List, keys.ScheduledOf(job.List).Key}
 }
 
 func hold(keys *format.Keys, place Place, list string) Effect {
-	return Effect{"hold", place.Lanes, place.ID, keys.List(list).Key, strconv.FormatInt(keys.HeadIndex(), 10), list}
+	return Effect{"hold", place.Lanes, place.ID, keys.List(list).Key, strconv.FormatInt(keys.HeadIndex(), 10), list, keys.TokensSuffix}
 }
 
 func unhold(place Place) Effect { return Effect{"unhold", place.Lanes, place.ID} }

@@ -36,6 +36,8 @@ const (
 	Yielded
 	// Crashed jobs were in a shared process that died. They go to the head, with the crash on their trail.
 	Crashed
+	// Released jobs ran, and asked to run again later, as their Report says. They have not failed.
+	Released
 
 	// Requeued jobs were retrying or dead, and a person has sent them to the tail of their list.
 	Requeued
@@ -46,12 +48,12 @@ const (
 // ToTail reports whether the job lets the others in its list go first, unless it has to keep their order.
 func (k Kind) ToTail() bool { return k == Deferred || k == Postponed || k == Yielded }
 
-// Outcome is how one job ends. Only Failed spends an attempt.
+// Outcome is how one job ends. Only Failed and Released spend an attempt.
 type Outcome struct {
 	Kind Kind
 	// Job has been parsed, unless the Kind leaves its payload as it is.
 	Job *format.Job
-	// Report is for Rescued, Failed, Unreadable and Postponed.
+	// Report is for Rescued, Failed, Unreadable, Postponed and Released.
 	Report *format.Report
 	// EnqueuedAgain is for Succeeded and Rescued. The app has enqueued the job anew, so it has not ended for its batch.
 	EnqueuedAgain bool
@@ -105,6 +107,8 @@ func (o Outcome) Change(f format.Format) Change {
 		change.Store = o.putBack(keys, job.Yielded(o.Expires))
 	case Crashed:
 		change.Store = o.putBack(keys, job.Crashed(o.Role))
+	case Released:
+		change.Store = keys.Schedule(job.List, o.Report.Due(), job.Released(*o.Report))
 	case Requeued:
 		change.Store = keys.Push(job.List, f.Requeue(job, o.At))
 	case Deleted:
@@ -139,7 +143,7 @@ func (o Outcome) postpone(keys *format.Keys) []format.Write {
 	if o.KeepsOrder {
 		return o.putBack(keys, o.Job.Payload)
 	}
-	return []format.Write{keys.Scheduled.Add(o.Report.Due(), o.Job.Postponed())}
+	return keys.Schedule(o.Job.List, o.Report.Due(), o.Job.Postponed())
 }
 
 // abridgedBytes leaves room for the longest error and backtrace.

@@ -20,6 +20,8 @@ type Decision struct {
 	Exhausted bool
 	// OwnFault means that the fault is known to lie with this job, so that waiting could not help it.
 	OwnFault bool
+	// ByPolicy means that a policy or one of its rules allows this retry, where the job alone might not.
+	ByPolicy bool
 	// FollowUp, if set, is the job to enqueue in the same step.
 	FollowUp *config.Enqueue
 }
@@ -58,7 +60,8 @@ func Decide(c Case) Decision {
 
 func (c Case) decide(rule config.Rule, ruleName string) Decision {
 	ownLimit, policyLimit := cmp.Or(c.Job.MaxRetries, c.Failure.MaxRetries), c.Policy.MaxRetries
-	if c.ownWindowIs(WindowAlone) {
+	hasDeadline := !c.Job.Until.IsZero()
+	if c.ownWindowIs(WindowAlone) || hasDeadline {
 		ownLimit, policyLimit = nil, nil
 	}
 	action, actor := c.action(rule, ruleName)
@@ -79,14 +82,21 @@ func (c Case) decide(rule config.Rule, ruleName string) Decision {
 
 	window := cmp.Or(rule.RetryFor, c.Job.RetryFor, c.Policy.RetryFor)
 	limit := cmp.Or(rule.MaxRetries, ownLimit, policyLimit)
-	if limit == nil && (window == 0 || rule.RetryFor == 0 && c.ownWindowIs(WindowAndCount)) {
+	if hasDeadline {
+		window = rule.RetryFor
+	}
+	if hasDeadline && window == 0 && !c.Now.Before(c.Job.Until) {
+		return c.exhausted("the job's retryUntil has passed")
+	}
+	byPolicy := rule.MaxRetries != nil || ownLimit == nil && (limit != nil || window != 0)
+	if limit == nil && !hasDeadline && (window == 0 || rule.RetryFor == 0 && c.ownWindowIs(WindowAndCount)) {
 		limit = &c.StockRetries
 	}
 	if limit != nil && c.Job.Failures >= *limit {
 		return c.exhausted(fmt.Sprintf("the limit of %d retries is reached", *limit))
 	}
 
-	decision := c.retry(rule, ruleName)
+	decision := c.retry(rule, ruleName, byPolicy)
 	elapsed := c.Now.Sub(cmp.Or(c.Job.FirstFailure, c.Now))
 	// Sidekiq lets the last retry of a job's own retry_for fall after the window. A policy does not.
 	if rule.RetryFor != 0 || c.Job.RetryFor == 0 {
@@ -117,18 +127,21 @@ func (c Case) exhausted(reason string) Decision {
 	return Decision{Action: config.Dead, Reason: reason, Exhausted: true}
 }
 
-func (c Case) retry(rule config.Rule, ruleName string) Decision {
+func (c Case) retry(rule config.Rule, ruleName string, byPolicy bool) Decision {
 	var backoff config.Backoff
 	source := "the default"
 	if c.Policy.Backoff != nil {
 		backoff, source = *c.Policy.Backoff, "the policy"
+	} else if !byPolicy {
+		backoff.Constant = c.Job.DefaultDelay
 	}
+	ownDelay := cmp.Or(c.Failure.Delay, c.Job.Delay)
 	switch {
 	case rule.Backoff != nil:
 		backoff, source = *rule.Backoff, ruleName
-	case c.Failure.Delay != nil:
-		backoff, source = config.Backoff{Constant: c.Failure.Delay, JitterPercent: backoff.JitterPercent}, "the job"
+	case ownDelay != nil:
+		backoff, source = config.Backoff{Constant: ownDelay, JitterPercent: backoff.JitterPercent}, "the job"
 	}
 	delay, jitter := delayAfter(backoff, c.Job.Failures, c.Random)
-	return Decision{Action: config.Retry, Backoff: delay, Jitter: jitter, Reason: source + "'s backoff"}
+	return Decision{Action: config.Retry, Backoff: delay, Jitter: jitter, Reason: source + "'s backoff", ByPolicy: byPolicy}
 }

@@ -24,9 +24,17 @@ const (
 
 // promoter moves due jobs to their lists, a few batches from each source in turn.
 type promoter struct {
-	space   *store.Keyspace
-	sources []source
+	space *store.Keyspace
+	// ownOnly leaves the stock sources to the stock servers.
+	ownOnly bool
 	metrics *Metrics
+}
+
+func (p *promoter) leaves(source format.Source) bool { return p.ownOnly && source.Stock }
+
+// hasWork reports whether the format has any source that is not left to others.
+func (p *promoter) hasWork() bool {
+	return len(slices.DeleteFunc(p.space.Keys.Sources([]string{format.DefaultList}), p.leaves)) > 0
 }
 
 // dueJob is a member of a batch.
@@ -53,9 +61,12 @@ func (p *promoter) step(ctx context.Context) (time.Duration, error) {
 // stepWithin is a step after which the pause is at most the longest given.
 func (p *promoter) stepWithin(ctx context.Context, longest time.Duration) (time.Duration, error) {
 	next := time.Now().Add(longest)
-	var failed error
-	for _, source := range p.sources {
-		wait, err := p.promote(ctx, source)
+	sources, failed := p.space.Sources(ctx)
+	if failed == nil {
+		sources, failed = p.space.WorthReading(ctx, slices.DeleteFunc(sources, p.leaves))
+	}
+	for _, source := range sources {
+		wait, err := p.promote(ctx, readerOf(p.space, source))
 		if wait < time.Until(next) {
 			next = time.Now().Add(wait)
 		}
@@ -109,7 +120,7 @@ func (p *promoter) open(o origin, members []string) []dueJob {
 		parsed = format.Job{Payload: member}
 		job := dueJob{index: i, member: member, payload: member, unreadable: p.space.Format.Parse(&parsed, "")}
 		if job.unreadable == nil {
-			job.payload, job.list = p.space.Format.Stamp(o.source.release(member), o.now), format.ListOf(member)
+			job.payload, job.list = p.space.Format.Stamp(o.source.release(member), o.now), o.from.ListOf(member)
 		}
 		jobs[i] = job
 	}
@@ -183,7 +194,7 @@ func (p *promoter) plan(o origin, group []dueJob) store.Move {
 	if first := group[0]; first.unreadable == nil {
 		move.Store = p.space.Keys.Push(first.list, payloads...)
 	} else {
-		move.Change = outcome.OfUnreadable(&format.Job{Payload: first.member}, first.unreadable, format.Process{}, o.now).Change(p.space.Format)
+		move.Change = outcome.OfUnreadable(&format.Job{Payload: first.member, List: o.from.List}, first.unreadable, format.Process{}, o.now).Change(p.space.Format)
 	}
 	move.Store = append(move.Store, unindex...)
 	return move

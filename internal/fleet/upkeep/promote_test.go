@@ -124,7 +124,7 @@ func TestStockPromotionStillPromotesDroversOwnRetries(t *testing.T) {
 	r.delay(100, job("theirs", 1))
 	r.add(r.keys.Retrying, 1, job("mail", 2))
 	p := r.promoter()
-	p.sources = sourcesOf(r.queue.Keyspace, true)
+	p.ownOnly = true
 	r.settle(p.step)
 	assert.Len(t, r.list("mail"), 1)
 	assert.Empty(t, r.list("theirs"))

@@ -31,18 +31,12 @@ type source interface {
 	postpone(ctx context.Context, jobs []dueJob, until time.Time) error
 }
 
-// sourcesOf returns the keyspace's sources, without those that are left to the stock servers.
-func sourcesOf(space *store.Keyspace, stockPromotion bool) []source {
-	var sources []source
-	for _, set := range []format.Collection{space.Keys.Retrying, space.Keys.Scheduled} {
-		if !set.Stock || !stockPromotion {
-			sources = append(sources, sortedSet{space, set})
-		}
+// readerOf returns the means of emptying one of the format's sources.
+func readerOf(space *store.Keyspace, described format.Source) source {
+	if described.Buckets {
+		return &buckets{space: space}
 	}
-	if space.Keys.Buckets != "" && !stockPromotion {
-		sources = append(sources, &buckets{space: space})
-	}
-	return sources
+	return sortedSet{space, described.Collection}
 }
 
 // sortedSet holds jobs by their due time.
@@ -117,7 +111,7 @@ func (b *buckets) unindex(member string) []format.Write {
 func (b *buckets) postpone(ctx context.Context, jobs []dueJob, until time.Time) error {
 	moves := make([]store.Move, len(jobs))
 	for i, job := range jobs {
-		writes := append([]format.Write{b.space.Keys.Scheduled.Add(until, job.payload)}, b.unindex(job.member)...)
+		writes := append([]format.Write{b.space.Keys.ScheduledOf(job.list).Add(until, job.payload)}, b.unindex(job.member)...)
 		moves[i] = store.Move{Members: []string{job.member}, Indexes: []int{job.index}, Change: outcome.Change{Store: writes}}
 	}
 	_, refusal, err := b.space.Move(ctx, b.space.Keys.Bucket(b.second), moves)

@@ -40,8 +40,8 @@ const (
 func Run(ctx context.Context, space *store.Keyspace, opts Options) {
 	opts.Metrics = cmp.Or(opts.Metrics, NewMetrics(nil))
 	duties := map[string]step{"recover": recoverStep(space, opts)}
-	promoter := &promoter{space: space, sources: sourcesOf(space, opts.StockPromotion), metrics: opts.Metrics}
-	if len(promoter.sources) > 0 {
+	promoter := &promoter{space: space, ownOnly: opts.StockPromotion, metrics: opts.Metrics}
+	if promoter.hasWork() {
 		name := "promote"
 		if opts.StockPromotion {
 			name = "promote-own"
@@ -74,6 +74,9 @@ func Run(ctx context.Context, space *store.Keyspace, opts Options) {
 // says whether the app may have a limit on the dead set. The sweep costs Redis nothing while sweeps says no.
 func RunQueue(ctx context.Context, queue *store.Queue, handler config.Handler, sweeps func() bool, opts Options) {
 	var running sync.WaitGroup
+	if queue.Keys.SourcesByList {
+		running.Go(func() { repeat(ctx, "announce", opts.Log, announceStep(queue)) })
+	}
 	if isTrimmed(queue.Keyspace) {
 		running.Go(func() { repeat(ctx, "share", opts.Log, shareStep(queue, appLimit(handler, opts.App))) })
 	}
@@ -106,6 +109,16 @@ func shareStep(queue *store.Queue, app store.AppLimit) step {
 			return claimEvery, err
 		}
 		first = false
+		return shareEvery, nil
+	}
+}
+
+// announceStep covers a change of the Queue's lists. After a loss of data, publishing its settings does the same sooner.
+func announceStep(queue *store.Queue) step {
+	return func(ctx context.Context) (time.Duration, error) {
+		if err := queue.Announce(ctx); err != nil {
+			return claimEvery, err
+		}
 		return shareEvery, nil
 	}
 }

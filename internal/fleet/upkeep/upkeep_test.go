@@ -50,7 +50,7 @@ func (r rig) settle(step step) {
 }
 
 func (r rig) promoter() *promoter {
-	return &promoter{space: r.queue.Keyspace, sources: sourcesOf(r.queue.Keyspace, false), metrics: NewMetrics(nil)}
+	return &promoter{space: r.queue.Keyspace, metrics: NewMetrics(nil)}
 }
 
 // another returns the rig for a second Queue on the same Redis.

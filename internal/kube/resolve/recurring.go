@@ -7,6 +7,7 @@ import (
 
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
 )
 
 // Recurring returns job as plain settings. q is the Queue that it refers to.
@@ -21,6 +22,9 @@ func Recurring(job *v1alpha1.RecurringJob, q *v1alpha1.Queue) (config.Recurring,
 		if args, err = json.Marshal(spec.Args); err != nil {
 			return config.Recurring{}, fmt.Errorf("spec.args: %w", err)
 		}
+	}
+	if err := format.For(Queue(q).Keyspace).CheckSpec(format.Spec{List: list, Class: spec.Class, Args: string(args)}); err != nil {
+		return config.Recurring{}, fmt.Errorf("spec.class: %w", err)
 	}
 	return config.Recurring{
 		Name:             Name(job),

@@ -104,7 +104,7 @@ func TestCheckPolicy(t *testing.T) {
 	const native = `{format: Resque, worker: {handler: {native: {command: [resque]}}}}`
 	for _, tc := range [][3]string{
 		{`{format: Sidekiq}`, `{sweepFailed: true}`, "only to the Resque format"},
-		{`{format: Resque}`, `{deadJobs: {maxJobs: 5}}`, "only to the Sidekiq format"},
+		{`{format: Resque}`, `{deadJobs: {maxJobs: 5}}`, "only to the Sidekiq and Laravel formats"},
 		{`{format: Sidekiq, worker: {handler: {native: {command: [sidekiq]}}}}`, `{deadJobs: {maxAge: 1h}}`, "trims the dead set itself"},
 		{native, `{maxRetries: 3}`, "sweepFailed: true"},
 		{native, `{sweepFailed: true, circuitBreaker: {}}`, "circuitBreaker"},

@@ -2,10 +2,12 @@ package resolve
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
 )
 
 // Settings returns what q's workers read from Redis. policy is nil if q names none.
@@ -59,13 +61,14 @@ func Policy(p *v1alpha1.RetryPolicy) config.Policy {
 func CheckPolicy(q *v1alpha1.Queue, p *v1alpha1.RetryPolicy) error {
 	spec := p.Spec
 	expires := spec.ExpireAfter != "" || slices.ContainsFunc(spec.Rules, func(r v1alpha1.RetryRule) bool { return r.ExpireAfter != "" })
+	jobs := format.For(Queue(q).Keyspace)
 	switch {
-	case spec.SweepFailed && config.Format(q.Spec.Format) != config.Resque:
+	case spec.SweepFailed && jobs.Keys().Dead.Kind != format.List:
 		return errors.New("sweepFailed applies only to the Resque format")
-	case spec.DeadJobs != nil && config.Format(q.Spec.Format) == config.Resque:
-		return errors.New("deadJobs applies only to the Sidekiq format; Resque's failed list is never trimmed")
+	case spec.DeadJobs != nil && jobs.Defaults().Retention == format.Retention{}:
+		return errors.New("deadJobs applies only to the Sidekiq and Laravel formats; Resque's failed list is never trimmed")
 	case q.Spec.Worker.Handler.Native == nil:
-		return nil
+		return checkFollowUp(jobs, spec.OnExhausted)
 	case spec.DeadJobs != nil:
 		return errors.New("deadJobs cannot apply to the native handler, whose stock process trims the dead set itself")
 	case !spec.SweepFailed:
@@ -74,6 +77,16 @@ func CheckPolicy(q *v1alpha1.Queue, p *v1alpha1.RetryPolicy) error {
 		return errors.New("circuitBreaker cannot apply to the native handler, whose stock process does the fetching")
 	case expires:
 		return errors.New("expireAfter cannot apply to the native handler, whose stock process does the fetching")
+	}
+	return nil
+}
+
+func checkFollowUp(jobs format.Format, followUp *v1alpha1.OnExhausted) error {
+	if followUp == nil {
+		return nil
+	}
+	if err := jobs.CheckSpec(format.Spec{List: string(followUp.Enqueue.Queue), Class: followUp.Enqueue.Class, Args: "[]", FollowUp: true}); err != nil {
+		return fmt.Errorf("onExhausted: %w", err)
 	}
 	return nil
 }

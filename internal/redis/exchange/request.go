@@ -45,7 +45,7 @@ func (s *Session) addGroups(r *Request, keys []string, args *script.Args) []stri
 		return keys
 	}
 	groups := s.lists.groups(s.queue.Config, r.Permits.Unused)
-	args.Add(s.queue.Keys.HeadIsRight, s.lists.offset, len(groups))
+	args.Add(s.queue.Keys.TokensSuffix, s.queue.Keys.HeadIsRight, s.lists.offset, len(groups))
 	for _, g := range groups {
 		args.Add(g.from, g.to, g.owed, len(g.names))
 		for _, name := range g.names {

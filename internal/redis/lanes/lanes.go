@@ -57,7 +57,7 @@ func (l Lanes) Change(ctx context.Context, layout *lane.Layout, hold time.Durati
 	if layout != nil {
 		version, fields = layout.Version, stateOf(layout)
 	}
-	args := script.Args{hold.Milliseconds(), restoring, version, l.Keys.List("").Key, l.Keys.PushFront("", "")[0][0]}
+	args := script.Args{hold.Milliseconds(), restoring, version, l.Keys.List("").Key, l.Keys.PushFront("", "")[0][0], l.Keys.TokensSuffix}
 	args.AddAll(fields)
 	for {
 		done, err := changeScript.Run(ctx, l.Client, []string{l.SpareKey, l.Key, l.SettingsKey, l.Keys.Lists}, args...).Bool()

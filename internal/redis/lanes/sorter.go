@@ -64,7 +64,7 @@ func (s *Sorter) AddArguments(args *script.Args, sort Sorting) {
 		// A flood in one list must not keep the others from being sorted.
 		rand.Shuffle(len(lists), func(i, j int) { lists[i], lists[j] = lists[j], lists[i] })
 	}
-	args.Add(keys.HeadIsRight, 3*len(lists))
+	args.Add(keys.HeadIsRight, keys.TokensSuffix, 3*len(lists))
 	for _, list := range lists {
 		args.Add(keys.List(list.Name).Key, list.Name, lane.ListID(list.Name))
 	}

@@ -25,6 +25,8 @@ type sampledSpace struct {
 	round    int
 	horizon  time.Duration
 	wildcard bool
+	// probed are the Queues of this round, in a format whose lists have sources of their own.
+	probed []*config.Queue
 
 	// names are those of every list, sorted. They are read only for a wildcard.
 	names    []string
@@ -34,6 +36,9 @@ type sampledSpace struct {
 
 	upcoming     []upcomingJob
 	nextUpcoming time.Time
+	// sources are those last asked about, and reserved counts by list the jobs in them that stock workers are running.
+	sources  []format.Source
+	reserved map[string]int
 
 	namesCmd    *redis.StringSliceCmd
 	upcomingCmd *redis.Cmd
@@ -54,11 +59,28 @@ func (s *sampledSpace) ask(ctx context.Context, pipe redis.Pipeliner, sent sentS
 	if s.horizon == 0 || time.Now().Before(s.nextUpcoming) {
 		return
 	}
-	keys := []string{s.Keys.Scheduled.Key, s.Keys.Retrying.Key}
-	if s.Keys.Buckets != "" {
-		keys = append(keys, s.Keys.Buckets)
+	var lists []string
+	for _, queue := range s.probed {
+		lists = append(lists, queue.Names()...)
 	}
-	s.upcomingCmd = sent.run(ctx, pipe, upcomingScript, keys, (s.horizon + upcomingEvery).Seconds(), s.Keys.Bucket("").Key, s.horizon == OverdueOnly)
+	slices.Sort(lists)
+	s.sources = s.Keys.Sources(slices.Compact(lists))
+	keys, args := make([]string, len(s.sources)), []any{(s.horizon + upcomingEvery).Seconds(), s.Keys.Bucket("").Key, s.horizon == OverdueOnly}
+	for i, source := range s.sources {
+		keys[i], args = source.Key, append(args, contentOf(source))
+	}
+	s.upcomingCmd = sent.run(ctx, pipe, upcomingScript, keys, args...)
+}
+
+func contentOf(source format.Source) string {
+	switch {
+	case source.Buckets:
+		return "buckets"
+	case source.State == format.Running:
+		return "running"
+	default:
+		return "jobs"
+	}
 }
 
 func (s *sampledSpace) take() {
@@ -83,10 +105,27 @@ func (s *sampledSpace) takeUpcoming() {
 		fields := script.List(entry)
 		score, _ := strconv.ParseFloat(script.Text(fields[0]), 64) // Redis wrote both numbers.
 		weight, _ := strconv.ParseFloat(script.Text(fields[1]), 64)
-		s.upcoming = append(s.upcoming, upcomingJob{format.ScoreTime(score), strings.Clone(format.ListOf(readExcerpt(fields[2]))), weight})
+		list := s.sources[script.Int(fields[3])].ListOf(readExcerpt(fields[2]))
+		s.upcoming = append(s.upcoming, upcomingJob{format.ScoreTime(score), strings.Clone(list), weight})
+	}
+	s.reserved = map[string]int{}
+	for i, running := range script.List(reply[2]) {
+		if jobs := int(script.Int(running)); jobs > 0 {
+			s.reserved[s.sources[i].List] = jobs
+		}
 	}
 	slices.SortFunc(s.upcoming, func(a, b upcomingJob) int { return a.at.Compare(b.at) })
 	s.nextUpcoming = time.Now().Add(max(upcomingEvery, readPause(reply[0])))
+}
+
+// reservedOf counts the Queue's jobs that stock workers are running.
+func (s *sampledSpace) reservedOf(queue config.Queue) (jobs int) {
+	for list, running := range s.reserved {
+		if queue.Serves(list) {
+			jobs += running
+		}
+	}
+	return jobs
 }
 
 // due picks out one Queue's jobs.

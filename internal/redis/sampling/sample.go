@@ -3,6 +3,7 @@ package sampling
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"time"
 
@@ -23,6 +24,8 @@ type Sample struct {
 	OldestAge time.Duration
 	// InFlight is the number of jobs in flight, by worker name.
 	InFlight map[string]int
+	// Reserved is the number of jobs that stock workers are running, in a format that shows those by list and not by worker.
+	Reserved int
 	// Longest is how long each busy worker's oldest job has run, as of its last heartbeat.
 	Longest map[string]time.Duration
 	// Capacity is what each registered worker has published, by worker name. Its texts come from Redis.
@@ -64,6 +67,20 @@ func (s *Sample) addLanes(inLanes lanes.Sample) {
 	}
 }
 
+// WithReservedInFlight is for a Queue whose own workers are stock ones. Nothing says which of
+// them has a reserved job, so the jobs are dealt out in turn, as far as their slots go.
+func (s *Sample) WithReservedInFlight(slots int) *Sample {
+	if s == nil || s.Reserved == 0 {
+		return s
+	}
+	dealt, names := *s, slices.Sorted(maps.Keys(s.Capacity))
+	dealt.InFlight = make(map[string]int, len(names))
+	for job := range min(s.Reserved, len(names)*slots) {
+		dealt.InFlight[names[job%len(names)]]++
+	}
+	return &dealt
+}
+
 // Work returns the Sample as the judgement of health takes it.
 func (s Sample) Work() health.Work {
 	var overdue time.Duration
@@ -73,7 +90,7 @@ func (s Sample) Work() health.Work {
 	return health.Work{
 		Now: s.At, Backlog: s.Backlog, Held: s.Held, SplitEstimated: s.SplitEstimated,
 		OldestAge: s.OldestAge, Overdue: overdue, Finished: s.Finished, Failed: s.Failed, Repeated: s.Repeated, BreakerOpen: s.BreakerOpen,
-		Workers: s.Present, JobTime: s.Learned.JobTime, StartTime: s.Learned.StartTime, History: s.History,
+		Reserved: s.Reserved, Workers: s.Present, JobTime: s.Learned.JobTime, StartTime: s.Learned.StartTime, History: s.History,
 	}
 }
 

@@ -117,6 +117,9 @@ func (s *Sampler) pass(ctx context.Context, queues []*sampledQueue, pending []in
 	for n, i := range pending {
 		q := queues[i]
 		readings[i] = q.take(replies[n], clock.Val())
+		if sample := readings[i].Sample; sample != nil {
+			sample.Reserved = q.space.reservedOf(q.Config)
+		}
 		if replies[n].foundJobs() || q.space.changed {
 			q.probe.OnlyIfWaiting = false
 		} else if !resend {
@@ -139,7 +142,7 @@ func (s *Sampler) track(probes []Probe) []*sampledQueue {
 			s.spaces[cfg.Keyspace] = space
 		}
 		if space.round != s.round {
-			space.round, space.horizon, space.wildcard = s.round, 0, false
+			space.round, space.horizon, space.wildcard, space.probed = s.round, 0, false, nil
 		}
 		space.horizon, space.wildcard = max(space.horizon, probe.Horizon), space.wildcard || cfg.Wildcard()
 
@@ -149,6 +152,9 @@ func (s *Sampler) track(probes []Probe) []*sampledQueue {
 			s.queues[cfg.Name] = q
 		}
 		q.probe, q.round, queues[i] = probe, s.round, q
+		if space.Keys.SourcesByList {
+			space.probed = append(space.probed, &q.Config)
+		}
 	}
 	maps.DeleteFunc(s.queues, func(_ string, q *sampledQueue) bool { return q.round != s.round })
 	maps.DeleteFunc(s.spaces, func(_ config.Keyspace, space *sampledSpace) bool { return space.round != s.round })

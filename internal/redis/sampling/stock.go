@@ -8,6 +8,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/redis/scan"
+	"github.com/drover-queue/drover/internal/redis/script"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -16,18 +17,20 @@ const (
 	failuresRead = 100
 	// stockDelay is how long a stock process may take to add a failure to its totals.
 	stockDelay = 15 * time.Second
+
+	departuresPart = "departures"
 )
+
+var departuresScript = script.Load(scripts, "departures")
 
 // stockAttempts returns the totals that stock workers keep for a whole keyspace, and the Queue's part
 // of what they have gained since the last point. Failures are shared out by whose jobs have just failed.
 // Successes leave no trace, so all of them count for any Queue that was at work.
 func stockAttempts(ctx context.Context, q *store.Queue, now health.Point, history health.History) (totals *health.Attempts, own health.Attempts, err error) {
-	processedKey, failedKey := q.Keys.Stats()
-	stats, err := q.Client.MGet(ctx, processedKey, failedKey).Result()
+	totals, err = stockTotals(ctx, q)
 	if err != nil {
 		return nil, own, err
 	}
-	totals = &health.Attempts{Finished: asCount(stats[0]), Failed: asCount(stats[1])}
 	if len(history) == 0 || history[0].Stock == nil {
 		return totals, own, nil
 	}
@@ -52,6 +55,24 @@ func stockAttempts(ctx context.Context, q *store.Queue, now health.Point, histor
 		own.Finished += succeeded
 	}
 	return totals, own, nil
+}
+
+// stockTotals goes by what has left the Queue's lists where stock workers keep no totals. That shows no failure.
+func stockTotals(ctx context.Context, q *store.Queue) (*health.Attempts, error) {
+	processedKey, failedKey := q.Keys.Stats()
+	if processedKey == "" {
+		keys := []string{q.SpareKey(), q.Key(departuresPart)}
+		for _, list := range q.Config.Names() {
+			keys = append(keys, q.Keys.List(list).Key)
+		}
+		departed, err := departuresScript.Run(ctx, q.Client, keys).Int64()
+		return &health.Attempts{Finished: departed}, err
+	}
+	stats, err := q.Client.MGet(ctx, processedKey, failedKey).Result()
+	if err != nil {
+		return nil, err
+	}
+	return &health.Attempts{Finished: asCount(stats[0]), Failed: asCount(stats[1])}, nil
 }
 
 func recentlyFailed(history health.History) bool {

@@ -14,7 +14,16 @@ import (
 
 // Survey reads what the Queues of a roster's keyspace have in common. It changes nothing.
 func Survey(ctx context.Context, k *store.Keyspace, roster Roster) (health.Keyspace, error) {
-	sets := []format.Collection{k.Keys.Dead, k.Keys.Retrying, k.Keys.Scheduled}
+	sources, err := k.Sources(ctx)
+	if unlessRefusal(err) != nil {
+		return health.Keyspace{}, err
+	}
+	sets := []format.Collection{k.Keys.Dead}
+	for _, source := range sources {
+		if !source.Buckets && source.State != format.Running {
+			sets = append(sets, source.Collection)
+		}
+	}
 	sizes := make([]*redis.IntCmd, len(sets))
 	pipe := k.Client.Pipeline()
 	for i, set := range sets {
@@ -36,7 +45,7 @@ func Survey(ctx context.Context, k *store.Keyspace, roster Roster) (health.Keysp
 	for i, set := range sets {
 		switch err := sizes[i].Err(); {
 		case err == nil:
-			found.Sets[set.State] = int(sizes[i].Val())
+			found.Sets[set.State] += int(sizes[i].Val())
 		case redis.HasErrorPrefix(err, "WRONGTYPE"):
 			found.WrongType = append(found.WrongType, set.Key)
 		default:

@@ -51,6 +51,9 @@ func Unclaimed(ctx context.Context, k *store.Keyspace, claims health.Claims) ([]
 
 // registeredClaims returns the lists of the workers in the stock registry, where Drover's show themselves too.
 func registeredClaims(ctx context.Context, k *store.Keyspace) (health.Claims, error) {
+	if k.Format.WorkerSet() == "" {
+		return health.NewClaims(nil), nil
+	}
 	ids, err := someMembers(ctx, k, k.Format.WorkerSet())
 	if err != nil {
 		return health.Claims{}, err

@@ -50,8 +50,29 @@ local function read_writes(wanted)
   return wanted
 end
 
-local function drop_head(list, head_is_right, count)
+-- In a format with a suffix for them, a second list has a token for each waiting job. Whoever adds jobs calls this.
+local function add_tokens(list, suffix, count)
+  for _ = 1, suffix == '' and 0 or count do
+    try('RPUSH', list .. suffix, 1)
+  end
+end
+
+-- Whoever removes jobs calls this. It goes by the jobs that are left, and so also clears what others have left behind.
+local function trim_tokens(list, suffix)
+  if suffix == '' then
+    return
+  end
+  local jobs = redis.call('LLEN', list)
+  if jobs == 0 then
+    try('DEL', list .. suffix)
+  else
+    try('LTRIM', list .. suffix, 0, string.format('%d', jobs - 1))
+  end
+end
+
+local function drop_head(list, head_is_right, count, tokens_suffix)
   redis.call('LTRIM', list, head_is_right and 0 or count, head_is_right and -count - 1 or -1)
+  trim_tokens(list, tokens_suffix or '')
 end
 
 -- Deleting a large key would stall Redis, but UNLINK is not among the commands that a user must be allowed.
@@ -79,21 +100,22 @@ end
 local effects = {write = try}
 
 -- Enqueues another job. If its list refuses it, it waits in the scheduled set.
-function effects.enqueue(push, list, payload, list_names, list_name, scheduled, now)
+function effects.enqueue(push, list, payload, list_names, list_name, scheduled, now, tokens_suffix)
   if try(push, list, payload) then
     try('SADD', list_names, list_name)
+    add_tokens(list, tokens_suffix or '', 1)
   else
     try('ZADD', scheduled, now, payload)
   end
 end
 
 -- Moves a job from the head of its list, where it has just been stored, back to its place in the lanes, if they are open.
-function effects.hold(lanes, id, list, head_index, list_name)
+function effects.hold(lanes, id, list, head_index, list_name, tokens_suffix)
   if redis.call('HEXISTS', lanes, 'layout') == 1 and redis.call('HEXISTS', lanes .. ':jobs', id) == 0 then
     redis.call('HSET', lanes .. ':jobs', id, redis.call('LINDEX', list, head_index))
     count_held(lanes, string.sub(id, 1, BATCH_DIGITS), 1, list_name)
     redis.call('HSET', lanes .. ':returned', id, list_name)
-    drop_head(list, head_index == '-1', 1)
+    drop_head(list, head_index == '-1', 1, tokens_suffix)
   end
 end
 

@@ -40,7 +40,7 @@ func (k *Keyspace) Access(ctx context.Context) (Access, error) {
 			args.Add(command, count)
 		}
 	}
-	patterns := []string{k.Keys.List("*").Key, k.Keys.Lists, k.Keys.Retrying.Key, k.Keys.Dead.Key, k.Keys.Own + "*"}
+	patterns := []string{k.Keys.List("*").Key, k.Keys.Lists, k.Keys.Sources([]string{"*"})[0].Key, k.Keys.Dead.Key, k.Keys.Own + "*"}
 	// Redis refuses a script whose declared key is denied, so the keys are asked about one by one.
 	var access Access
 	for _, pattern := range patterns {

@@ -10,12 +10,13 @@ type Activity struct {
 	Timed bool
 }
 
-// Activity costs one command where there is none.
+// Activity costs one command where there is none, besides any that Sources takes.
 func (k *Keyspace) Activity(ctx context.Context) (Activity, error) {
-	keys := []string{k.LeasesKey(), k.Keys.Scheduled.Key, k.Keys.Retrying.Key}
-	if k.Keys.Buckets != "" {
-		keys = append(keys, k.Keys.Buckets)
+	sources, err := k.Sources(ctx)
+	if err != nil {
+		return Activity{}, err
 	}
+	keys := append(sourceKeys(sources), k.LeasesKey())
 	found, err := k.Client.Exists(ctx, keys...).Result()
 	if found == 0 {
 		return Activity{}, err

@@ -41,7 +41,7 @@ type Push struct {
 // EnqueueWith is Enqueue for a caller that completes each payload, and makes each call to Redis.
 func (k *Keyspace) EnqueueWith(specs []format.Spec, payloadOf func(*format.Job) string, call func([]Push) error) ([]string, error) {
 	for _, spec := range specs {
-		if err := Validate(spec); err != nil {
+		if err := k.check(spec); err != nil {
 			return nil, err
 		}
 	}
@@ -66,7 +66,7 @@ func (k *Keyspace) nextPushes(specs []format.Spec, payloadOf func(*format.Job) s
 		payload := payloadOf(&job)
 		ids, size = append(ids, job.ID), size+len(payload)
 		if spec.At.After(now) {
-			pushes = append(pushes, Push{spec.List, []string{job.ID}, []format.Write{k.Keys.Scheduled.Add(spec.At, payload)}})
+			pushes = append(pushes, Push{spec.List, []string{job.ID}, k.Keys.Schedule(spec.List, spec.At, payload)})
 		} else {
 			idsByList[spec.List], payloadsByList[spec.List] = append(idsByList[spec.List], job.ID), append(payloadsByList[spec.List], payload)
 		}
@@ -96,4 +96,12 @@ func Validate(spec format.Spec) error {
 		return fmt.Errorf("the arguments of a %s job: %w", spec.Class, err)
 	}
 	return nil
+}
+
+// check is Validate with what the keyspace's format asks as well.
+func (k *Keyspace) check(spec format.Spec) error {
+	if err := Validate(spec); err != nil {
+		return err
+	}
+	return k.Format.CheckSpec(spec)
 }

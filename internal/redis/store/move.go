@@ -43,7 +43,7 @@ const (
 // Move carries out each move atomically, in order. The warning, if any, says why a write failed.
 // Callers keep a call short: a few hundred moves, of no more bytes than one of this package's reads returns.
 func (k *Keyspace) Move(ctx context.Context, from format.Collection, moves []Move) (results []Moved, warning, err error) {
-	args := script.Args{string(from.Kind), len(moves)}
+	args := script.Args{string(from.Kind), k.Keys.TokensSuffix, len(moves)}
 	for _, move := range moves {
 		args.AddAll(move.Members)
 		if from.Kind != format.List {

@@ -42,7 +42,7 @@ func (k *Keyspace) EnqueueTick(ctx context.Context, name string, tick time.Time,
 
 // enqueueOnce gives the job's writes to a script that may decline them.
 func (k *Keyspace) enqueueOnce(ctx context.Context, guard *redis.Script, keys []string, args script.Args, spec format.Spec) (string, error) {
-	if err := Validate(spec); err != nil {
+	if err := k.check(spec); err != nil {
 		return "", err
 	}
 	ids, pushes := k.nextPushes([]format.Spec{spec}, ownPayload, time.Now())

@@ -40,6 +40,9 @@ func (q *Queue) Restore(ctx context.Context, settings config.Settings) error {
 }
 
 func (q *Queue) publish(ctx context.Context, settings config.Settings, hold time.Duration) error {
+	if err := q.Announce(ctx); err != nil {
+		return err
+	}
 	if err := q.prepareDeadSet(ctx, settings.Policy); err != nil {
 		return err
 	}

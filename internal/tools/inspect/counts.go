@@ -3,6 +3,7 @@ package inspect
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
@@ -36,7 +37,7 @@ func (i *Inspector) Counts(ctx context.Context) (Counts, error) {
 	var counts Counts
 	group, ctx := errgroup.WithContext(ctx)
 	for _, state := range stateTable {
-		if state.set == nil {
+		if state.inCounts == nil {
 			continue
 		}
 		group.Go(func() (err error) {
@@ -49,15 +50,21 @@ func (i *Inspector) Counts(ctx context.Context) (Counts, error) {
 }
 
 func (i *Inspector) count(ctx context.Context, state *StateInfo) (Count, error) {
-	sets, err := i.sets(ctx, state)
+	sets, err := i.sets(ctx, state.State)
 	if err != nil {
 		return Count{}, err
 	}
-	jobs, exact, err := i.share(ctx, sets...)
-	if index, hasBuckets := i.bucketIndex(state.State); hasBuckets && err == nil {
+	var collections []format.Collection
+	for _, set := range sets {
+		if !set.Buckets {
+			collections = append(collections, set.Collection)
+		}
+	}
+	jobs, exact, err := i.share(ctx, collections...)
+	if index := slices.IndexFunc(sets, func(s set) bool { return s.Buckets }); index >= 0 && err == nil {
 		var delayed float64
 		var delayedExact bool
-		delayed, delayedExact, err = i.delayed(ctx, index)
+		delayed, delayedExact, err = i.delayed(ctx, sets[index].Collection)
 		jobs, exact = jobs+delayed, exact && delayedExact
 	}
 	if exact {
@@ -72,19 +79,6 @@ func estimate(jobs float64) Count {
 	return Count{Jobs: int(math.Round(jobs/unit) * unit), Estimated: true}
 }
 
-// sets returns the collections that hold the state's jobs, but for buckets.
-func (i *Inspector) sets(ctx context.Context, state *StateInfo) ([]format.Collection, error) {
-	sets := []format.Collection{state.set(i.keys)}
-	if state.State != format.Dead {
-		return sets, nil
-	}
-	lists, err := i.queue.ListsWithOwnDead(ctx)
-	for _, list := range lists {
-		sets = append(sets, i.keys.DeadOf(list))
-	}
-	return sets, err
-}
-
 // share returns how many of the collections' members are the Queue's.
 func (i *Inspector) share(ctx context.Context, collections ...format.Collection) (jobs float64, exact bool, err error) {
 	if i.queue.Config.ServesAll() {
@@ -95,7 +89,7 @@ func (i *Inspector) share(ctx context.Context, collections ...format.Collection)
 		return jobs, true, err
 	}
 	survey, err := scan.ReadSurvey(ctx, i.queue.Keyspace, collections, func(member string) {
-		if job := i.open(collections[0], member, ""); i.shows(&job) {
+		if job := i.open(collections[0], member, ""); job.State == collections[0].State && i.shows(&job) {
 			jobs++
 		}
 	})

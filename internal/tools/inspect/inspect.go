@@ -43,8 +43,3 @@ func (i *Inspector) Now(ctx context.Context) (time.Time, error) { return i.queue
 func (i *Inspector) Settings(ctx context.Context) (*config.Settings, error) {
 	return i.queue.Settings(ctx)
 }
-
-// bucketIndex returns the sorted set that names the buckets of delayed jobs, if a state has any.
-func (i *Inspector) bucketIndex(state format.State) (format.Collection, bool) {
-	return format.Collection{Key: i.keys.Buckets, Kind: format.SortedSet}, state == format.Scheduled && i.keys.Buckets != ""
-}

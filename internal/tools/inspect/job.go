@@ -64,7 +64,7 @@ func (j *FoundJob) Time() time.Time { return About(j.State).time(j) }
 // open reads a member. list is empty unless the collection says which list the job belongs to.
 func (i *Inspector) open(from format.Collection, member, list string) FoundJob {
 	entry, err := i.queue.Format.Open(from, member, i.queue.Config.ClassPath)
-	job := FoundJob{Entry: entry, State: from.State, Unreadable: err != nil || entry.Class == retry.ClassUnreadable, from: from}
+	job := FoundJob{Entry: entry, State: from.StateOf(&entry.Job), Unreadable: err != nil || entry.Class == retry.ClassUnreadable, from: from}
 	job.List = cmp.Or(list, job.List)
 	if err != nil && job.List == "" && format.Check(member) == nil {
 		job.List = gjson.Get(member, "queue").Str

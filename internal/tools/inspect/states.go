@@ -31,9 +31,7 @@ type StateInfo struct {
 	time func(*FoundJob) time.Time
 	// walk reads the state's jobs.
 	walk func(*walk, context.Context, *StateInfo) bool
-	// set is the collection in which all Queues keep such jobs, if there is one.
-	set func(*format.Keys) format.Collection
-	// Such jobs are counted in Counts if there is a set, and otherwise in a Queue's Work.
+	// Such jobs are counted in Counts if they are in sets, and otherwise in a Queue's Work.
 	inCounts func(*Counts) *Count
 	inWork   func(health.Work) Count
 	// long means that the state can hold any number of jobs.
@@ -68,7 +66,7 @@ var stateTable = []StateInfo{
 		State: format.Running, Meaning: "are with a worker", Event: "started",
 		time:   func(j *FoundJob) time.Time { return j.Started },
 		inWork: func(w health.Work) Count { return Count{Jobs: w.Running()} },
-		walk:   (*walk).workers,
+		walk:   (*walk).running,
 	},
 	{
 		State: Orphaned, Meaning: "were with a worker that has stopped answering, and go back to their lists once it is recovered",
@@ -81,24 +79,21 @@ var stateTable = []StateInfo{
 		State: format.Scheduled, Meaning: "were enqueued to run later", Event: "due",
 		Actions: map[Action]Words{Retry: {"run", "enqueued"}, Delete: deleting},
 		time:    func(j *FoundJob) time.Time { return j.Due },
-		walk:    (*walk).sharedSet, long: true,
-		set:      func(k *format.Keys) format.Collection { return k.Scheduled },
+		walk:    (*walk).sharedSets, long: true,
 		inCounts: func(c *Counts) *Count { return &c.Scheduled },
 	},
 	{
 		State: format.Retrying, Meaning: "have failed, and wait for their next attempt", Event: "due",
 		Actions: map[Action]Words{Retry: retrying, Delete: deleting},
 		time:    func(j *FoundJob) time.Time { return j.Due },
-		walk:    (*walk).sharedSet, long: true,
-		set:      func(k *format.Keys) format.Collection { return k.Retrying },
+		walk:    (*walk).sharedSets, long: true,
 		inCounts: func(c *Counts) *Count { return &c.Retrying },
 	},
 	{
 		State: format.Dead, Meaning: "have failed, and get no further attempt", Event: "died",
 		Actions: map[Action]Words{Retry: retrying, Delete: deleting},
 		time:    func(j *FoundJob) time.Time { return j.FailedAt },
-		walk:    (*walk).dead, long: true,
-		set:      func(k *format.Keys) format.Collection { return k.Dead },
+		walk:    (*walk).sharedSets, long: true,
 		inCounts: func(c *Counts) *Count { return &c.Dead },
 	},
 }

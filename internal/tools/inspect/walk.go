@@ -31,30 +31,22 @@ func (w *walk) fail(err error) bool {
 	return false
 }
 
-func (w *walk) sharedSet(ctx context.Context, state *StateInfo) bool {
-	set := state.set(w.keys)
-	index, hasBuckets := w.bucketIndex(state.State)
-	if !hasBuckets {
-		return w.collection(ctx, set, "")
-	}
-	return (w.from.part != "" || w.collection(ctx, set, "")) && w.buckets(ctx, index)
-}
-
-func (w *walk) dead(ctx context.Context, state *StateInfo) bool {
-	lists, err := w.queue.ListsWithOwnDead(ctx)
+func (w *walk) sharedSets(ctx context.Context, state *StateInfo) bool {
+	sets, err := w.sets(ctx, state.State)
 	if err != nil {
 		return w.fail(err)
 	}
-	first, _ := slices.BinarySearch(lists, w.from.part)
-	if w.from.part == "" && !w.sharedSet(ctx, state) {
-		return false
-	}
-	for _, list := range lists[first:] {
-		if !w.collection(ctx, w.keys.DeadOf(list), list) {
+	for _, set := range startingAt(sets, w.from.part) {
+		if set.Buckets && !w.buckets(ctx, set.Collection) || !set.Buckets && !w.collection(ctx, set.Collection, set.part) {
 			return false
 		}
 	}
 	return true
+}
+
+// running walks the jobs of Drover's workers, and then any that stock workers have reserved. A place among those has a score.
+func (w *walk) running(ctx context.Context, state *StateInfo) bool {
+	return (w.from.Score != "" || w.workers(ctx, state)) && w.sharedSets(ctx, state)
 }
 
 func (w *walk) lists(ctx context.Context) bool {
@@ -125,7 +117,7 @@ func (w *walk) collection(ctx context.Context, in format.Collection, part string
 
 		batch := Batch{Progress: w.progress, size: stretch.Size}
 		for _, member := range stretch.Members {
-			if job := w.place(in, part, member); w.shows(&job) && w.filter.matches(&job) {
+			if job := w.place(in, part, member); job.State == in.State && w.shows(&job) && w.filter.matches(&job) {
 				batch.Jobs = append(batch.Jobs, job)
 			}
 		}
@@ -145,6 +137,10 @@ func (w *walk) place(in format.Collection, part string, member scan.Member) Foun
 	case format.Dead:
 		job = w.open(in, member.Text, "")
 		job.FailedAt = cmp.Or(job.FailedAt, member.Time())
+	case format.Running:
+		job = w.open(in, member.Text, part)
+		// The reserved copy already counts the attempt under way.
+		job.Failures = max(0, job.Failures-1)
 	default:
 		job = w.open(in, member.Text, "")
 		job.Due = cmp.Or(member.Time(), secondTime(part))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
@@ -14,7 +13,7 @@ const stockPauseEvery = time.Second
 
 // followStockPause reads the key once before it returns, so that a worker that starts during a pause takes no job.
 func (h *host) followStockPause(ctx context.Context, queue *store.Queue) (stop func()) {
-	if queue.Config.Format != config.Resque {
+	if queue.Keys.StockPause == "" {
 		return func() {}
 	}
 	h.readStockPause(ctx, queue)
@@ -32,7 +31,7 @@ func (h *host) followStockPause(ctx context.Context, queue *store.Queue) (stop f
 
 // readStockPause keeps the last answer while Redis gives none.
 func (h *host) readStockPause(ctx context.Context, queue *store.Queue) {
-	value, err := queue.StockValue(ctx, queue.Keys.StockPause())
+	value, err := queue.StockValue(ctx, queue.Keys.StockPause)
 	paused := format.IsStockPause(value)
 	if err == nil && h.stockPaused.Swap(paused) != paused {
 		h.log.Info("Resque's pause-all-workers has changed", "paused", paused)

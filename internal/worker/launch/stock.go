@@ -9,6 +9,7 @@ import (
 	"github.com/drover-queue/drover/internal/worker/handler"
 	"github.com/drover-queue/drover/internal/worker/handler/native"
 	"github.com/drover-queue/drover/internal/worker/handler/php"
+	"github.com/drover-queue/drover/internal/worker/stock"
 )
 
 // stockRedis is the Queue's Redis for a handler that shares it with a stock library.
@@ -40,10 +41,10 @@ func dialStock(cfg config.Worker) (stockRedis, error) {
 	return redis, nil
 }
 
-// needsRelay takes settled settings. php-resque has no TLS, and a URL is all that a stock Sidekiq is given.
+// needsRelay takes settled settings. A URL is all that a stock library is given.
 func needsRelay(cfg config.Worker) bool {
 	redis := cfg.Redis
-	return redis.Secure() && (cfg.Queue.Format == config.Resque || redis.Cert != "" || redis.ServerName != "" || redis.SkipVerify)
+	return redis.Secure() && (!stock.ReadsTLS(cfg.Queue.Format) || redis.Cert != "" || redis.ServerName != "" || redis.SkipVerify)
 }
 
 func (r stockRedis) close() error {
@@ -59,14 +60,18 @@ type (
 		*handler.Pool
 		redis stockRedis
 	}
+	selfFetching interface {
+		handler.Executor
+		handler.SelfFetching
+	}
 	nativeExecutor struct {
-		*native.Executor
+		selfFetching
 		redis stockRedis
 	}
 )
 
 func (e phpExecutor) Close() error    { return errors.Join(e.Pool.Close(), e.redis.close()) }
-func (e nativeExecutor) Close() error { return errors.Join(e.Executor.Close(), e.redis.close()) }
+func (e nativeExecutor) Close() error { return errors.Join(e.selfFetching.Close(), e.redis.close()) }
 
 func newPHP(cfg config.Worker, log *slog.Logger) (handler.Executor, error) {
 	redis, err := dialStock(cfg)
@@ -81,7 +86,12 @@ func newNative(cfg config.Worker, log *slog.Logger) (handler.Executor, error) {
 	if err != nil {
 		return nil, err
 	}
-	executor, err := native.New(cfg, redis.url, redis.space, log)
+	var executor selfFetching
+	if redis.space.Format.WorkerSet() == "" {
+		executor, err = native.NewSupervisor(cfg, redis.url, log)
+	} else {
+		executor, err = native.New(cfg, redis.url, redis.space, log)
+	}
 	if err != nil {
 		return nil, errors.Join(err, redis.close())
 	}

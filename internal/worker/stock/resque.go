@@ -31,11 +31,11 @@ func resqueEnviron(queue config.Queue, redisURL string, environ []string) []stri
 	return append(environ, urlVariable+"="+redisURL, "REDIS_BACKEND="+phpBackend(*server), "REDIS_BACKEND_DB="+database)
 }
 
-// CheckEnviron refuses a pod whose own PREFIX, as a php-resque Deployment has it, the Queue's default would replace.
-func CheckEnviron(queue config.Queue, environ []string) error {
+// checkResqueEnviron refuses a pod whose own PREFIX, as a php-resque Deployment has it, the Queue's default would replace.
+func checkResqueEnviron(queue config.Queue, environ []string) error {
 	own := strings.TrimSuffix(lookup(environ, "PREFIX"), ":")
 	// To build tools, PREFIX is a directory.
-	if queue.Format != config.Resque || queue.Prefix != "" || own == "" || own == "resque" || strings.HasPrefix(own, "/") {
+	if queue.Prefix != "" || own == "" || own == "resque" || strings.HasPrefix(own, "/") {
 		return nil
 	}
 	return fmt.Errorf("the pod sets PREFIX to %q, but the Queue's jobs are under the default prefix: set redis.prefix to %[1]q, or unset PREFIX", own)

@@ -68,8 +68,8 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: Queue runs autoscaled workers for one or more Sidekiq or Resque
-          queues.
+        description: Queue runs autoscaled workers for one or more Sidekiq, Resque
+          or Laravel queues.
         properties:
           apiVersion:
             description: |-
@@ -134,6 +134,7 @@ spec:
                 enum:
                 - Sidekiq
                 - Resque
+                - Laravel
                 type: string
               limits:
                 description: Limits hold across all pods. A change restarts none.
@@ -245,14 +246,14 @@ spec:
                   Queues are the Redis lists to take jobs from. With no weights they are
                   tried in strict order. The default is one list named after the Queue.
                 items:
-                  description: JobList is one Redis list of waiting jobs, which Sidekiq
-                    and Resque call a queue.
+                  description: JobList is one Redis list of waiting jobs, which Sidekiq,
+                    Resque and Laravel call a queue.
                   properties:
                     name:
                       description: |-
                         Name is the name that producers enqueue to. `*` in it matches any text, so
                         `*` alone is every list. The Resque format also has Ruby Resque's `?` and
-                        `[a-z]`, and a leading `!` for lists to leave out.
+                        `[a-z]`, and a leading `!` for lists to leave out. The Laravel format has no patterns.
                       maxLength: 255
                       minLength: 1
                       type: string
@@ -305,7 +306,8 @@ spec:
                   prefix:
                     description: |-
                       Prefix is the key namespace, without its colon. The default is none for
-                      Sidekiq and `resque` for Resque.
+                      Sidekiq and `resque` for Resque. For Laravel it is the whole of the app's
+                      `REDIS_PREFIX`, such as `shop_database_`, and the default is none.
                     maxLength: 255
                     type: string
                   promotion:
@@ -464,7 +466,7 @@ spec:
               retryPolicyRef:
                 description: |-
                   RetryPolicyRef names a RetryPolicy. Without one, Sidekiq jobs get
-                  Sidekiq's 25 retries and Resque jobs get none.
+                  Sidekiq's 25 retries, Resque jobs get none, and Laravel jobs get their own tries.
                 properties:
                   name:
                     description: Name is the object's name.
@@ -1157,22 +1159,39 @@ spec:
               reason: FieldValueForbidden
               rule: '!has(self.worker.handler.native) || !has(self.paused) || !self.paused'
             - fieldPath: .retryPolicyRef
-              message: cannot apply to native Sidekiq, which does its own retries
+              message: cannot apply to native Sidekiq or Laravel, which do their own
+                retries
               reason: FieldValueForbidden
               rule: '!has(self.worker.handler.native) || self.format == ''Resque''
                 || !has(self.retryPolicyRef)'
             - fieldPath: .queues
               message: native Sidekiq cannot fetch from *; name each list
               rule: '!has(self.worker.handler.native) || !has(self.queues) || self.format
-                == ''Resque'' || self.queues.all(q, !q.name.contains(''*''))'
+                != ''Sidekiq'' || self.queues.all(q, !q.name.contains(''*''))'
             - fieldPath: .queues
-              message: native Resque fetches in strict order, so it takes no weights
+              message: native Resque and Laravel fetch in strict order, so they take
+                no weights
               rule: '!has(self.worker.handler.native) || !has(self.queues) || self.format
                 == ''Sidekiq'' || self.queues.all(q, !has(q.weight))'
             - fieldPath: .queues
               message: a stock process cannot fetch from a list whose name has a comma
               rule: '!has(self.worker.handler.native) || !has(self.queues) || self.queues.all(q,
                 !q.name.contains('',''))'
+            - fieldPath: .format
+              message: the ruby handler runs Sidekiq and Resque classes, so format
+                cannot be Laravel
+              rule: '!has(self.worker.handler.ruby) || self.format != ''Laravel'''
+            - fieldPath: .queues
+              message: Laravel keeps no set of its lists for a pattern to match; name
+                each list
+              rule: '!has(self.queues) || self.format != ''Laravel'' || self.queues.all(q,
+                !q.name.contains(''*''))'
+            - fieldPath: .queues
+              message: a name that ends in :delayed, :reserved or :notify is the key
+                of another of Laravel's lists
+              rule: '!has(self.queues) || self.format != ''Laravel'' || self.queues.all(q,
+                !q.name.endsWith('':delayed'') && !q.name.endsWith('':reserved'')
+                && !q.name.endsWith('':notify''))'
           status:
             default:
               observedGeneration: -1

@@ -1,5 +1,8 @@
 -- The part of exchange.lua that moves jobs from the lists to the worker's in-flight record.
 
+-- See add_tokens.
+local tokens_suffix
+
 -- Takes a list's jobs until `total` have been taken in all. Returns false once the list is empty.
 local function take_from_list(list, suffix, taken, total, head_is_right)
   local before = taken.count
@@ -16,7 +19,7 @@ local function take_from_list(list, suffix, taken, total, head_is_right)
     fields[2 * n - 1], fields[2 * n] = tens .. DIGITS[unit] .. suffix, jobs[n]
   end
   redis.call('HSET', keys.held, unpack(fields))
-  drop_head(list, head_is_right, #jobs)
+  drop_head(list, head_is_right, #jobs, tokens_suffix)
   taken.batches[#taken.batches + 1] = {suffix, jobs}
   return more
 end
@@ -24,12 +27,13 @@ end
 -- Takes up to `allowed` jobs, with take_from_list or the like. Returns {{tag suffix, payloads}, ...},
 -- their number, and whether the limit on bytes was reached.
 --
--- Reads  1 if a list's head is on the right, an offset in [0, 1), and a count of groups. For each:
+-- Reads  the suffix of a list's tokens, 1 if a list's head is on the right, an offset in [0, 1), and a count of groups. For each:
 --        where its share starts and ends in [0, 1], the jobs that it is owed, and its lists' tag suffixes
 local function take_jobs(allowed, take)
   if allowed == 0 then
     return {}, 0, false
   end
+  tokens_suffix = read_text()
   local head_is_right, offset = read_flag(), read_number()
   local taken = new_reading()
   taken.batches = {}

@@ -3,10 +3,11 @@
 -- KEYS   spare, the lanes' state, settings, the set of list names
 -- ARGV   ms for which nothing may start once the lanes are open; 1 to do nothing if the Queue has settings;
 --        the layout's version, or '' for no lanes; what starts a list's key; the command that pushes to a list's head;
---        count and the state's other fields and values
+--        the suffix of a list's tokens; count and the state's other fields and values
 -- Reply  1 if no more steps are needed
 
 local hold_ms, restoring, layout, list_prefix, push = read_number(), read_flag(), read_text(), read_text(), read_text()
+local tokens_suffix = read_text()
 local first_field, last_field = read_range()
 local has_settings = redis.call('HEXISTS', KEYS[3], 'version') == 1
 if index.open(KEYS[2], clock(), layout) or restoring and has_settings then
@@ -34,6 +35,7 @@ while steps_left > 0 and bytes < BATCH_BYTES do
     bytes = bytes + #payloads[n]
   end
   call_with(push, list_prefix .. list, payloads)
+  add_tokens(list_prefix .. list, tokens_suffix, #payloads)
   try('SADD', KEYS[4], list)
   call_with('HDEL', index.jobs, returned)
   count_held(index.state, sub(member, 1, BATCH_DIGITS), #returned == #ids and -1000 or -#returned)

@@ -105,7 +105,7 @@ local function show_again(first_batch)
   end
 end
 
-local function stage(name, lists, head_is_right)
+local function stage(name, lists, head_is_right, tokens_suffix)
   local read, batch, first_batch = new_reading(), nil, nil
   for _, list in ipairs(lists) do
     local jobs = read_head(list.key, head_is_right, read, MAX_STAGED)
@@ -122,7 +122,7 @@ local function stage(name, lists, head_is_right)
       end
       redis.call('HSET', index.jobs, unpack(fields))
       count_held(index.state, number, #jobs, list.name)
-      drop_head(list.key, head_is_right, #jobs)
+      drop_head(list.key, head_is_right, #jobs, tokens_suffix)
       first_batch = first_batch or number
       redis.call('HSET', index.state, 'last_batch', number, 'staged', name, 'staged_from', first_batch, 'shown_at', index.now)
       index.staged, shown_staged[#shown_staged + 1] = name, {list.name, fields[1], jobs}
@@ -161,12 +161,12 @@ end
 -- Links what the caller has sorted, wakes the waiters whose time has come, and finds more to sort. Newly staged
 -- jobs get the name. Returns whether nothing may start yet, whether the caller had sorted staged jobs, and whether it shows some.
 --
--- Reads  what link_staged and link_returned read; 1 if a list's head is on the right; a count of values: each list's
---        key, name and id; the number of jobs in the lanes at which to stop staging, or 0 if the caller is not to sort
+-- Reads  what link_staged and link_returned read; 1 if a list's head is on the right; the suffix of its tokens; a count
+--        of values: each list's key, name and id; the number of jobs in the lanes at which to stop staging, or 0 if the caller is not to sort
 function sorting.step(name, running, longest_hold)
   local had_sorted = link_staged()
   link_returned()
-  local head_is_right, lists = read_flag(), {}
+  local head_is_right, tokens_suffix, lists = read_flag(), read_text(), {}
   local first, last = read_range()
   for i = first, last, 3 do
     lists[#lists + 1], sorting.list_ids[ARGV[i]] = {key = ARGV[i], name = ARGV[i + 1]}, ARGV[i + 2]
@@ -182,7 +182,7 @@ function sorting.step(name, running, longest_hold)
   if most > 0 and index.staged then
     show_staged_if_stuck()
   elseif not index.staged and redis.call('HLEN', index.jobs) < most then
-    stage(name, lists, head_is_right)
+    stage(name, lists, head_is_right, tokens_suffix)
     shown_name, sorting.is_done = index.staged or '', not index.staged
   end
   return false, had_sorted, shown_name ~= ''

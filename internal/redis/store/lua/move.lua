@@ -2,13 +2,13 @@
 -- its members are still there, and the members go only if the writes stored them.
 --
 -- KEYS   spare, the collection
--- ARGV   its Redis type, count, then for each group: count and members (fields, of a hash),
+-- ARGV   its Redis type, the suffix of a list's tokens, count, then for each group: count and members (fields, of a hash),
 --        count and the indexes at which they were seen (none unless it is a list), change
 -- Reply  {for each group 0 gone, 1 moved or 2 blocked; warning}
 
 local GONE, MOVED, BLOCKED = 0, 1, 2
 local TOMBSTONE = 'drover:moved'
-local source, kind = KEYS[2], read_text()
+local source, kind, tokens_suffix = KEYS[2], read_text(), read_text()
 allow_writes(KEYS[1])
 
 local function set_has(first, last)
@@ -101,5 +101,6 @@ for group = 1, read_number() do
 end
 if tombstones > 0 then
   redis.call('LREM', source, nearest_tail and -tombstones or tombstones, TOMBSTONE)
+  trim_tokens(source, tokens_suffix)
 end
 return {results, warning}

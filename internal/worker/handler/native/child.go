@@ -20,18 +20,21 @@ type child struct {
 	exited chan struct{}
 	// err says how it ended, once exited is closed. It wraps an *exec.ExitError unless the status was zero.
 	err error
+	// failed means that it ended with a status other than zero, and not by a signal.
+	failed bool
 }
 
 func startChild(command, env []string) (*child, error) {
 	cmd := process.Command(context.Background(), command)
 	cmd.Env, cmd.Stdout, cmd.Stderr = env, os.Stdout, os.Stderr
 	if err := cmd.Start(); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("starting handler.native.command: %w", err)
 	}
 	c := &child{pid: cmd.Process.Pid, exited: make(chan struct{})}
 	go func() {
 		defer close(c.exited)
 		err := cmd.Wait()
+		c.failed = cmd.ProcessState.ExitCode() > 0
 		if err == nil {
 			err = errors.New("exit status 0")
 		}
@@ -60,6 +63,20 @@ func (c *child) lineTo(pid int) []int {
 	}
 	slices.Reverse(line)
 	return line
+}
+
+// withArgument lists the processes that the child owns and that were given the argument. Where there is no /proc, it finds none.
+func (c *child) withArgument(argument string) (pids []int) {
+	procs, _ := procfs.AllProcs()
+	for _, proc := range procs {
+		if !c.owns(proc.PID) {
+			continue
+		}
+		if words, _ := proc.CmdLine(); slices.Contains(words, argument) {
+			pids = append(pids, proc.PID)
+		}
+	}
+	return pids
 }
 
 // parentOf is zero if it cannot be told.

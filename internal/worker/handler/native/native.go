@@ -1,4 +1,4 @@
-// Package native supervises the user's stock Sidekiq or Resque process, which
+// Package native supervises the user's stock Sidekiq, Resque or Laravel process, which
 // fetches and runs jobs by itself.
 package native
 
@@ -40,22 +40,30 @@ type Executor struct {
 
 // New returns an executor for w's command. redisURL is the Queue's Redis as the stock process is to reach it.
 func New(w config.Worker, redisURL string, store Store, log *slog.Logger) (*Executor, error) {
-	host, err := os.Hostname()
+	launch, env, err := prepare(w, redisURL)
 	if err != nil {
 		return nil, err
-	}
-	if err := stock.CheckEnviron(w.Queue, os.Environ()); err != nil {
-		return nil, err
-	}
-	env := stock.Environ(w.Queue, redisURL, os.Environ())
-	launch, err := stock.LaunchFor(w, env, host)
-	if err != nil {
-		return nil, fmt.Errorf("handler.native.command: %w", err)
 	}
 	return &Executor{
 		config: w, launch: launch, env: env, log: log, registry: newRegistry(w.Queue, launch.Host, store, log),
 		stopping: make(chan struct{}), stopped: make(chan struct{}),
 	}, nil
+}
+
+// prepare returns how to start the stock processes, and their environment.
+func prepare(w config.Worker, redisURL string) (launch stock.Launch, env []string, err error) {
+	host, err := os.Hostname()
+	if err != nil {
+		return launch, nil, err
+	}
+	if err := stock.CheckEnviron(w.Queue, os.Environ()); err != nil {
+		return launch, nil, err
+	}
+	env = stock.Environ(w.Queue, redisURL, os.Environ())
+	if launch, err = stock.LaunchFor(w, env, host); err != nil {
+		return launch, nil, fmt.Errorf("handler.native.command: %w", err)
+	}
+	return launch, env, nil
 }
 
 // Start implements handler.Executor. It returns once a stock worker has registered in the Queue's Redis.
@@ -66,7 +74,7 @@ func (e *Executor) Start(ctx context.Context, host handler.Host) (handler.App, e
 	for range e.launch.Copies {
 		c, err := startChild(e.launch.Command, e.env)
 		if err != nil {
-			fail(fmt.Errorf("starting handler.native.command: %w", err))
+			fail(err)
 			break
 		}
 		e.children = append(e.children, c)

@@ -16,7 +16,7 @@ func (e *Executor) stop() {
 	defer close(e.stopped)
 	// A supervisor may have started workers since the last look.
 	e.registry.discover(e.children)
-	if !e.signalUntilGone(e.launch.Stop, e.config.DrainTimeout) && !e.signalUntilGone(e.launch.Cut, killGrace) {
+	if !signalUntilGone(e.latestTargets, e.launch.Stop, e.config.DrainTimeout) && !signalUntilGone(e.latestTargets, e.launch.Cut, killGrace) {
 		e.log.Warn("killing the stock process, which outlasted drainTimeout", "running", len(e.Running()))
 	}
 	for _, c := range e.children {
@@ -26,16 +26,11 @@ func (e *Executor) stop() {
 }
 
 // signalUntilGone reports whether every process ended in time. A zero signal only waits.
-func (e *Executor) signalUntilGone(signal syscall.Signal, limit time.Duration) bool {
+func signalUntilGone(find func() []int, signal syscall.Signal, limit time.Duration) bool {
 	deadline := time.Now().Add(limit)
 	signalled := map[int]bool{}
 	for {
-		targets := e.targets()
-		if len(targets) == 0 {
-			// A script may have ended over a worker that had only just registered.
-			e.registry.discover(e.children)
-			targets = e.targets()
-		}
+		targets := find()
 		if len(targets) == 0 {
 			return true
 		}
@@ -50,6 +45,15 @@ func (e *Executor) signalUntilGone(signal syscall.Signal, limit time.Duration) b
 		}
 		time.Sleep(exitPoll)
 	}
+}
+
+func (e *Executor) latestTargets() []int {
+	if targets := e.targets(); len(targets) > 0 {
+		return targets
+	}
+	// A script may have ended over a worker that had only just registered.
+	e.registry.discover(e.children)
+	return e.targets()
 }
 
 // targets lists the processes to signal: the registered workers, since a script might not pass a signal
