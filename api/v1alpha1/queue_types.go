@@ -49,6 +49,7 @@ type Queue struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.ruby) || self.format != 'Laravel'",fieldPath=".format",message="the ruby handler runs Sidekiq and Resque classes, so format cannot be Laravel"
 // +kubebuilder:validation:XValidation:rule="!has(self.queues) || self.format != 'Laravel' || self.queues.all(q, !q.name.contains('*'))",fieldPath=".queues",message="Laravel keeps no set of its lists for a pattern to match; name each list"
 // +kubebuilder:validation:XValidation:rule="!has(self.queues) || self.format != 'Laravel' || self.queues.all(q, !q.name.endsWith(':delayed') && !q.name.endsWith(':reserved') && !q.name.endsWith(':notify'))",fieldPath=".queues",message="a name that ends in :delayed, :reserved or :notify is the key of another of Laravel's lists"
+// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.finishedJobs)",fieldPath=".finishedJobs",reason=FieldValueForbidden,message="cannot apply to the native handler, whose stock process tells of no finished job"
 type QueueSpec struct {
 	// Format is the layout of keys and payloads in Redis.
 	// +kubebuilder:validation:Enum=Sidekiq;Resque;Laravel
@@ -96,6 +97,9 @@ type QueueSpec struct {
 	// Fairness keeps one tenant's jobs from holding up the others'. A change restarts no pod.
 	// +optional
 	Fairness *Fairness `json:"fairness,omitempty"`
+	// FinishedJobs says what is kept of jobs that have succeeded or been discarded. A change restarts no pod.
+	// +optional
+	FinishedJobs FinishedJobs `json:"finishedJobs,omitzero"`
 }
 
 // JobList is one Redis list of waiting jobs, which Sidekiq, Resque and Laravel call a queue.

@@ -128,6 +128,20 @@ spec:
                 required:
                 - key
                 type: object
+              finishedJobs:
+                description: FinishedJobs says what is kept of jobs that have succeeded
+                  or been discarded. A change restarts no pod.
+                properties:
+                  keep:
+                    description: |-
+                      Keep is Summary, the default, for a job's id, class, times, pod and failures. Arguments adds the first
+                      1,000 characters of those, and None keeps nothing. A change to less deletes what has been kept.
+                    enum:
+                    - Summary
+                    - Arguments
+                    - None
+                    type: string
+                type: object
               format:
                 default: Sidekiq
                 description: Format is the layout of keys and payloads in Redis.
@@ -1192,6 +1206,11 @@ spec:
               rule: '!has(self.queues) || self.format != ''Laravel'' || self.queues.all(q,
                 !q.name.endsWith('':delayed'') && !q.name.endsWith('':reserved'')
                 && !q.name.endsWith('':notify''))'
+            - fieldPath: .finishedJobs
+              message: cannot apply to the native handler, whose stock process tells
+                of no finished job
+              reason: FieldValueForbidden
+              rule: '!has(self.worker.handler.native) || !has(self.finishedJobs)'
           status:
             default:
               observedGeneration: -1

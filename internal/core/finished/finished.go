@@ -3,6 +3,7 @@
 package finished
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -61,6 +62,9 @@ type Job struct {
 	// history is the JSON of its attempts, which few readers need.
 	history string
 }
+
+// Took is how long the last attempt ran.
+func (j *Job) Took() time.Duration { return j.Ended.Sub(cmp.Or(j.Started, j.Ended)) }
 
 // History returns the first failed attempt and the latest ones.
 func (j *Job) History() (attempts []format.Attempt) {

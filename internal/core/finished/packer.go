@@ -145,7 +145,11 @@ func (e *openEntry) addName(name string) {
 func addFailures(packed []byte, run *Run) []byte {
 	failures, attempts := run.Job.Failures, run.Job.Trail().History
 	if run.Report != nil {
-		failures, attempts = failures+1, append(attempts, run.Job.AttemptOf(*run.Report))
+		last := run.Job.AttemptOf(*run.Report)
+		if run.Result == Rescued {
+			last.Action, last.Reason, last.Backoff, last.Jitter = "", "", 0, 0 // The policy had no say.
+		}
+		failures, attempts = failures+1, append(attempts, last)
 	}
 	if extra := len(attempts) - maxAttempts; extra > 0 {
 		attempts = slices.Delete(attempts, 1, 1+extra)

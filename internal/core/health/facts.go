@@ -64,6 +64,8 @@ type Work struct {
 	// JobTime and StartTime are what the autoscaler has learned of a job and of a pod. Zero means not yet.
 	JobTime, StartTime time.Duration
 	History            History
+	// FinishedDropped is when the finished jobs last made way in a Redis that was short of memory, or zero.
+	FinishedDropped time.Time
 }
 
 // Worker is one that has shown itself in Redis.

@@ -142,22 +142,23 @@ func (w Work) jobsFailedSince(p Point) int64 {
 // Recent returns the attempts of the last minute.
 func (w Work) Recent() Attempts { return w.attemptsSince(w.pointBefore(time.Minute)) }
 
-// Rates returns the latest attempts and failures a second. They are not known without a history, or just after a gap in it.
+// Rates returns the latest attempts and failures a second. They are not known without a history, or across a gap in it.
 func (w Work) Rates() (finished, failed float64, known bool) {
-	var since time.Duration
+	var next time.Duration
 	for _, p := range w.History {
-		age := w.age(p)
-		if age < PointEvery && p.Gap {
+		age, attempts := w.age(p), w.attemptsSince(p)
+		// An old point that is still the latest cannot say when the attempts since were made.
+		if age < PointEvery && p.Gap || next == 0 && age > 3*PointEvery && attempts.Finished > 0 {
 			break
 		}
 		if age >= PointEvery {
-			// The figures held until shortly before the next point, or the present.
-			seconds, attempts := min(age, since+PointEvery*3/2).Seconds(), w.attemptsSince(p)
+			// Its figures held until shortly before the next point.
+			seconds := min(age, next+2*PointEvery).Seconds()
 			return float64(attempts.Finished) / seconds, float64(attempts.Failed) / seconds, true
 		}
-		since = age
+		next = age
 	}
-	return 0, 0, false
+	return 0, 0, w.Finished == 0
 }
 
 // pointBefore returns how the totals stood a span ago, or as long ago as is known.

@@ -44,7 +44,7 @@ func Judge(f Facts) Verdict {
 	v := Verdict{Blocker: cmp.Or(halted, blocker, f.fleetProblem(Unknown), f.fleetProblem(Notice))}
 	v.Finding = *cmp.Or(alarm, halted, f.fleetProblem(Unknown), paused, f.fleetProblem(Notice), f.starting(), f.behind(), f.allHeld(), &Finding{Ready, "Jobs are being served."})
 	v.Serving = alarm == nil && paused == nil && v.State.Severity() != Unknown && f.starting() == nil
-	for _, found := range []*Finding{operatorDown, stopped, someStopped, shared, f.unserved()} {
+	for _, found := range []*Finding{operatorDown, stopped, someStopped, shared, f.unserved(), f.finishedDropped()} {
 		if found != nil && *found != v.Finding {
 			v.Warnings = append(v.Warnings, *found)
 		}

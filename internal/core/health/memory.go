@@ -16,3 +16,10 @@ func (m Memory) Short() bool { return m.Limit > 0 && float64(m.Used) >= shortSha
 func (k Keyspace) ShortOfMemory() bool {
 	return k.Memory.Short() || k.Refusal != nil && k.Refusal.State == RedisFull
 }
+
+func (f Facts) finishedDropped() *Finding {
+	if f.Now.Sub(f.FinishedDropped).Abs() >= DroppedFor || f.FinishedDropped.IsZero() {
+		return nil
+	}
+	return findingf(FinishedJobsDropped, "Redis has passed three quarters of maxmemory, so the Queue's finished jobs were dropped. They are kept again once it has room.")
+}

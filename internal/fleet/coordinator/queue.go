@@ -43,6 +43,8 @@ type queue struct {
 	nextSave time.Time
 	// nextRecord is the earliest time for another point of history.
 	nextRecord time.Time
+	// What recorder points at belongs to the goroutine that reports.
+	recorder *sampling.Recorder
 }
 
 func (q *queue) update(spec Queue) {

@@ -53,7 +53,9 @@ func (q *queue) report(decided autoscaler.Report) {
 		q.unsaved = learned
 	}
 	report := Report{Report: decided, Settings: q.synced.inForce, SettingsErr: q.synced.err, Health: q.server.health, Keyspace: q.surveyed}
-	var recorder sampling.Recorder
+	if q.recorder == nil {
+		q.recorder = &sampling.Recorder{}
+	}
 	listener, stored, worker := q.Report, q.store, q.Worker
 	pointDue := report.Err() == nil && report.Settings != nil && !time.Now().Before(q.nextRecord) && report.Sample.Work().PointDue()
 	if pointDue {
@@ -65,10 +67,10 @@ func (q *queue) report(decided autoscaler.Report) {
 	}
 	// The samples and the survey show what is wrong with Redis.
 	if report.Err() == nil && report.Keyspace != nil && report.Keyspace.ShortOfMemory() {
-		withinTimeout(owner.ctx, func(ctx context.Context) { _ = recorder.MakeRoom(ctx, stored) })
+		withinTimeout(owner.ctx, func(ctx context.Context) { _ = q.recorder.MakeRoom(ctx, stored) })
 	}
 	if pointDue {
-		withinTimeout(owner.ctx, func(ctx context.Context) { _ = recorder.Record(ctx, stored, worker, *report.Settings, report.Sample) })
+		withinTimeout(owner.ctx, func(ctx context.Context) { _ = q.recorder.Record(ctx, stored, worker, *report.Settings, report.Sample) })
 	}
 }
 

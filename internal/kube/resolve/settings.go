@@ -19,6 +19,9 @@ func Settings(q *v1alpha1.Queue, policy *v1alpha1.RetryPolicy) config.Settings {
 	if q.Spec.Fairness != nil {
 		settings.Fairness = fairness(q.Spec.Fairness)
 	}
+	if keep := q.Spec.FinishedJobs.Keep; keep != v1alpha1.KeepSummary {
+		settings.KeepFinished = config.KeepFinished(keep)
+	}
 	if settings.UsesLanes() {
 		settings.SortedLists = Queue(q).Lists
 	}

@@ -98,6 +98,9 @@ func (q *sampledQueue) take(r queueReply, now time.Time) Reading {
 		Backlog: int(backlog), BreakerOpen: breaker == 1, Due: q.space.due(q.Config, now),
 		Finished: asCount(counters[0]), Failed: asCount(counters[1]), Worked: asMicroseconds(counters[2]), Repeated: asCount(counters[4]),
 	}
+	if dropped := asCount(counters[5]); dropped > 0 {
+		sample.FinishedDropped = time.UnixMilli(dropped)
+	}
 	if backlog > 0 && !q.oldest.IsZero() {
 		sample.OldestAge = max(now.Sub(q.oldest), 0)
 	}

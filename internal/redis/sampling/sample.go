@@ -45,6 +45,8 @@ type Sample struct {
 	Present []health.Worker
 	// History is shared among Samples.
 	History health.History
+	// FinishedDropped is as in health.Work.
+	FinishedDropped time.Time
 	// Learned is what was saved last.
 	Learned Learned
 
@@ -90,7 +92,7 @@ func (s Sample) Work() health.Work {
 	return health.Work{
 		Now: s.At, Backlog: s.Backlog, Held: s.Held, SplitEstimated: s.SplitEstimated,
 		OldestAge: s.OldestAge, Overdue: overdue, Finished: s.Finished, Failed: s.Failed, Repeated: s.Repeated, BreakerOpen: s.BreakerOpen,
-		Reserved: s.Reserved, Workers: s.Present, JobTime: s.Learned.JobTime, StartTime: s.Learned.StartTime, History: s.History,
+		Reserved: s.Reserved, Workers: s.Present, JobTime: s.Learned.JobTime, StartTime: s.Learned.StartTime, History: s.History, FinishedDropped: s.FinishedDropped,
 	}
 }
 

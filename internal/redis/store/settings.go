@@ -46,6 +46,9 @@ func (q *Queue) publish(ctx context.Context, settings config.Settings, hold time
 	if err := q.prepareDeadSet(ctx, settings.Policy); err != nil {
 		return err
 	}
+	if err := q.keepFinished(ctx, settings.KeepFinished, hold > 0); err != nil {
+		return err
+	}
 	layout := lane.NewLayout(settings, q.Config)
 	for {
 		fits, err := q.storeSettings(ctx, settings, layout, hold)

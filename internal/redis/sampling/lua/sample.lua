@@ -4,7 +4,7 @@
 -- ARGV   1 to read the heads, the index of a list's head, 1 to read the reports,
 --        the Queue's name, the time of the newest point of history that the caller has
 -- Reply  {backlog,
---         {finished, failed, worked_us, time of the newest point, repeated}, {job_us, start_us, burst_processes, burst_at, burst_gap},
+--         {finished, failed, worked_us, time of the newest point, repeated, when finished jobs were dropped}, {job_us, start_us, burst_processes, burst_at, burst_gap},
 --         1 if the breaker is open,
 --         {bytes read, {excerpt of a head, ...}},
 --         {bytes read, {{worker id, its jobs, start of its oldest job, its report, end of its lease}, ...}},
@@ -37,7 +37,7 @@ for i = 1, #registered, 2 do
   workers[#workers + 1] = {id, jobs, started, #report <= MAX_REPORT_BYTES and report, try('ZSCORE', leases, queue .. ' ' .. id) or false}
 end
 
-local totals = redis.call('HMGET', counters, 'finished', 'failed', 'worked_us', 'recorded', 'repeated')
+local totals = redis.call('HMGET', counters, 'finished', 'failed', 'worked_us', 'recorded', 'repeated', 'finished_dropped')
 return {
   backlog,
   totals,
