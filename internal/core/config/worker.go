@@ -79,6 +79,9 @@ type Ruby struct {
 	MaxMemory int64 `json:"maxMemory,omitempty"`
 }
 
+// Forks reports whether the app boots once, in a parent of the processes that run its jobs.
+func (r *Ruby) Forks() bool { return r != nil && r.Processes.Max > 0 }
+
 // Processes bounds the number of a worker's processes, each of which has Worker.Concurrency slots.
 type Processes struct {
 	Min int `json:"min"`
@@ -93,7 +96,7 @@ func (p Processes) Clamp(count int) int { return max(p.Min, min(count, p.Max)) }
 
 // Processes returns the worker's bounds, which are 1 and 1 unless it forks.
 func (w Worker) Processes() Processes {
-	if ruby := w.Handler.Ruby; ruby != nil && ruby.Processes.Max > 0 {
+	if ruby := w.Handler.Ruby; ruby.Forks() {
 		return ruby.Processes
 	}
 	return Processes{Min: 1, Max: 1}

@@ -22,8 +22,8 @@ type Process struct {
 	StartedAt   time.Time    `json:"startedAt"`
 	Version     string       `json:"version"`
 
-	// Listing, if set, is the process that the stock tools see in place of the worker.
-	Listing *Listing `json:"listing,omitempty"`
+	// Listings, if there are any, are the processes that the stock tools see in place of the worker.
+	Listing []Listing `json:"listings,omitempty"`
 
 	Quiet     bool          `json:"quiet,omitempty"`
 	RSSBytes  int           `json:"rssBytes,omitempty"`
@@ -32,18 +32,19 @@ type Process struct {
 	Processes []capacity.Process `json:"processes,omitempty"`
 }
 
-// Listing is how the app's own process describes itself to the stock tools.
+// Listing is how one of the app's own processes describes itself to the stock tools.
 type Listing struct {
 	ID string `json:"id"`
-	// PID and Info, which is JSON, are not needed to unregister it.
-	PID  int    `json:"-"`
-	Info string `json:"-"`
+	// The rest is not needed to unregister it. Info is JSON.
+	PID      int    `json:"-"`
+	Info     string `json:"-"`
+	RSSBytes int    `json:"-"`
 }
 
-// ListedID is the id by which the stock tools know the worker.
+// ListedID is the id by which the stock tools know the worker, or the first of its processes.
 func (p Process) ListedID() string {
-	if p.Listing != nil {
-		return p.Listing.ID
+	if len(p.Listing) > 0 {
+		return p.Listing[0].ID
 	}
 	return p.ID
 }
@@ -71,8 +72,8 @@ func (p Process) listNames() []string {
 type Busy struct {
 	Job     Job
 	Started time.Time
-	// Thread is the app's id for the thread that runs it, if it has one.
-	Thread string
+	// Thread and Listing are the app's ids for the thread and the process that run it, if it has any.
+	Thread, Listing string
 }
 
 // These keep a heartbeat small: it shows this many slots, and this many bytes of their payloads.

@@ -21,25 +21,49 @@ const (
 )
 
 // workKeys names the hash of running jobs as Sidekiq reads it from 6.4.2, and before.
-func (s sidekiq) workKeys(p Process) []string {
-	return []string{s.Prefix + p.ListedID() + ":work", s.Prefix + p.ListedID() + ":workers"}
+func (s sidekiq) workKeys(id string) []string {
+	return []string{s.Prefix + id + ":work", s.Prefix + id + ":workers"}
 }
 
-func (s sidekiq) Register(p Process, busy []Busy, now time.Time) []Write {
+// listed returns the processes that Sidekiq's tools see. The worker's own has no Info.
+func listed(p Process) []Listing {
+	if len(p.Listing) == 0 {
+		return []Listing{{ID: p.ID, RSSBytes: p.RSSBytes}}
+	}
+	return p.Listing
+}
+
+func (s sidekiq) Register(p Process, busy []Busy, now time.Time) (writes []Write) {
 	// Stock servers poll less often the more processes are listed, so one that never polls would delay every due job.
-	if p.Queue.StockPromotion && p.Listing == nil {
+	if p.Queue.StockPromotion && len(p.Listing) == 0 {
 		return nil
 	}
-	key := s.Prefix + p.ListedID()
+	byListing := map[string][]Busy{}
+	for _, b := range busy {
+		id := cmp.Or(b.Listing, p.ListedID())
+		byListing[id] = append(byListing[id], b)
+	}
+	for _, listing := range listed(p) {
+		writes = append(writes, s.register(p, listing, byListing[listing.ID], len(busy), now)...)
+	}
+	return writes
+}
+
+// register lists one process, which runs some of all the worker's jobs.
+func (s sidekiq) register(p Process, listing Listing, busy []Busy, all int, now time.Time) []Write {
+	key, concurrency := s.Prefix+listing.ID, p.Concurrency
+	if own := gjson.Get(listing.Info, "concurrency"); own.Exists() {
+		concurrency = int(own.Int())
+	}
 	writes := []Write{
 		{
-			"HSET", key, "info", sidekiqInfo(p), "busy", strconv.Itoa(len(busy)), "beat", Score(now),
-			"quiet", strconv.FormatBool(p.Quiet), "concurrency", strconv.Itoa(p.Concurrency),
-			"rss", strconv.Itoa(p.RSSBytes >> 10), "rtt_us", strconv.FormatInt(p.RoundTrip.Microseconds(), 10),
+			"HSET", key, "info", sidekiqInfo(p, listing), "busy", strconv.Itoa(len(busy)), "beat", Score(now),
+			"quiet", strconv.FormatBool(p.Quiet), "concurrency", strconv.Itoa(concurrency),
+			"rss", strconv.Itoa(listing.RSSBytes >> 10), "rtt_us", strconv.FormatInt(p.RoundTrip.Microseconds(), 10),
 		},
 		expire(key, sidekiqProcessTTL),
-		{"SADD", s.Prefix + "processes", p.ListedID()},
-		append(Write{"DEL"}, s.workKeys(p)...),
+		{"SADD", s.Prefix + "processes", listing.ID},
+		append(Write{"DEL"}, s.workKeys(listing.ID)...),
 	}
 	if len(busy) == 0 {
 		return writes
@@ -48,11 +72,11 @@ func (s sidekiq) Register(p Process, busy []Busy, now time.Time) []Write {
 	for slot, b := range busy[:min(len(busy), maxShownSlots)] {
 		work = append(work, cmp.Or(b.Thread, strconv.Itoa(slot+1)), object(
 			field{"queue", quote(b.Job.List)},
-			field{"payload", quote(b.shownPayload(len(busy)))},
+			field{"payload", quote(b.shownPayload(all))},
 			field{"run_at", strconv.FormatInt(b.Started.Unix(), 10)},
 		))
 	}
-	for _, key := range s.workKeys(p) {
+	for _, key := range s.workKeys(listing.ID) {
 		writes = append(writes, append(Write{"HSET", key}, work...), expire(key, sidekiqProcessTTL))
 	}
 	return writes
@@ -61,13 +85,13 @@ func (s sidekiq) Register(p Process, busy []Busy, now time.Time) []Write {
 // sidekiqLabel tells Drover's processes from stock ones on the Busy page.
 const sidekiqLabel = "drover"
 
-func sidekiqInfo(p Process) string {
+func sidekiqInfo(p Process, listing Listing) string {
 	// Sidekiq Web prints the host name, tag and labels as HTML.
 	tag := html.EscapeString(p.Queue.Name)
-	if p.Listing != nil {
-		own := gjson.GetMany(p.Listing.Info, "tag", "labels")
+	if listing.Info != "" {
+		own := gjson.GetMany(listing.Info, "tag", "labels")
 		labels, _ := own[1].Value().([]any)
-		return edit(p.Listing.Info, field{"tag", quote(cmp.Or(own[0].String(), tag))}, field{"labels", encode(append(labels, sidekiqLabel))})
+		return edit(listing.Info, field{"tag", quote(cmp.Or(own[0].String(), tag))}, field{"labels", encode(append(labels, sidekiqLabel))})
 	}
 
 	mode, weights := "strict", map[string]int{}
@@ -85,11 +109,13 @@ func sidekiqInfo(p Process) string {
 	})
 }
 
-func (s sidekiq) Unregister(p Process) []Write {
-	return []Write{
-		{"SREM", s.Prefix + "processes", p.ListedID()},
-		append(Write{"DEL", s.Prefix + p.ListedID(), s.Signals(p.ListedID())}, s.workKeys(p)...),
+func (s sidekiq) Unregister(p Process) (writes []Write) {
+	for _, listing := range listed(p) {
+		writes = append(writes,
+			Write{"SREM", s.Prefix + "processes", listing.ID},
+			append(Write{"DEL", s.Prefix + listing.ID, s.Signals(listing.ID)}, s.workKeys(listing.ID)...))
 	}
+	return writes
 }
 
 func (s sidekiq) Count(_ Process, tally *Tally, now time.Time) []Write {

@@ -17,7 +17,7 @@ func (s sidekiq) ListsOf(_, info string) []string {
 
 func (s sidekiq) WorkKeys(id string) []Collection {
 	var hashes []Collection
-	for _, key := range s.workKeys(Process{ID: id}) {
+	for _, key := range s.workKeys(id) {
 		hashes = append(hashes, Collection{Key: key, Kind: Hash, State: Running, Stock: true})
 	}
 	return hashes

@@ -123,7 +123,7 @@ type Beat struct {
 	// Hidden keeps the worker out of the stock registry.
 	Hidden bool
 	// Listing is the process to show there in place of the worker, and Replaced the one that it follows.
-	Listing, Replaced *format.Listing
+	Listing, Replaced []format.Listing
 }
 
 // Reply is Redis's side of one exchange.

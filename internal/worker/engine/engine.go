@@ -53,6 +53,7 @@ func Run(ctx context.Context, cfg config.Worker, executor handler.Executor, log 
 		defer stop()
 	}
 
+	defer h.followProcesses(ctx, queue, cfg, executor, meters)()
 	stopBootUpkeep := startBootUpkeep(ctx, queue, cfg, log)
 	stopAnnouncing := inBackground(ctx, func(ctx context.Context) { h.announceBoot(ctx, queue) })
 	app, err := executor.Start(ctx, h)
@@ -71,7 +72,7 @@ func Run(ctx context.Context, cfg config.Worker, executor handler.Executor, log 
 	defer startUpkeep(ctx, queue, cfg, app, h, meters)()
 	defer h.followStockPause(ctx, queue)()
 	l := &loop{
-		cfg: cfg, newRevision: newRevision{identity: h.identity, slots: cfg.Concurrency}, host: h, executor: executor, signals: signals,
+		cfg: cfg, newRevision: newRevision{identity: h.identity, slots: cfg.Concurrency * cfg.Processes().Min}, host: h, executor: executor, signals: signals,
 		sender: &sender{results: make(chan result, 1), queue: queue, session: session, unpublished: cfg.Settings, meters: meters, log: log},
 		waiter: exchange.NewWaiter(queue), meters: meters, log: log, logQueue: logQueue, role: exchange.Work,
 		lanes: lanes{key: queue.Lanes().Key},

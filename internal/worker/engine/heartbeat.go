@@ -1,12 +1,12 @@
 package engine
 
 import (
+	"slices"
 	"time"
-
-	"github.com/prometheus/procfs"
 
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/exchange"
+	"github.com/drover-queue/drover/internal/worker/memory"
 )
 
 // A beat rides on an exchange. It is more frequent while there is something to show.
@@ -20,55 +20,51 @@ type heartbeat struct {
 	// last is when the latest beat was sent, and busy whether it showed any job.
 	last time.Time
 	busy bool
-	// listing is the one that it showed.
-	listing *format.Listing
+	// listings and concurrency are those that it showed.
+	listings    []format.Listing
+	concurrency int
+	// processes is how many it showed the memory of.
+	processes int
 }
 
 // beat returns the worker's description of itself, if one is due.
 func (l *loop) beat(now time.Time) *exchange.Beat {
 	h := &l.heartbeat
 	idle := l.inFlight == 0 && !h.busy && h.tally.Attempts == 0 && l.selfFetching == nil
-	listing, pid := l.listing()
-	if since := now.Sub(h.last); listing == h.listing && (since < busyBeatEvery || idle && since < idleBeatEvery) {
+	listings, concurrency, measured := l.listings(), l.concurrency(), l.host.processes.measured.Load()
+	same := concurrency == h.concurrency && slices.Equal(listings, h.listings) && len(measured.each) == h.processes
+	if since := now.Sub(h.last); same && (since < busyBeatEvery || idle && since < idleBeatEvery) {
 		return nil
 	}
 	beat := &exchange.Beat{
-		Quiet: l.drain.quiet, RSSBytes: residentBytes(pid), RoundTrip: l.lookAhead.roundTrip,
-		Busy: l.executor.Running(), Tally: h.tally, Hidden: l.selfFetching != nil, Listing: listing,
+		Quiet: l.drain.quiet, RSSBytes: int(memory.Resident(l.host.session.Process().PID)), RoundTrip: l.lookAhead.roundTrip,
+		Busy: l.executor.Running(), Tally: h.tally, Hidden: l.selfFetching != nil, Listing: slices.Clone(listings),
 	}
-	if listing != h.listing {
-		beat.Replaced = h.listing
+	for i, listing := range listings {
+		beat.Listing[i].RSSBytes = int(memory.Resident(listing.PID))
+	}
+	for _, shown := range h.listings {
+		if !slices.Contains(listings, shown) {
+			beat.Replaced = append(beat.Replaced, shown)
+		}
 	}
 	l.classes.add(&beat.Tally)
-	*h = heartbeat{last: now, busy: len(beat.Busy) > 0, listing: listing}
+	*h = heartbeat{last: now, busy: len(beat.Busy) > 0, listings: listings, concurrency: concurrency, processes: len(measured.each)}
 	l.newRevision.countUnfinished(beat.Busy, now)
 	l.meters.Running.Set(float64(len(beat.Busy)))
 	return beat
 }
 
-// listing returns the app's own process, if the stock tools are to see that, and the id of the process that they see.
-func (l *loop) listing() (listing *format.Listing, pid int) {
-	if l.appServer != nil {
-		listing = l.appServer.Listing()
+// listings returns the app's own processes, if the stock tools are to see those.
+func (l *loop) listings() []format.Listing {
+	if l.appServer == nil {
+		return nil
 	}
-	if listing == nil {
-		return nil, l.host.session.Process().PID
-	}
-	return listing, listing.PID
+	return l.appServer.Listings()
 }
 
 // beatSoon has the next exchange, which it makes due, show a change in the worker.
 func (l *loop) beatSoon() {
 	l.heartbeat.last = time.Time{}
 	l.exchangeSoon()
-}
-
-// residentBytes is zero where there is no /proc.
-func residentBytes(pid int) int {
-	process, err := procfs.NewProc(pid)
-	if err != nil {
-		return 0
-	}
-	stat, _ := process.Stat()
-	return stat.ResidentMemory()
 }

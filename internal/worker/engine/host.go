@@ -29,8 +29,9 @@ type host struct {
 	// settings is nil until Redis has supplied them.
 	settings atomic.Pointer[config.Settings]
 	// slots is what the handler last said of itself.
-	slots atomic.Pointer[capacity.Slots]
-	ready atomic.Bool
+	slots     atomic.Pointer[capacity.Slots]
+	ready     atomic.Bool
+	processes processes
 	// stockPaused mirrors the key by which Resque pauses every worker.
 	stockPaused atomic.Bool
 	aborted     chan error

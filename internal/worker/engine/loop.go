@@ -136,7 +136,7 @@ func (l *loop) recallOverdue(now time.Time) {
 
 // recallLookAhead gives back the jobs that have no slot, after a change that they were taken without.
 func (l *loop) recallLookAhead(now time.Time) {
-	if l.inFlight > l.cfg.Concurrency {
+	if l.inFlight > l.concurrency() {
 		l.executor.Recall(now)
 	}
 }
@@ -171,7 +171,7 @@ func (l *loop) exchangeIfDue(ctx context.Context, now time.Time) time.Duration {
 		l.nextExchange = now.Add(renewEvery)
 	}
 	// The breaker can only save the jobs that have not started, so it must hear of a failure at once.
-	l.host.wakeAfter(next.wakeAfter, l.inFlight > l.cfg.Concurrency && l.host.hasBreaker())
+	l.host.wakeAfter(next.wakeAfter, l.inFlight > l.concurrency() && l.host.hasBreaker())
 	return next.sleep
 }
 

@@ -26,8 +26,8 @@ func (l *loop) slots() capacity.Slots {
 
 // capacity is what the worker publishes. A suspect that waits for its turn takes up a slot, and uses none.
 func (l *loop) capacity(slots capacity.Slots, now time.Time) capacity.Report {
-	report := capacity.Report{Slots: slots, Suspects: l.suspects.delayed(now), Revision: l.host.identity.revision}
-	if left := max(1, l.cfg.Concurrency-report.Suspects); left < slots.Usable {
+	report := capacity.Report{Slots: slots, Suspects: l.suspects.delayed(now), Revision: l.host.identity.revision, Processes: l.host.processes.report()}
+	if left := max(1, l.concurrency()-report.Suspects); left < slots.Usable {
 		report.Slots = capacity.Slots{Usable: left, Cause: capacity.Suspects, Detail: "jobs that have been through several crashes run one at a time"}
 	}
 	if l.overfull.triesSingly() && slots.Usable > 0 {
@@ -42,10 +42,10 @@ func (l *loop) capacity(slots capacity.Slots, now time.Time) capacity.Report {
 func (l *loop) ahead(slots capacity.Slots, now time.Time) int {
 	settings := l.host.settings.Load()
 	if settings == nil || settings.Limits.Concurrency > 0 || settings.Limits.Rate.Jobs > 0 || l.lanes.hasRate || now.Sub(l.lastFailure) < time.Second ||
-		slots.Usable < l.cfg.Concurrency || l.suspects.any() || l.overfull.triesSingly() {
+		slots.Usable < l.concurrency() || l.suspects.any() || l.overfull.triesSingly() {
 		return 0
 	}
-	return l.lookAhead.size(l.cfg.Concurrency)
+	return l.lookAhead.size(l.concurrency())
 }
 
 // room is how many more jobs the worker could take, if it may hold this many.

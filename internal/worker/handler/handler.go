@@ -17,7 +17,7 @@ import (
 // StopGrace is how long a job has to unwind after it is told to stop, at its timeout, by a cancellation or by an interruption.
 const StopGrace = 5 * time.Second
 
-// Executor runs jobs on a fixed number of slots. The engine may submit more
+// Executor runs jobs on a number of slots. The engine may submit more
 // jobs than there are slots, so that short ones never wait for Redis.
 //
 // Every submitted job is finished exactly once, with Job.Finish. The engine
@@ -51,13 +51,27 @@ type SelfFetching interface {
 	Done() <-chan struct{}
 }
 
-// AppServer is an Executor whose process is the format's own server to the app.
+// AppServer is an Executor whose processes are the format's own servers to the app.
 type AppServer interface {
-	// Listing returns the process for the stock tools to see in place of the worker, or nil.
-	// It returns the same pointer until another process takes over.
-	Listing() *format.Listing
+	// Listings returns the processes for the stock tools to see in place of the worker. Nobody changes the slice.
+	Listings() []format.Listing
 	// Stopping says that the worker has been told to exit, and not only to be quiet.
 	Stopping()
+}
+
+// ProcessLister is an Executor that may have resident processes.
+type ProcessLister interface {
+	// Processes leaves their memory to the engine. Any goroutine may call it, and nobody changes the slice.
+	Processes() []capacity.Process
+}
+
+// Forking is an Executor that can run several processes, each with the worker's concurrency.
+// Any goroutine may call it. It calls Host.SetSlots when either number changes.
+type Forking interface {
+	// SetProcessCount takes any number, and keeps to its bounds. It cuts no job.
+	SetProcessCount(count int)
+	// ProcessCount returns the numbers that capacity.Processes describes.
+	ProcessCount() (wanted, existing int)
 }
 
 // StackDumper is an Executor that can have its processes log what their threads are doing.

@@ -16,6 +16,8 @@ type Pool struct {
 	timeout time.Duration
 	host    Host
 	slots   []slot
+	// residents is nil unless the Runner is Resident.
+	residents *residents
 	// life ends with Close.
 	life context.Context //nolint:containedctx // It outlives any one call.
 	end  context.CancelFunc
@@ -33,7 +35,7 @@ type Pool struct {
 
 // NewPool returns a pool of the given size. The timeout is for jobs that have none of their own, and zero is none.
 func NewPool(runner Runner, slots int, timeout time.Duration) *Pool {
-	p := &Pool{runner: runner, timeout: timeout, slots: make([]slot, slots)}
+	p := &Pool{runner: runner, timeout: timeout, slots: make([]slot, slots), residents: newResidents(runner, slots)}
 	p.arrived.L = &p.mu
 	p.life, p.end = context.WithCancel(context.Background())
 	p.jobs, p.interrupt = context.WithCancel(p.life)

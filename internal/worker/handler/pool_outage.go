@@ -93,6 +93,11 @@ func (p *Pool) giveBack(ctx context.Context, s *slot, job *Job, why *Unavailable
 }
 
 func (p *Pool) recoverSlot(ctx context.Context, s *slot) error {
+	if p.residents != nil {
+		if err := p.residents.relieve(s.index); err != nil {
+			return err
+		}
+	}
 	if preparer, ok := p.runner.(Preparer); ok {
 		return preparer.Recover(ctx, s.index)
 	}

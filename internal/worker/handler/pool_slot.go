@@ -57,6 +57,8 @@ func (p *Pool) serve(s *slot) {
 		switch {
 		case job.Unrun != nil:
 			now = p.failUnrun(ctx, s, job)
+		case p.residents != nil && !p.residents.admit(s.index, job.Started):
+			now = p.afterRun(ctx, s, job, errLowMemory)
 		case (job.Timeout > 0 || p.timeout > 0) && !selfTimed:
 			now = p.afterRun(ctx, s, job, p.runWithTimeout(ctx, s))
 		default:
@@ -106,6 +108,9 @@ func (p *Pool) abandon(s *slot, run uint64, failure *retry.Failure, ignored stri
 
 // afterRun finishes a job whose Run has ended with err. It returns the time at which the slot is ready for another.
 func (p *Pool) afterRun(ctx context.Context, s *slot, job *Job, err error) time.Time {
+	if p.residents != nil {
+		p.residents.ended(s.index)
+	}
 	if !s.claim(s.runs) {
 		p.noteOutage(s, nil)
 		return time.Now()

@@ -7,7 +7,7 @@ import (
 )
 
 // Runner runs one job at a time on each of a Pool's slots. It may also be a
-// Preparer, a FailureHooks, SelfTimed or an io.Closer.
+// Preparer, Resident, a FailureHooks, SelfTimed or an io.Closer.
 type Runner interface {
 	// Run returns nil for success, and an *Unavailable if the job is not to blame.
 	// Any other error that is no *retry.Failure is described by its Go type.
@@ -26,6 +26,15 @@ type Preparer interface {
 	Boot(ctx context.Context) error
 	// Recover makes a slot ready again. If only a job can tell, it returns nil, and the next job is the trial.
 	Recover(ctx context.Context, slot int) error
+}
+
+// Resident is a Preparer that keeps a process for each slot. The Pool shows their memory,
+// and near the container's limit replaces those that have grown.
+type Resident interface {
+	// PID is zero while the slot has no process. Any goroutine may call it.
+	PID(slot int) int
+	// Stop ends the slot's idle process. Recover follows.
+	Stop(slot int)
 }
 
 // SelfTimed is a Runner that enforces every timeout itself, Job.Timeout included. The Pool then sets none.

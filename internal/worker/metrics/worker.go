@@ -42,8 +42,9 @@ type Worker struct {
 	RedisErrors                   prometheus.Counter
 	Upkeep                        *upkeep.Metrics
 
-	jobs     [len(outcomeNames)]prometheus.Counter
-	registry *prometheus.Registry
+	jobs      [len(outcomeNames)]prometheus.Counter
+	processes processes
+	registry  *prometheus.Registry
 }
 
 // NewWorker returns the metrics of a worker of the Queue "namespace/name".
@@ -51,7 +52,8 @@ func NewWorker(queue string) *Worker {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	namespace, name, _ := strings.Cut(queue, "/")
-	with := promauto.With(prometheus.WrapRegistererWith(prometheus.Labels{"namespace": namespace, "queue": name}, registry))
+	labelled := prometheus.WrapRegistererWith(prometheus.Labels{"namespace": namespace, "queue": name}, registry)
+	with := promauto.With(labelled)
 	histogram := func(name, help string) prometheus.Histogram {
 		return with.NewHistogram(prometheus.HistogramOpts{Name: name, Help: help, Buckets: seconds})
 	}
@@ -65,6 +67,7 @@ func NewWorker(queue string) *Worker {
 		Upkeep:        upkeep.NewMetrics(registry),
 		registry:      registry,
 	}
+	labelled.MustRegister(&w.processes)
 	jobs := with.NewCounterVec(prometheus.CounterOpts{Name: "drover_jobs_total", Help: "Jobs that left this worker, by outcome."}, []string{"outcome"})
 	for outcome, name := range outcomeNames {
 		w.jobs[outcome] = jobs.WithLabelValues(name)

@@ -14,11 +14,13 @@ func (d *dispatcher) cancel(tag string, why *retry.Failure) {
 		d.pending[i].job.Finish(outcome.Returned)
 		d.pending = slices.Delete(d.pending, i, i+1)
 	}
-	for _, t := range d.sent.byID {
-		if wanted(t) && t.stop == nil {
-			t.stop, d.timed = why, true
-			if t.started.IsZero() {
-				d.runner.commands.add("recall", 0)
+	for _, r := range d.runners {
+		for _, t := range r.sent.byID {
+			if wanted(t) && t.stop == nil {
+				t.stop, r.timed = why, true
+				if t.started.IsZero() {
+					r.commands.add("recall", 0)
+				}
 			}
 		}
 	}

@@ -1,5 +1,5 @@
-// Package ruby runs Sidekiq, ActiveJob and Resque classes in a resident Ruby
-// process, the runner, whose source is in the runner directory. Jobs go to the
+// Package ruby runs Sidekiq, ActiveJob and Resque classes in resident Ruby
+// processes, the runners, whose source is in the runner directory. Jobs go to a
 // runner as soon as they are submitted, and wait there for a thread.
 //
 // # Protocol
@@ -42,6 +42,18 @@
 //
 // Nobody waits on the journal. The worker reads it on a timer, and when a byte
 // arrives on descriptor 5, the wake-up pipe.
+//
+// # Forking
+//
+// With handler.ruby.processes, the process that boots the app is a parent, and runs no job.
+// Its descriptor 3 is a socket. After the settings, each byte on it carries the three pipes
+// of a new runner, and asks for a fork. The parent's journal has three events.
+//
+//	ready pid                the app has loaded
+//	forked 0 pid             the answer to the oldest request, with an error's message if there is no pid
+//	exited pid status        that fork has ended
+//
+// The worker talks to each runner directly, and decides when one starts and stops.
 //
 // # Taking back a job
 //

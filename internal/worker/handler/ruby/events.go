@@ -2,6 +2,7 @@ package ruby
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
+	"github.com/drover-queue/drover/internal/worker/memory"
 )
 
 // maxSeconds, which is a century, keeps an app's wildest number within a Duration.
@@ -46,118 +48,139 @@ type failureReport struct {
 	PayloadFor []config.Action `json:"payloadFor"`
 }
 
-func (d *dispatcher) readJournal() { d.onJournal(d.runner.journal.read(), time.Now()) }
+// readJournal leaves that of a fork until its parent has said which process it is.
+func (r *runner) readJournal() {
+	if r.pid != 0 {
+		r.onJournal(r.pipes.journal.read(), time.Now())
+	}
+}
+
+func splitEvent(line []byte) (verb, number, detail []byte) {
+	verb, rest, _ := bytes.Cut(bytes.TrimSuffix(line, []byte{'\n'}), []byte{' '})
+	number, detail, _ = bytes.Cut(rest, []byte{' '})
+	return verb, number, detail
+}
 
 // onJournal acts on the runner's new events.
-func (d *dispatcher) onJournal(lines []byte, now time.Time) {
+func (r *runner) onJournal(lines []byte, now time.Time) {
 	for line := range bytes.Lines(lines) {
-		d.unresponsiveSince = time.Time{}
-		verb, rest, _ := bytes.Cut(bytes.TrimSuffix(line, []byte{'\n'}), []byte{' '})
-		number, detail, _ := bytes.Cut(rest, []byte{' '})
+		r.unresponsiveSince = time.Time{}
+		verb, number, detail := splitEvent(line)
 		id, err := strconv.ParseUint(string(number), 10, 64)
 		switch {
 		case err != nil:
 			err = fmt.Errorf("unknown event %.20q", verb)
 		case id == 0:
-			err = d.onRunnerEvent(verb, detail)
+			err = r.onRunnerEvent(verb, detail)
 		default:
-			err = d.onTaskEvent(verb, d.sent.byID[id], detail, now)
+			err = r.onTaskEvent(verb, r.sent.byID[id], detail, now)
 		}
 		if err != nil {
-			d.log.Error("the Ruby runner made no sense", "error", err)
-			d.runner.kill()
+			r.d.log.Error("the Ruby runner made no sense", "error", err)
+			r.kill()
 		}
 	}
 }
 
-func (d *dispatcher) onRunnerEvent(verb, detail []byte) error {
+func (r *runner) onRunnerEvent(verb, detail []byte) error {
 	switch string(verb) {
 	case "ready":
-		return d.onReady(detail)
+		return r.onReady(detail)
 	case "quiet":
-		d.replace("the Ruby runner was told to go quiet, and is being replaced")
+		r.replace("the Ruby runner was told to go quiet, and is being replaced")
 	case "recycle":
 		var grace float64
 		if err := json.Unmarshal(detail, &grace); err != nil {
 			return err
 		}
-		d.replaceWithin(seconds(grace), "the Ruby runner has asked to be replaced")
+		r.replaceWithin(seconds(grace), "the Ruby runner has asked to be replaced")
 	case "terminating":
-		d.signalled = true
-		d.replace("the Ruby runner was told to exit, and is being replaced")
+		r.signalled = true
+		r.replace("the Ruby runner was told to exit, and is being replaced")
 	case "exiting":
-		if d.phase == serving {
-			d.restartDetail = detailDied
+		if r.phase == serving {
+			r.d.restartDetail = detailDied
 		}
-		d.expectExit(shutdownGrace)
+		r.expectExit(shutdownGrace)
 	default:
 		return fmt.Errorf("unknown event %.20q", verb)
 	}
 	return nil
 }
 
-func (d *dispatcher) onReady(detail []byte) error {
+func (r *runner) onReady(detail []byte) error {
 	var app struct {
 		MaxRetries  *int             `json:"maxRetries"`
 		DeadJobs    int              `json:"deadJobs"`
 		DeadSeconds float64          `json:"deadSeconds"`
 		RetryFor    retry.WindowRule `json:"retryFor"`
+		// PID is not that of the command, if a wrapper has stayed.
+		PID int `json:"pid"`
 		// Process is Sidekiq's description of itself.
 		Process json.RawMessage `json:"process"`
 	}
 	if err := json.Unmarshal(detail, &app); err != nil {
 		return err
 	}
-	if process := gjson.ParseBytes(app.Process); process.IsObject() {
-		d.listing.Store(&format.Listing{ID: process.Get("identity").Str, PID: int(process.Get("pid").Int()), Info: process.Raw})
+	if r.phase != booting {
+		return errors.New("it was ready twice")
 	}
-	d.retryFor = app.RetryFor
-	d.phase, d.failedBoots = max(d.phase, serving), 0
+	d := r.d
+	r.pid, r.retryFor = cmp.Or(app.PID, r.pid), app.RetryFor
+	if process := gjson.ParseBytes(app.Process); process.IsObject() {
+		r.listing = format.Listing{ID: process.Get("identity").Str, PID: r.pid, Info: process.Raw}
+	}
+	if !d.cfg.Handler.Ruby.Forks() {
+		d.bootedBytes = memory.Resident(r.pid)
+	}
+	r.limitMemory()
+	r.phase, d.failedBoots, d.changed = serving, 0, true
 	if !d.everBooted {
 		d.everBooted = true
+		d.show() // The engine's first beat has the listing.
 		retention := format.Retention{Jobs: app.DeadJobs, Age: seconds(app.DeadSeconds)}
-		d.booted <- boot{app: handler.App{MaxRetries: app.MaxRetries, Retention: retention}}
+		d.reportBoot(boot{app: handler.App{MaxRetries: app.MaxRetries, Retention: retention}})
 	}
 	return nil
 }
 
-func (d *dispatcher) onTaskEvent(verb []byte, t *task, detail []byte, now time.Time) error {
+func (r *runner) onTaskEvent(verb []byte, t *task, detail []byte, now time.Time) error {
 	switch {
 	case t == nil: // The job has been taken back, or ended just as it timed out.
 	case string(verb) == "started":
-		d.worked = true
-		d.sent.start(t, d.threadID(detail), now)
-		if d.misses > 0 && d.sent.firstWaiting() == nil {
-			d.misses = 0
+		r.worked = true
+		r.sent.start(t, r.threadID(detail), now)
+		if r.misses > 0 && r.sent.firstWaiting() == nil {
+			r.misses = 0
 		}
 	case string(verb) == "part":
 		t.parts = append(t.parts, detail...)
 	case string(verb) == "completed":
-		d.complete(t)
+		r.complete(t)
 	case string(verb) == "overdue":
 		t.overdue = t.stop != nil
 	case string(verb) == "failure":
-		return d.onFailure(t, detail)
+		return r.onFailure(t, detail)
 	default:
-		return d.onEnd(verb, t, detail, now)
+		return r.onEnd(verb, t, detail, now)
 	}
 	return nil
 }
 
 // threadID saves an allocation for each job. Threads that have been replaced are forgotten in time.
-func (d *dispatcher) threadID(text []byte) string {
-	id, known := d.threads[string(text)]
+func (r *runner) threadID(text []byte) string {
+	id, known := r.threads[string(text)]
 	if !known {
-		if d.threads == nil || len(d.threads) > 2*d.cfg.Concurrency {
-			d.threads = map[string]string{}
+		if r.threads == nil || len(r.threads) > 2*r.d.cfg.Concurrency {
+			r.threads = map[string]string{}
 		}
 		id = string(text)
-		d.threads[id] = id
+		r.threads[id] = id
 	}
 	return id
 }
 
-func (d *dispatcher) onFailure(t *task, detail []byte) error {
+func (r *runner) onFailure(t *task, detail []byte) error {
 	var report failureReport
 	if err := json.Unmarshal(detail, &report); err != nil {
 		return err
@@ -174,7 +197,7 @@ func (d *dispatcher) onFailure(t *task, detail []byte) error {
 		failure.Backtrace = report.Backtrace
 	}
 	failure.Action, failure.MaxRetries, failure.SkipDead = report.Action, report.MaxRetries, report.SkipDead
-	failure.RetryFor = d.retryFor
+	failure.RetryFor = r.retryFor
 	if report.Delay > 0 {
 		failure.Delay = new(seconds(report.Delay))
 	}
@@ -182,7 +205,7 @@ func (d *dispatcher) onFailure(t *task, detail []byte) error {
 		t.job.Started = t.started
 	}
 	if report.Forecast {
-		d.runner.commands.addVerdict(t.id, t.job.Host.Decide(t.job, failure), "")
+		r.commands.addVerdict(t.id, t.job.Host.Decide(t.job, failure), "")
 		return nil
 	}
 	verdict := t.job.Decide(failure)
@@ -190,14 +213,14 @@ func (d *dispatcher) onFailure(t *task, detail []byte) error {
 	if report.Ask {
 		var payload string
 		if slices.Contains(report.PayloadFor, verdict.Action) {
-			payload, _ = format.For(d.cfg.Queue.Keyspace).Fail(&t.job.Job, *verdict)
+			payload, _ = format.For(r.d.cfg.Queue.Keyspace).Fail(&t.job.Job, *verdict)
 		}
-		d.runner.commands.addVerdict(t.id, verdict, payload)
+		r.commands.addVerdict(t.id, verdict, payload)
 	}
 	return nil
 }
 
-func (d *dispatcher) onEnd(verb []byte, t *task, detail []byte, now time.Time) error {
+func (r *runner) onEnd(verb []byte, t *task, detail []byte, now time.Time) error {
 	number, failure, _ := bytes.Cut(detail, []byte{' '})
 	kind, known := outcomes[string(verb)]
 	micros, err := strconv.ParseInt(string(number), 10, 64)
@@ -207,27 +230,28 @@ func (d *dispatcher) onEnd(verb []byte, t *task, detail []byte, now time.Time) e
 	case kind == outcome.Failed && t.failure == nil && t.job.Report == nil:
 		return errors.New("a job failed with no error")
 	case kind == outcome.Rescued:
-		if err := d.onFailure(t, failure); err != nil {
+		if err := r.onFailure(t, failure); err != nil {
 			return err
 		}
 	}
 
 	// The app hears of every failure that it sees through, except that of a job that has expired.
 	t.job.Logged = t.job.Report != nil && t.job.Report.Failure.Class != retry.ClassExpired && (kind == outcome.Failed || kind == outcome.Rescued)
-	end := d.ending()
-	d.sent.remove(t)
-	if d.phase != serving {
-		d.publishSlots()
+	end := r.ending()
+	r.sent.remove(t)
+	if !r.accepting() || r.d.published.Cause != "" {
+		r.d.publishSlots()
 	}
 	if kind != outcome.Returned && t.failure == nil {
+		r.d.memory.JobEnded()
 		t.job.Took = time.Duration(micros) * time.Microsecond
 		t.job.Started = now.Add(-t.job.Took)
 	}
 	switch {
 	case kind == outcome.Returned:
-		d.onUnstarted(t)
+		r.onUnstarted(t)
 	case kind == outcome.Interrupted:
-		d.finishCutShort(t, end)
+		r.finishCutShort(t, end)
 	case t.failure != nil:
 		t.fail()
 	case t.overdue && t.cancelled() && kind != outcome.Failed:

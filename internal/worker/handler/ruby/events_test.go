@@ -43,10 +43,12 @@ func FuzzNoJournalBreaksTheExecutorsContract(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, journal []byte) {
-		d := newDispatcher(config.Worker{}, slog.New(slog.DiscardHandler))
+		cfg := config.Worker{Handler: config.Handler{Ruby: &config.Ruby{}}}
+		d := newDispatcher(cfg, nil, slog.New(slog.DiscardHandler))
 		host := &strictHost{t: t}
-		d.host, d.runner = host, &runner{kill: func() {}, commands: newCommands(nil)}
-		d.sent.add(&task{job: &handler.Job{Host: host}})
-		d.onJournal(append(journal, '\n'), time.Now())
+		r := newRunner(d, newProcess(nil, nil, nil))
+		d.host, d.runners = host, []*runner{r}
+		r.sent.add(&task{job: &handler.Job{Host: host}})
+		r.onJournal(append(journal, '\n'), time.Now())
 	})
 }

@@ -7,15 +7,17 @@ import (
 	"sync"
 	"time"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
+	"github.com/drover-queue/drover/internal/worker/memory"
 )
 
 // executor passes each call to the dispatcher's goroutine, so that none of them blocks.
 type executor struct {
-	dispatcher
+	*dispatcher
 
 	mu    sync.Mutex
 	calls []func()
@@ -25,10 +27,11 @@ type executor struct {
 
 // New returns the executor for cfg.Handler.Ruby.
 func New(cfg config.Worker, log *slog.Logger) handler.Executor {
-	return &executor{
-		dispatcher: newDispatcher(cfg, log),
-		wake:       make(chan struct{}, 1),
-	}
+	return newExecutor(cfg, memory.Container(), log)
+}
+
+func newExecutor(cfg config.Worker, gauge memory.Gauge, log *slog.Logger) handler.Executor {
+	return &executor{dispatcher: newDispatcher(cfg, gauge, log), wake: make(chan struct{}, 1)}
 }
 
 func (e *executor) Start(ctx context.Context, host handler.Host) (handler.App, error) {
@@ -62,13 +65,28 @@ func (e *executor) Submit(jobs []*handler.Job) {
 
 func (e *executor) Recall(takenBefore time.Time) { e.call(func() { e.recall(takenBefore) }) }
 
-func (e *executor) Running() []format.Busy { return e.sent.busy() }
+func (e *executor) Running() (busy []format.Busy) {
+	for _, r := range e.shown.Load().runners {
+		busy = r.sent.appendBusy(busy, &r.listing)
+	}
+	slices.SortFunc(busy, func(a, b format.Busy) int { return a.Started.Compare(b.Started) })
+	return busy
+}
 
 func (e *executor) Quiet() { e.call(func() { e.quiet = true }) }
 
 func (e *executor) Stopping() { e.call(e.onWorkerStopping) }
 
-func (e *executor) Listing() *format.Listing { return e.listing.Load() }
+func (e *executor) Listings() []format.Listing { return e.shown.Load().listings }
+
+func (e *executor) Processes() []capacity.Process { return e.shown.Load().processes }
+
+func (e *executor) SetProcessCount(count int) { e.call(func() { e.setWanted(count) }) }
+
+func (e *executor) ProcessCount() (wanted, existing int) {
+	shown := e.shown.Load()
+	return shown.wanted, len(shown.runners)
+}
 
 func (e *executor) DumpStacks() { e.call(e.dumpStacks) }
 
@@ -97,15 +115,12 @@ func (e *executor) call(f func()) {
 func (e *executor) loop() {
 	defer close(e.done)
 	var tick <-chan time.Time
-	for e.advance(); e.runner != nil || !e.closing; e.advance() {
+	rest := time.NewTicker(restInterval)
+	defer rest.Stop()
+	for e.advance(); len(e.runners) > 0 || e.parent != nil || !e.closing; e.advance() {
 		if tick == nil && e.needsPolling() {
 			tick = time.After(pollInterval)
 		}
-		var wakeups, exited <-chan struct{}
-		if e.runner != nil {
-			wakeups, exited = e.runner.wakeups, e.runner.exited
-		}
-
 		select {
 		case <-e.wake:
 			e.mu.Lock()
@@ -115,14 +130,13 @@ func (e *executor) loop() {
 			for _, call := range calls {
 				call()
 			}
-		case <-wakeups:
-			e.readJournal()
+		case <-e.news:
+			e.readNews()
 		case <-tick:
 			tick = nil
 			e.poll()
-		case <-exited:
-			e.readJournal()
-			e.onExit()
+		case <-rest.C:
+			e.poll()
 		}
 	}
 }

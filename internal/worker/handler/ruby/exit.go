@@ -2,10 +2,12 @@ package ruby
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
+	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
 const (
@@ -52,15 +54,15 @@ func fateOf(t *task, end ending) (kind outcome.Kind, hooksFor *retry.Failure) {
 	}
 }
 
-func (d *dispatcher) ending() ending {
-	return ending{byWorker: d.stoppedByWorker, alone: d.sent.running == 1}
+func (r *runner) ending() ending {
+	return ending{byWorker: r.stoppedByWorker, alone: r.sent.running == 1}
 }
 
-func (d *dispatcher) finishCutShort(t *task, end ending) {
+func (r *runner) finishCutShort(t *task, end ending) {
 	kind, hooksFor := fateOf(t, end)
 	switch {
 	case hooksFor != nil:
-		d.queueHooks(t.job, hooksFor)
+		r.queueHooks(t.job, hooksFor)
 	case kind == outcome.Failed:
 		t.fail()
 	default:
@@ -68,36 +70,55 @@ func (d *dispatcher) finishCutShort(t *task, end ending) {
 	}
 }
 
+// onUnstarted deals with a task that the runner will not run.
+func (r *runner) onUnstarted(t *task) {
+	if t.ran {
+		r.queueHooks(t.job, t.failure)
+	} else {
+		t.job.Finish(outcome.Returned)
+	}
+}
+
+// queueHooks keeps a job that ran and failed until a runner can run its hooks.
+func (r *runner) queueHooks(job *handler.Job, failure *retry.Failure) {
+	t := &task{job: job, failure: failure, ran: true}
+	if r.interrupted {
+		t.fail()
+	} else {
+		r.d.pending = append(r.d.pending, t)
+	}
+}
+
 // onExit gives an outcome to everything that the runner had, and prepares for the next one.
-func (d *dispatcher) onExit() {
-	status, stderr := d.runner.release()
+func (r *runner) onExit() {
+	d := r.d
+	d.runners, d.changed = slices.DeleteFunc(d.runners, func(other *runner) bool { return other == r }), true
+	d.memory.ProcessesChanged()
+	defer r.release()
 	switch {
-	case d.phase == booting:
+	case r.phase == booting:
 		if !d.closing {
-			d.onFailedBoot(fmt.Errorf("%s: %s", status, stderr))
+			d.onFailedBoot(r.bootError())
 		}
-		d.runner, d.runnerState = nil, runnerState{}
 		return
-	case !d.stoppedByWorker && (d.sent.running > 0 || !d.signalled):
-		d.log.Warn("the Ruby runner died", "status", status, "running", d.sent.running)
+	case !r.stoppedByWorker && (r.sent.running > 0 || !r.signalled):
+		d.log.Warn("the Ruby runner died", "pid", r.pid, "status", r.status, "running", r.sent.running)
 		d.restartDetail = detailDied
 	}
 
-	end := d.ending()
-	tasks := d.sent.removeAll()
-	d.phase = stopping
+	end := r.ending()
+	tasks := r.sent.removeAll()
 	d.publishSlots()
 	for _, t := range tasks {
 		if !t.started.IsZero() && t.failure == nil {
 			t.job.Started, t.job.Took = t.started, time.Since(t.started)
 		}
-		d.finishCutShort(t, end)
+		r.finishCutShort(t, end)
 	}
-	if !d.worked {
+	if !r.worked && !r.surplus {
 		d.finishPending() // The next runner may do no better.
 		d.restartAt = time.Now().Add(restartPause)
 	}
-	d.runner, d.runnerState = nil, runnerState{}
 }
 
 // onFailedBoot gives up on an app that has never booted, and tries any other again.
@@ -105,11 +126,22 @@ func (d *dispatcher) onFailedBoot(err error) {
 	pause := restartPause << min(d.failedBoots, maxPauseDoublings)
 	d.failedBoots++
 	if !d.everBooted {
-		d.booted <- boot{err: fmt.Errorf("booting the Ruby app: %w", err)}
+		d.reportBoot(boot{err: fmt.Errorf("booting the Ruby app: %w", err)})
 		return
 	}
-	d.log.Error("the Ruby app no longer boots, so the worker takes no jobs until it does", "error", err, "retryIn", pause)
+	d.log.Error("the Ruby app no longer boots, so the worker takes no jobs for that runner until it does", "error", err, "retryIn", pause)
 	d.restartAt = time.Now().Add(pause)
+	if d.parent != nil && len(d.runners) == 0 && d.failedBoots > maxPauseDoublings {
+		d.parent.kill() // The fault may lie in what it has loaded.
+	}
 	d.publishSlots()
 	d.finishPending()
+}
+
+// reportBoot passes on the first result. Several forks may each have one.
+func (d *dispatcher) reportBoot(result boot) {
+	select {
+	case d.booted <- result:
+	default:
+	}
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/drover-queue/drover/internal/testing/testruby"
 	"github.com/drover-queue/drover/internal/worker/handler"
 	"github.com/drover-queue/drover/internal/worker/handler/ruby"
+	"github.com/drover-queue/drover/internal/worker/memory"
 )
 
 const (
@@ -34,6 +35,7 @@ type harness struct {
 	cfg   config.Worker
 	redis *testredis.Server
 	app   handler.App
+	gauge memory.Gauge
 
 	policy   config.Policy
 	finished chan *handler.Job
@@ -46,7 +48,7 @@ type harness struct {
 func prepare(t testing.TB, redisArgs ...string) *harness {
 	server := testredis.Start(t, redisArgs...)
 	return &harness{
-		t: t, redis: server, finished: make(chan *handler.Job, 1<<16),
+		t: t, redis: server, finished: make(chan *handler.Job, 1<<16), gauge: func() memory.Usage { return memory.Usage{} },
 		policy: config.Policy{Retries: config.Retries{MaxRetries: new(0)}},
 		cfg: config.Worker{
 			Queue:   config.Queue{Keyspace: config.Keyspace{Format: config.Sidekiq}, Lists: []config.List{{Name: "default"}}},
@@ -99,7 +101,7 @@ func forEachServer(t *testing.T, test func(t *testing.T, server func(*config.Wor
 }
 
 func (h *harness) boot() (err error) {
-	executor := ruby.New(h.cfg, slog.New(slog.DiscardHandler))
+	executor := ruby.NewInContainer(h.cfg, h.gauge, slog.New(slog.DiscardHandler))
 	h.t.Cleanup(func() { require.NoError(h.t, executor.Close()) })
 	h.Executor = executor
 	h.app, err = h.Start(h.t.Context(), h)

@@ -23,22 +23,49 @@ type pipes struct {
 	theirs []*os.File
 }
 
-func openPipes() (*pipes, error) {
-	theirCommands, commands, commandsErr := os.Pipe()
+func openPipes(openCommands func() (theirs, ours *os.File, err error)) (*pipes, error) {
+	theirCommands, commands, commandsErr := openCommands()
 	wakeup, theirWakeup, wakeupErr := os.Pipe()
 	journal, theirJournal, journalErr := openJournal()
 	p := &pipes{commands: commands, wakeup: wakeup, journal: journal, theirs: []*os.File{theirCommands, theirJournal, theirWakeup}}
 	if err := errors.Join(commandsErr, wakeupErr, journalErr); err != nil {
 		p.closeOurs()
 		p.closeTheirs()
-		journal.close()
 		return nil, err
 	}
 	return p, nil
 }
 
-// closeOurs leaves the journal, whose last lines matter most.
-func (p *pipes) closeOurs() { closeAll(p.commands, p.wakeup) }
+// socketPair takes the place of a parent's command pipe, so that it can be sent its forks' pipes.
+func socketPair() (theirs, ours *os.File, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	ends, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	return ownFile(ends[0], "commands"), ownFile(ends[1], "commands"), nil
+}
+
+// ownFile needs syscall.ForkLock.
+func ownFile(fd int, name string) *os.File {
+	syscall.CloseOnExec(fd)
+	return os.NewFile(uintptr(fd), name) //nolint:gosec // A descriptor is not negative.
+}
+
+// sendFiles sends one byte with the files, and fails if it would have to wait.
+func sendFiles(socket *os.File, files []*os.File) error {
+	var fds []int
+	for _, file := range files {
+		fds = append(fds, int(file.Fd()))
+	}
+	return os.NewSyscallError("sendmsg", syscall.Sendmsg(int(socket.Fd()), []byte{0}, syscall.UnixRights(fds...), nil, syscall.MSG_DONTWAIT))
+}
+
+func (p *pipes) closeOurs() {
+	closeAll(p.commands, p.wakeup)
+	p.journal.close()
+}
 
 func (p *pipes) closeTheirs() { closeAll(p.theirs...) }
 
@@ -65,9 +92,7 @@ func openJournal() (*journalPipe, *os.File, error) {
 		return nil, nil, os.NewSyscallError("pipe", err)
 	}
 	syscall.CloseOnExec(ends[0])
-	syscall.CloseOnExec(ends[1])
-	theirs := os.NewFile(uintptr(ends[1]), "journal") //nolint:gosec // A descriptor is not negative.
-	return &journalPipe{fd: ends[0]}, theirs, syscall.SetNonblock(ends[0], true)
+	return &journalPipe{fd: ends[0]}, ownFile(ends[1], "journal"), syscall.SetNonblock(ends[0], true)
 }
 
 // read returns the whole lines that have arrived. They are valid until the next call.

@@ -47,6 +47,7 @@ type settings struct {
 	Weights        map[string]int    `json:"weights"`
 	StockPromotion bool              `json:"stockPromotion"`
 	Concurrency    int               `json:"concurrency"`
+	Forks          bool              `json:"forks"`
 	DrainSeconds   int               `json:"drainSeconds"`
 	Require        string            `json:"require,omitempty"`
 	ConfigFile     string            `json:"configFile,omitempty"`
@@ -65,7 +66,7 @@ func greeting(cfg config.Worker, doctor *examine.Request) ([]byte, error) {
 	s := settings{
 		Sources: map[string]string{}, Format: cfg.Queue.Format,
 		Prefix:      strings.TrimSuffix(format.For(cfg.Queue.Keyspace).Keys().Prefix, ":"),
-		Concurrency: cfg.Concurrency, DrainSeconds: max(1, int(cfg.DrainTimeout.Seconds())),
+		Concurrency: cfg.Concurrency, Forks: cfg.Handler.Ruby.Forks() && doctor == nil, DrainSeconds: max(1, int(cfg.DrainTimeout.Seconds())),
 		Require: cfg.Handler.Ruby.Require, ConfigFile: cfg.Handler.Ruby.ConfigFile,
 		Redis: redis, TLS: tlsSettings(cfg.Redis), Doctor: doctor,
 		Weights: map[string]int{}, StockPromotion: cfg.Queue.StockPromotion,

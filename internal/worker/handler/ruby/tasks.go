@@ -41,6 +41,9 @@ func (t *task) stuck() bool {
 	return !t.toldAt.IsZero() && time.Since(t.toldAt) > handler.StopGrace
 }
 
+// awaitsHooks reports whether the job ran in an earlier runner, and its hooks have yet to start.
+func (t *task) awaitsHooks() bool { return t.ran && t.started.IsZero() }
+
 // fail finishes a task that has a failure, whether or not its hooks have run.
 func (t *task) fail() {
 	if t.job.Report == nil {
@@ -49,7 +52,7 @@ func (t *task) fail() {
 	t.job.Finish(outcome.Failed)
 }
 
-// sentTasks are the tasks that the runner has. Only the dispatcher changes them, so only busy reads under the lock.
+// sentTasks are the tasks that the runner has. Only the dispatcher changes them, so only appendBusy reads under the lock.
 type sentTasks struct {
 	mu      sync.Mutex
 	byID    map[uint64]*task
@@ -113,15 +116,14 @@ func (s *sentTasks) firstWaiting() *task {
 	return nil
 }
 
-func (s *sentTasks) busy() []format.Busy {
+// appendBusy adds the jobs that have started, as those of the process that has the listing, which is set before the first does.
+func (s *sentTasks) appendBusy(busy []format.Busy, listing *format.Listing) []format.Busy {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	var busy []format.Busy
 	for _, t := range s.byID {
 		if !t.started.IsZero() {
-			busy = append(busy, format.Busy{Job: t.job.Job, Started: t.started, Thread: t.thread})
+			busy = append(busy, format.Busy{Job: t.job.Job, Started: t.started, Thread: t.thread, Listing: listing.ID})
 		}
 	}
-	slices.SortFunc(busy, func(a, b format.Busy) int { return a.Started.Compare(b.Started) })
 	return busy
 }

@@ -4,8 +4,18 @@ module Drover
   # Forks ends a forked child that comes back from the app's code into the
   # runner's, where it would answer for its parent and run its parent's jobs.
   module Forks
-    PID = Process.pid
     MAIN_THREAD = Thread.main
+
+    @pid = Process.pid
+
+    # Makes this process the runner. It must be a fork of the main thread.
+    def self.become_runner
+      @pid = Process.pid
+    end
+
+    def self.in_runner?
+      Process.pid == @pid
+    end
 
     # For a job's thread, which becomes the main thread of a child. That shows without a system call.
     def self.exit_child(error = nil)
@@ -14,14 +24,14 @@ module Drover
 
     # For any thread.
     def self.exit_any_child
-      leave($!) unless Process.pid == PID
+      leave($!) unless in_runner?
     end
 
     # A child inherits the server's traps, which would pass the child's signals to the parent.
     def self.keep_traps_from_children
       %w[TERM INT QUIT TSTP].each do |name|
         servers = Signal.trap(name) do |number|
-          next servers.call(number) if Process.pid == PID
+          next servers.call(number) if in_runner?
 
           Signal.trap(name, "DEFAULT")
           Process.kill(name, Process.pid)

@@ -2,6 +2,7 @@
 
 Drover::App.require_gem("resque", "the Queue's format needs the resque gem")
 require "logger"
+Drover.import("parent") if Drover::SETTINGS["forks"]
 %w[app worker fork arrival failure].each { |name| Drover.import("resque_#{name}") }
 
 module Drover
@@ -18,6 +19,7 @@ module Drover
         load_app
         Findings.enforce
         [ResqueArrival, ResqueFailure].each(&:install)
+        Parent.serve { Resque.redis.redis.close } if SETTINGS["forks"]
         workers = Array.new(CONCURRENCY) { ResqueWorker.build }
         workers.first.startup
         signals = Thread::Queue.new

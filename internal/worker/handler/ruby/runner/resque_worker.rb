@@ -75,7 +75,7 @@ module Drover
 
     # A gem calls this to be rid of a process that has grown. As under Resque, that does nothing in a fork.
     def shutdown
-      Server.stop if Process.pid == Forks::PID
+      Server.stop if Forks.in_runner?
     end
 
     def shutdown?

@@ -9,14 +9,21 @@ module Drover
     attr_reader :journal, :backlog
 
     def initialize(commands, journal, wakeup)
-      [commands, journal, wakeup].each { |pipe| pipe.binmode.close_on_exec = true }
-      @commands = commands
-      @journal = Journal.new(journal, wakeup)
-      @backlog = Backlog.new(@journal)
+      @pipes = []
+      connect(commands, journal, wakeup)
       @arrived = []
       @asking = {}
       @reader = @earlier_error = @outlook = nil
       @exiting = @shutting_down = false
+    end
+
+    # A fork exchanges its parent's pipes for its own.
+    def connect(commands, journal, wakeup)
+      @pipes.each(&:close)
+      @pipes = [commands, journal, wakeup].each { |pipe| pipe.binmode.close_on_exec = true }
+      @commands = commands
+      @journal = Journal.new(journal, wakeup)
+      @backlog = Backlog.new(@journal)
     end
 
     # Runs the server on the main thread. However that ends, Ruby goes on to kill the jobs' threads.
@@ -44,7 +51,7 @@ module Drover
       Findings.enforce
       ActiveJobErrors.subscribe
       Forks.keep_traps_from_children
-      @journal.announce("ready 0 #{JSON.generate(app)}\n")
+      @journal.announce("ready 0 #{JSON.generate(app.merge(pid: Process.pid))}\n")
       @reader = Thread.new { read_commands }
       @reader.name = "drover.commands"
     end

@@ -24,6 +24,7 @@ module Drover
         drop_replaced_middleware
         Processing.install
         cli.singleton_class.prepend(CLI)
+        cli.singleton_class.prepend(Forking) if SETTINGS["forks"]
         cli.run
       end
 
@@ -80,7 +81,7 @@ module Drover
       # Gems decide what to do at :startup, so by then the settings must be the Queue's again, whatever the app made of them.
       def fire_event(event, *)
         if event == :startup
-          Checks.app
+          Checks.app unless SETTINGS["forks"] # The parent has made them.
           Findings.enforce
           Lists.adopt_for_startup
         end
@@ -117,3 +118,4 @@ module Drover
 end
 
 %w[redis lists own_lists launcher checks throttles retention payload retrier processor].each { |part| Drover.import("sidekiq_#{part}") }
+%w[parent sidekiq_forking].each { |name| Drover.import(name) } if Drover::SETTINGS["forks"]

@@ -1,0 +1,4 @@
+package ruby
+
+// NewInContainer is New with a container of the test's own.
+var NewInContainer = newExecutor
