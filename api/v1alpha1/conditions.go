@@ -28,6 +28,8 @@ const (
 	ConditionPaused = "Paused"
 	// ConditionCircuitOpen is true when the circuit breaker has stopped fetching.
 	ConditionCircuitOpen = "CircuitOpen"
+	// ConditionResizeRefused is there only for some minutes after a pod could not be resized for its processes.
+	ConditionResizeRefused = "ResizeRefused"
 	// ConditionStalled is there only while a rollout is halted. It has Flux fail at once, and not at its timeout.
 	ConditionStalled = "Stalled"
 )

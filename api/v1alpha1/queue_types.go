@@ -18,6 +18,7 @@ import (
 // +kubebuilder:printcolumn:name="Running",type=integer,JSONPath=`.status.running`
 // +kubebuilder:printcolumn:name="Wait",type=string,JSONPath=`.status.oldestWait`
 // +kubebuilder:printcolumn:name="Replicas",type=integer,JSONPath=`.status.replicas`
+// +kubebuilder:printcolumn:name="Processes",type=integer,JSONPath=`.status.processes`
 // +kubebuilder:printcolumn:name="Updated",type=date,JSONPath=`.status.updatedAt`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Held",type=integer,JSONPath=`.status.held`,priority=1
@@ -150,7 +151,7 @@ type QueueStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 	// Conditions are Ready, Serving, Warning, RedisReachable, PolicyResolved, WorkersHealthy,
-	// EvictionSafe, Paused, CircuitOpen and Stalled.
+	// EvictionSafe, Paused, CircuitOpen, ResizeRefused and Stalled.
 	// +listType=map
 	// +listMapKey=type
 	// +optional
@@ -179,7 +180,10 @@ type QueueStatus struct {
 	// StartingReplicas is the number of pods asked for that have yet to boot.
 	// +optional
 	StartingReplicas int32 `json:"startingReplicas,omitempty"`
-	// ReplicasReason says why there are that many pods.
+	// Processes is the number that the pods run in all, if they have handler.ruby.processes.
+	// +optional
+	Processes int64 `json:"processes,omitempty"`
+	// ReplicasReason says why there are that many pods and processes.
 	// +optional
 	ReplicasReason string `json:"replicasReason,omitempty"`
 	// Revision names the pod template that serves. During a trial, and after a halt, it is the old one.

@@ -43,6 +43,9 @@ spec:
     - jsonPath: .status.replicas
       name: Replicas
       type: integer
+    - jsonPath: .status.processes
+      name: Processes
+      type: integer
     - jsonPath: .status.updatedAt
       name: Updated
       type: date
@@ -1224,7 +1227,7 @@ spec:
               conditions:
                 description: |-
                   Conditions are Ready, Serving, Warning, RedisReachable, PolicyResolved, WorkersHealthy,
-                  EvictionSafe, Paused, CircuitOpen and Stalled.
+                  EvictionSafe, Paused, CircuitOpen, ResizeRefused and Stalled.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1296,6 +1299,11 @@ spec:
                 description: OldestWait is the age of the oldest waiting job. Where
                   payloads carry no time, it is a lower bound such as `>45s`.
                 type: string
+              processes:
+                description: Processes is the number that the pods run in all, if
+                  they have handler.ruby.processes.
+                format: int64
+                type: integer
               readyReplicas:
                 description: ReadyReplicas is the number of pods whose handler has
                   booted.
@@ -1306,7 +1314,8 @@ spec:
                 format: int32
                 type: integer
               replicasReason:
-                description: ReplicasReason says why there are that many pods.
+                description: ReplicasReason says why there are that many pods and
+                  processes.
                 type: string
               revision:
                 description: Revision names the pod template that serves. During a
