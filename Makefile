@@ -127,7 +127,7 @@ push-images: ## Build both images for PLATFORMS and push them to REGISTRY
 	docker buildx build --push --platform $(PLATFORMS) --build-arg VERSION=$(VERSION) --target worker --tag $(WORKER_IMAGE) .
 
 .PHONY: dist
-dist: kubernetes-deps ## Write CLI archives, the packaged chart, install.yaml and checksums to dist/
+dist: kubernetes-deps ## Write CLI archives, the packaged chart, the gem, install.yaml and checksums to dist/
 	hack/dist '$(VERSION)' '$(LDFLAGS)' '$(OPERATOR_IMAGE)' '$(WORKER_IMAGE)'
 
 .PHONY: clean

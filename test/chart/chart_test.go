@@ -146,6 +146,10 @@ func TestChartAndKustomizeInstallTheSameOperator(t *testing.T) {
 	assert.Equal(t, "drover-operator:"+version, want.Image)
 	assert.Contains(t, got.Args, "--worker-image=drover-worker:"+version)
 	assert.Equal(t, "drover-worker:"+version, want.Env[0].Value)
+
+	gemspec, err := os.ReadFile("../../drover.gemspec")
+	require.NoError(t, err)
+	assert.Contains(t, string(gemspec), `spec.version = "`+version[1:]+`"`)
 }
 
 func TestOverlayRenamesBothImages(t *testing.T) {

@@ -14,6 +14,9 @@ const (
 	MemberFailing   MemberState = "failing"
 	MemberDead      MemberState = "dead"
 	MemberSucceeded MemberState = "succeeded"
+	// MemberRetried is MemberFailing for a job that the app has enqueued again. The copy may
+	// have died before this is counted, and then the member stays dead.
+	MemberRetried MemberState = "retried"
 )
 
 // MemberState returns what the outcome makes of the job in its batch, or "" if it is in none or stays as it was.
@@ -24,8 +27,10 @@ func (o Outcome) MemberState() MemberState {
 	switch kind := o.Kind; {
 	case kind == Succeeded && !o.EnqueuedAgain:
 		return MemberSucceeded
-	case kind == Rescued && o.EnqueuedAgain, kind == Failed && o.Report.Action == config.Retry, kind == Requeued:
+	case kind == Failed && o.Report.Action == config.Retry, kind == Requeued:
 		return MemberFailing
+	case (kind == Rescued || kind == Failed) && o.EnqueuedAgain:
+		return MemberRetried
 	case kind == Rescued, kind == Failed, kind == Unreadable, kind == Deleted:
 		return MemberDead
 	default:

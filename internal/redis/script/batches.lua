@@ -104,7 +104,11 @@ local function define_batches()
       return
     end
     for _, id in ipairs(ids) do
-      if batches.release(batch, group, {id}) == 1 then
+      if state == 'retried' then
+        if batches.remove(batch, group .. ':unrun', id) == 1 then
+          batches.add(batch, group .. ':failing', id)
+        end
+      elseif batches.release(batch, group, {id}) == 1 then
         batches.add(batch, group .. ':' .. state, id)
         if state == 'dead' then
           batches.set(batch, 'died', '1')
@@ -137,12 +141,20 @@ local function define_batches()
     return counts
   end
 
+  local function is_invalidated(first)
+    local batch = first
+    while batch and not batch.invalidated do
+      batch = batches.relative(batch, batch.parent)
+    end
+    return batch and true
+  end
+
   -- Returns the status that callbacks and tools are given. docs/batches.md describes it.
   function batches.describe(batch)
     local status = {
       id = batch.id, parent_id = batch.parent, description = batch.description,
       state = batch.state == 'succeeded' and 'succeeded' or batch.state == 'dead' and 'failed' or 'running',
-      cancelled_by = batch.cancelled_by, abandoned = batch.abandoned and true, invalidated = batch.invalidated and true,
+      cancelled_by = batch.cancelled_by, abandoned = batch.abandoned and true, invalidated = is_invalidated(batch),
     }
     if number(batch, 'fillers') > 0 then
       status.state = 'open'
@@ -196,6 +208,11 @@ local function define_batches()
         call_back(batch, event, parent)
       end
     end
+  end
+
+  -- Enqueues the callbacks that a batch was given after it had succeeded. No parent waits for them.
+  function batches.call_back_late(batch)
+    fire_events(batch, nil)
   end
 
   local function has_live_members(batch)
@@ -300,12 +317,12 @@ local function define_batches()
     return batches.read(key)
   end
 
-  -- Gives members a new state: succeeded, failing or dead. It ignores ids that are not members, or have succeeded.
+  -- Gives members a new state: succeeded, failing, retried or dead. It ignores ids that are not members, or have succeeded.
   function batches.count(key, group, state, ids)
     local batch = abandon_children(key, ids)
     if batch then
       -- A cancelled batch does not wait for retries.
-      move(batch, group, ids, (state == 'failing' and batch.cancelled_by) and 'dead' or state)
+      move(batch, group, ids, (state ~= 'succeeded' and batch.cancelled_by) and 'dead' or state)
       batches.review(batch)
     end
   end

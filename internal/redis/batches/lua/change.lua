@@ -44,6 +44,18 @@ function changes.invalidate(batch)
   batches.set(batch, 'invalidated', '1')
 end
 
+-- For a producer that has failed halfway.
+function changes.abandon(batch)
+  if batches.number(batch, 'fillers') > 0 then
+    batches.abandon(batch)
+    batches.review(batch)
+  end
+end
+
+function changes.has(batch, group, id)
+  return batches.has(batch, group, id) and 1
+end
+
 -- The jobs still run, but are members no more. Returns how many were.
 function changes.remove(batch, ...)
   local removed = batches.release(batch, 'jobs', {...})
