@@ -47,6 +47,7 @@ func TestCluster(t *testing.T) {
 			"Sidekiq example":                    sidekiqExample("queue"),
 			"native Sidekiq example":             sidekiqExample("native"),
 			"ActiveJob example":                  activeJobExample,
+			"batches example":                    batchesExample,
 			"php-resque example":                 phpExample("queue", "shop"),
 			"native php-resque example":          phpExample("native", "shop-native"),
 		})
