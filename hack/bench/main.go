@@ -31,6 +31,7 @@ var scenarios = []scenario{
 	{name: "go", run: goHandler},
 	{name: "delay", run: goHandlerWithDelay},
 	{name: "ruby", run: rubyHandler},
+	{name: "processes", run: twoProcesses},
 	{name: "php", run: phpHandler},
 	{name: "exec", run: execHandler},
 	{name: "http", run: httpHandler},

@@ -29,6 +29,10 @@ end
 
 Typed = Class.new(Empty)
 
+class Computes < Empty
+  def perform(*) = 200_000.times.sum { |n| n * n % 7 }
+end
+
 class FailOnce < Empty
   sidekiq_retry_in { 3600 }
   FAILED = {}

@@ -15,6 +15,8 @@ type Worker struct {
 	// Settings, if set, are published at start. Otherwise the worker waits for
 	// the operator or `drover dev` to publish them.
 	Settings *Settings `json:"settings,omitempty"`
+	// TargetWait, if set, has the worker pick its own number of processes. Otherwise it is given one.
+	TargetWait time.Duration `json:"targetWait,omitempty"`
 }
 
 // Redis says how to reach a server. Fields that can hold a secret stay out of

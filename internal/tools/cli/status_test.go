@@ -48,6 +48,12 @@ func TestStatusShowsWhatEachWorkerCanRun(t *testing.T) {
 	require.NoError(t, server.Client.HDel(t.Context(), queue.Key(store.CapacityPart), join("b", capacity.Report{})).Err())
 	assert.Regexp(t, `(?s)mail +Ready .*\nmail +b +- +0 +4/4 +-\n`, u.ok("status"), "a worker with no report uses all its slots")
 
+	forked := `{"name":"c","processes":[{"pid":7,"state":"parent","memoryBytes":52428800},{"pid":9,"state":"serving","memoryBytes":1048576}]}`
+	third := join("c", capacity.Report{})
+	require.NoError(t, server.Client.HSet(t.Context(), queue.RecordKey(third), "process", forked).Err())
+	require.NoError(t, server.Client.HDel(t.Context(), queue.Key(store.CapacityPart), third).Err())
+	assert.Regexp(t, `\nQUEUE +WORKER +PID +STATE +MEMORY\nmail +c +7 +parent +50 MiB\nmail +c +9 +serving +1.0 MiB\n`, u.ok("status"))
+
 	require.NoError(t, queue.Publish(t.Context(), config.Settings{Policy: config.Policy{DeadJobs: config.DeadJobs{MaxJobs: 5}}}))
 	assert.Regexp(t, `(?s)mail +WorkersTooOld .*\nmail +b +- +0 +0/4 +release 0.1.0 is too old`, u.ok("status"))
 }

@@ -63,6 +63,9 @@ func (o *options) prepareWorker(ctx context.Context, names []string) (worker con
 	}
 	worker = resolve.Worker(q)
 	worker.Settings = &settings
+	if worker.Processes().Elastic() {
+		worker.TargetWait = resolve.Scaling(q).TargetWait
+	}
 	if worker.Redis, _, err = files.redis(ctx, q); err != nil {
 		return worker, err
 	}

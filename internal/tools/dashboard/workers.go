@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -39,6 +40,14 @@ func (r workerRow) Cause(withDetail bool) string {
 		slots.Detail = ""
 	}
 	return slots.Describe()
+}
+
+// MemoryBytes is that of the handler's processes, or else the worker's own.
+func (r workerRow) MemoryBytes() (bytes int64) {
+	for _, process := range r.Processes {
+		bytes += process.MemoryBytes
+	}
+	return cmp.Or(bytes, int64(r.RSSBytes))
 }
 
 // More counts the running jobs that the row does not name.

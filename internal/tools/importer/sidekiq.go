@@ -127,6 +127,7 @@ func (w *worker) setSidekiqHandler(q *queue, options sidekiqOptions, config *nod
 	switch {
 	case path.Base(w.words[0]) == "sidekiqswarm":
 		needsStock = "sidekiqswarm"
+		w.note("Under the ruby handler, handler.ruby.processes takes the place of SIDEKIQ_COUNT, and maxMemory that of SIDEKIQ_MAXMEM_MB. Its resources are for one process.")
 	case config.get("limits") != nil || config.get("process_limits") != nil:
 		needsStock = "sidekiq-limit_fetch, whose limits sidekiq.yml has"
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/fleet/autoscaler"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/worker/handler"
 	"github.com/drover-queue/drover/internal/worker/memory"
@@ -47,18 +49,25 @@ func (h *host) followProcesses(ctx context.Context, queue *store.Queue, cfg conf
 		p.forking, _ = executor.(handler.Forking)
 	}
 	if p.forking != nil && cfg.Processes().Elastic() {
-		tasks = append(tasks, func(ctx context.Context) { p.followCount(ctx, queue, h.session.Process().Name) })
+		tasks = append(tasks, func(ctx context.Context) { h.sizeProcesses(ctx, queue, cfg) })
 	}
 	return inBackground(context.WithoutCancel(ctx), tasks...)
 }
 
-// followCount keeps the last count while Redis gives none.
-func (p *processes) followCount(ctx context.Context, queue *store.Queue, name string) {
+// sizeProcesses keeps the last count while Redis gives none.
+func (h *host) sizeProcesses(ctx context.Context, queue *store.Queue, cfg config.Worker) {
+	name, set := h.session.Process().Name, h.processes.forking.SetProcessCount
+	if cfg.TargetWait > 0 {
+		autoscaler.SizeSelf(ctx, queue, func() autoscaler.Spec {
+			return autoscaler.SpecOf(cfg, config.Scaling{TargetWait: cfg.TargetWait}, *cmp.Or(h.settings.Load(), &config.Settings{}))
+		}, name, set)
+		return
+	}
 	last := 0
 	repeat(ctx, readCountEvery, func() {
 		if count, err := queue.ProcessCount(ctx, name); err == nil && count != last {
 			last = count
-			p.forking.SetProcessCount(count)
+			set(count)
 		}
 	})
 }

@@ -100,7 +100,8 @@ func (d *dispatcher) readParent() {
 		pid, _ := strconv.Atoi(string(number)) // Zero is no process.
 		switch {
 		case string(verb) == "ready" && pid > 0:
-			p.ready, p.pid, d.bootedBytes, d.changed = true, pid, memory.Resident(pid), true
+			p.ready, p.pid = true, pid
+			d.bootedBytes, d.failedBoots, d.changed = memory.Resident(pid), 0, true
 		case string(verb) == "forked" && len(p.asked) > 0:
 			p.onAnswer(string(detail))
 			d.changed = true
