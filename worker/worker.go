@@ -1,4 +1,4 @@
-// Package worker runs Sidekiq and Resque jobs as Go functions.
+// Package worker runs Sidekiq, Resque and Laravel jobs as Go functions.
 //
 // A program registers a function for each job class and calls Run. Name it in a
 // Queue as `handler: {go: {command: [...]}}`, and start it with the operator,

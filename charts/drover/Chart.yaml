@@ -1,8 +1,8 @@
 apiVersion: v2
 name: drover
-description: Runs Sidekiq and Resque job queues with autoscaled workers that lose no job
+description: Runs Sidekiq, Resque and Laravel job queues with autoscaled workers that lose no job
 type: application
 version: 0.1.0
 appVersion: 0.1.0
 kubeVersion: ">=1.29.0-0"
-keywords: [sidekiq, resque, redis, jobs, autoscaling]
+keywords: [sidekiq, resque, laravel, redis, jobs, autoscaling]

@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// The body is the job's payload, as Sidekiq or Resque wrote it.
+// The body is the job's payload, as its producer wrote it.
 type payload struct {
 	Class string `json:"class"`
 	Args  []int  `json:"args"`

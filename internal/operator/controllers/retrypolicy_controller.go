@@ -52,7 +52,7 @@ func (r retryPolicyReconciler) Reconcile(ctx context.Context, request reconcile.
 	case len(table.Delays) == 0:
 		message = "A job that fails is not retried."
 	case policy.Spec.MaxRetries == nil && policy.Spec.RetryFor == "":
-		message += " That is Sidekiq's limit: a Resque job is retried only if maxRetries or retryFor is set."
+		message += " That is Sidekiq's limit: a Resque job is retried only if maxRetries or retryFor is set. A Laravel job otherwise has its own tries."
 	}
 	news := setConditions(&status.Conditions, policy.Generation, condition(v1alpha1.ConditionReady, true, reasonReady, message))
 	return finish(reconcile.Result{}, r.updateStatus(ctx, policy, updated, news))

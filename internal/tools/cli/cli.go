@@ -43,8 +43,8 @@ func Run(ctx context.Context, args []string, streams Streams) int {
 func newRoot(streams Streams) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "drover",
-		Short: "Run and operate Sidekiq and Resque job queues",
-		Long: `Drover runs Sidekiq and Resque job queues.
+		Short: "Run and operate Sidekiq, Resque and Laravel job queues",
+		Long: `Drover runs Sidekiq, Resque and Laravel job queues.
 
 Commands act on the Queues of a cluster, with your kubeconfig.
 With -f FILE --redis URL they act on the Queues in the file, and need no cluster.`,

@@ -73,7 +73,7 @@ func (c *explainCommand) explainPolicy(object *v1alpha1.RetryPolicy) error {
 	say := func(format string, args ...any) { fmt.Fprintln(c.Out, printable(fmt.Sprintf(format, args...))) }
 	say("Under the RetryPolicy %s, a job that always fails %s.", object.Name, usual)
 	if policy.MaxRetries == nil && policy.RetryFor == 0 {
-		say("That is Sidekiq's limit: a Resque job is retried only if maxRetries or retryFor is set.")
+		say("That is Sidekiq's limit: a Resque job is retried only if maxRetries or retryFor is set. A Laravel job otherwise has its own tries.")
 	}
 	if len(usual.table.Delays) > 0 {
 		say("%s", describeJitter(policy.Backoff))
