@@ -22,11 +22,11 @@ var features = []option[func(*combination)]{
 	{name: "expiry", use: func(c *combination) { c.settings.Policy.ExpireAfter = ages }},
 	{name: "timeout", use: func(c *combination) { c.cfg.JobTimeout = 2 * time.Second }},
 	{name: "short drain", use: func(c *combination) { c.cfg.DrainTimeout = pollEvery }},
-	{name: "prefix", fits: isResque, use: func(c *combination) { c.cfg.Queue.Prefix = "shop" }},
+	{name: "prefix", fits: not(isSidekiq), use: func(c *combination) { c.cfg.Queue.Prefix = "shop" }},
 	{name: "weights", use: func(c *combination) { c.cfg.Queue.Lists[oneOf(c, 0, 1)].Weight = oneOf(c, 2, 9) }},
-	{name: "*", use: usePattern},
+	{name: "*", fits: not(isLaravel), use: usePattern},
 	{name: "sweep", fits: isResque, use: func(c *combination) { c.settings.Policy.SweepFailed = true }},
-	{name: "deadJobs", fits: isSidekiq, use: func(c *combination) {
+	{name: "deadJobs", fits: not(isResque), use: func(c *combination) {
 		c.settings.Policy.DeadJobs = config.DeadJobs{MaxJobs: oneOf(c, 0, 1000), MaxAge: ages}
 	}},
 	{name: "follow-ups", use: func(c *combination) {
@@ -67,6 +67,12 @@ func setBreaker(c *combination) {
 func isSidekiq(c *combination) bool { return c.cfg.Queue.Format == config.Sidekiq }
 
 func isResque(c *combination) bool { return c.cfg.Queue.Format == config.Resque }
+
+func isLaravel(c *combination) bool { return c.cfg.Queue.Format == config.Laravel }
+
+func not(fits func(*combination) bool) func(*combination) bool {
+	return func(c *combination) bool { return !fits(c) }
+}
 
 func hasRules(c *combination) bool { return len(c.settings.Policy.Rules) > 0 }
 

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/test/chaos/ledger"
 )
 
@@ -25,6 +24,7 @@ var misbehaviours = []option[func(*combination) []pushed]{
 	{name: "expired", fits: hasExpiry, use: copies(5, pushed{origin: expired})},
 	{name: "expiring as they run", fits: hasExpiry, use: copies(4, pushed{Plan: ledger.Plan{Ending: ledger.Stick}, origin: nearlyExpired})},
 	{name: "failed by a stock worker", fits: sweepsToRetry, use: copies(2, pushed{origin: stockFailure})},
+	{name: "lost by a stock worker", fits: reservesToRetry, use: copies(2, pushed{origin: stockLoss})},
 	{name: "failing oddly", use: func(c *combination) (jobs []pushed) {
 		for _, manner := range c.handler.failures {
 			jobs = append(jobs, pushed{Plan: ledger.Plan{Failures: 1, Manner: manner}})
@@ -50,6 +50,8 @@ func sweepsToRetry(c *combination) bool {
 	return c.settings.Policy.SweepFailed && *c.settings.Policy.MaxRetries > 0
 }
 
+func reservesToRetry(c *combination) bool { return isLaravel(c) && *c.settings.Policy.MaxRetries > 0 }
+
 func (c *combination) pushWave() {
 	for _, job := range c.waves[0] {
 		_ = c.offer(job, "") // A fault may refuse it. The audit knows which jobs were confirmed.
@@ -73,7 +75,7 @@ func (c *combination) store(job pushed) error {
 	push := func(payload string) error { return c.queue.Apply(c.Context(), c.keys.Push(spec.List, payload)) }
 	switch job.origin {
 	case scheduled:
-		return c.queue.Apply(c.Context(), []format.Write{c.keys.Scheduled.Add(now.Add(pollEvery), payload(0))})
+		return c.queue.Apply(c.Context(), c.keys.Schedule(spec.List, now.Add(pollEvery), payload(0)))
 	case expired:
 		return push(payload(2 * ages))
 	case nearlyExpired:
@@ -84,6 +86,15 @@ func (c *combination) store(job pushed) error {
 		record := fmt.Sprintf(`{"failed_at":%q,"payload":%s,"exception":"Exception","error":"boom","worker":"stock:1:*","queue":%q}`,
 			now.Format(time.RFC3339), payload(0), spec.List)
 		err := c.redis().RPush(c.Context(), c.keys.Dead.Key, record).Err()
+		if err == nil {
+			c.pods[0].book.Record(job.ID, 1, ledger.Failed)
+		}
+		return err
+	case stockLoss:
+		err := c.redis().Eval(c.Context(), `
+			local job = cjson.decode(ARGV[1])
+			job.attempts = job.attempts + 1
+			return redis.call('ZADD', KEYS[1], ARGV[2], cjson.encode(job))`, []string{c.keys.ReservedOf(spec.List).Key}, payload(0), now.Unix()).Err()
 		if err == nil {
 			c.pods[0].book.Record(job.ID, 1, ledger.Failed)
 		}

@@ -30,11 +30,13 @@ type handlerKind struct {
 	failures, crashes []string
 }
 
+var rubyFormats = []config.Format{config.Sidekiq, config.Resque}
+
 var handlerKinds = []handlerKind{
-	{name: "go", formats: bothFormats, refuses: true, failures: []string{"panic", "goexit"}, crashes: []string{"kill"}},
-	{name: "http", formats: bothFormats, endpoint: true, refuses: true, crashes: []string{"kill"}},
+	{name: "go", formats: allFormats, refuses: true, failures: []string{"panic", "goexit"}, crashes: []string{"kill"}},
+	{name: "http", formats: allFormats, endpoint: true, refuses: true, crashes: []string{"kill"}},
 	{
-		name: "exec", formats: bothFormats, refuses: true, failures: []string{"kill", "fork"},
+		name: "exec", formats: allFormats, refuses: true, failures: []string{"kill", "fork"},
 		config: config.Handler{Exec: &config.Command{Command: []string{"bash", "testdata/directed.sh"}}},
 	},
 	{
@@ -42,7 +44,7 @@ var handlerKinds = []handlerKind{
 		config: config.Handler{PHP: &config.PHP{Require: "testdata/directed.php"}},
 	},
 	{
-		name: "ruby", formats: bothFormats, failures: []string{"exit", "thread exit", "fork"}, crashes: []string{"helper thread", "hup", "kill"},
+		name: "ruby", formats: rubyFormats, failures: []string{"exit", "thread exit", "fork"}, crashes: []string{"helper thread", "hup", "kill"},
 		config: config.Handler{Ruby: &config.Ruby{
 			Require: "testdata/directed.rb", Command: testruby.Command("-I", "../../internal/worker/handler/ruby/testdata/stand-in"),
 		}},

@@ -141,11 +141,13 @@ func (r *rig) whileWrongType(keys []string, meanwhile func()) {
 // stockKeys are those that other programs share with Drover, and so could spoil.
 func (r *rig) stockKeys() [][]string {
 	prefix := r.keys.Prefix
-	return [][]string{
-		{r.keys.List(lists[0]).Key},
-		{r.keys.Retrying.Key},
-		{r.keys.Dead.Key},
-		{r.keys.Scheduled.Key},
-		{r.keys.Lists, prefix + "stat:processed", prefix + "stat:failed", prefix + "processes", prefix + "workers"},
+	list := r.keys.List(lists[0]).Key
+	keys := [][]string{{list}, {r.keys.Dead.Key}}
+	if r.keys.TokensSuffix != "" {
+		keys = append(keys, []string{list + r.keys.TokensSuffix})
 	}
+	for _, key := range r.timedKeys()[:2] {
+		keys = append(keys, []string{key})
+	}
+	return append(keys, []string{r.keys.Lists, prefix + "stat:processed", prefix + "stat:failed", prefix + "processes", prefix + "workers"})
 }

@@ -37,6 +37,7 @@ const (
 	nearlyExpired origin = "nearly expired"
 	unreadable    origin = "unreadable"
 	stockFailure  origin = "failed by a stock worker"
+	stockLoss     origin = "lost by a stock worker"
 )
 
 const (
@@ -56,7 +57,7 @@ func (job pushed) spec(due time.Time) format.Spec {
 func planOf(job format.Job) ledger.Plan {
 	args := gjson.Parse(job.Args).Array()
 	if job.Class == ledger.FollowUpClass {
-		return followUpOf(planOf(format.Job{Class: args[0].Get("class").Str, Args: args[0].Get("args").Raw}).ID)
+		return followUpOf(planOf(format.Job{Args: cmp.Or(args[0].Get("args").Raw, args[0].Get("data").Raw)}).ID)
 	}
 	number := func(i int) int { return int(args[i].Int()) }
 	return ledger.Plan{ID: number(0), Millis: number(1), Failures: number(2), Ending: ledger.Ending(number(3)), Manner: args[4].Str, Padding: number(5)}
@@ -73,9 +74,9 @@ func followUpOf(id int) ledger.Plan {
 // always is more failures than any job has attempts.
 const always = 99
 
-// junkID reads an unreadable job's id from the dead set, where Resque has it as a record's argument.
+// junkID reads an unreadable job's id from the dead set, where Resque and Laravel have it as an argument.
 func junkID(member string) (id int, isJunk bool) {
-	digits, isJunk := strings.CutPrefix(cmp.Or(gjson.Get(member, "payload.args.0").Str, member), junk)
+	digits, isJunk := strings.CutPrefix(cmp.Or(gjson.Get(member, "payload.args.0").Str, gjson.Get(member, "data.0").Str, member), junk)
 	id, err := strconv.Atoi(digits)
 	return id, isJunk && err == nil
 }

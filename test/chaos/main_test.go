@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -47,17 +48,20 @@ func withPrograms(m *testing.M) (err error) {
 
 func program(name string) string { return filepath.Join(programs, name) }
 
-var bothFormats = []config.Format{config.Sidekiq, config.Resque}
+var allFormats = []config.Format{config.Sidekiq, config.Resque, config.Laravel}
 
 // A scenario arranges a rig, loads it and breaks it. The audit follows.
 type scenario func(r *rig)
 
-// runAll runs every scenario in both formats at once. They mostly wait for
+// runAll runs every scenario in every format at once. They mostly wait for
 // leases, so the limit that -parallel sets would only make them slow.
 func runAll(t *testing.T, scenarios map[string]scenario) {
 	var running sync.WaitGroup
 	for name, play := range scenarios {
-		for _, format := range bothFormats {
+		for _, format := range allFormats {
+			if format == config.Laravel && strings.HasPrefix(name, "batches") {
+				continue // It has batches of its own.
+			}
 			running.Go(func() {
 				t.Run(name+"/"+string(format), func(t *testing.T) {
 					r := newRig(t, format)

@@ -76,8 +76,7 @@ func fullRedis(r *rig) {
 		r.startFleet(2)
 		r.terminate(r.anyWorker())
 		r.until("the backlog drains", func() bool {
-			waiting, err := r.redis().Exists(r.Context(), r.keys.List(lists[0]).Key, r.keys.List(lists[1]).Key,
-				r.keys.Scheduled.Key, r.keys.Retrying.Key).Result()
+			waiting, err := r.redis().Exists(r.Context(), append(r.timedKeys(), r.keys.List(lists[0]).Key, r.keys.List(lists[1]).Key)...).Result()
 			return err == nil && waiting == 0
 		})
 	})
@@ -85,7 +84,9 @@ func fullRedis(r *rig) {
 
 func wrongTypes(r *rig) {
 	r.startRedis()
-	r.cfg.Queue.Lists = []config.List{{Name: config.AllLists}}
+	if !r.keys.SourcesByList {
+		r.cfg.Queue.Lists = []config.List{{Name: config.AllLists}}
+	}
 	r.push(make([]ledger.Plan, len(lists))...)
 	r.startFleet(2)
 	r.awaitEmpty()
@@ -103,7 +104,7 @@ func wrongTypes(r *rig) {
 // wrongTypeAtExit stops a worker that has outcomes which Redis will not store yet.
 func wrongTypeAtExit(r *rig) {
 	r.startRedis()
-	r.whileWrongType([]string{r.keys.Retrying.Key, r.keys.Dead.Key}, func() {
+	r.whileWrongType(append(r.timedKeys(), r.keys.Dead.Key), func() {
 		r.push(ledger.Plan{Failures: 1}, ledger.Plan{Ending: ledger.Refuse})
 		w := r.spawn()
 		r.until("both jobs fail", func() bool { return r.count(ledger.Failed)+r.count(ledger.Refused) == 2 })

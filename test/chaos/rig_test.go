@@ -166,11 +166,23 @@ func (r *rig) awaitWork() {
 	r.until("jobs run", func() bool { return r.ledgerSize() > before+1<<10 })
 }
 
-// unfinished returns the keys that hold jobs other than dead ones, as of one moment.
+// timedKeys are the sets in which jobs wait for their time.
+func (r *rig) timedKeys() (keys []string) {
+	for _, source := range r.keys.Sources(lists) {
+		if !source.Buckets {
+			keys = append(keys, source.Key)
+		}
+	}
+	return keys
+}
+
+// unfinished returns the keys that hold jobs other than dead ones, or tokens for them, as of one moment.
 func (r *rig) unfinished() []string {
 	patterns := []any{
-		r.keys.List("*").Key, r.queue.InFlight("*").Key, r.keys.Scheduled.Key, r.keys.Retrying.Key, r.keys.Bucket("*").Key,
-		r.queue.Lanes().Jobs().Key,
+		r.keys.List("*").Key, r.queue.InFlight("*").Key, r.keys.Bucket("*").Key, r.queue.Lanes().Jobs().Key,
+	}
+	for _, key := range r.timedKeys() {
+		patterns = append(patterns, key)
 	}
 	keys, err := r.redis().Eval(r.Context(), `
 		local found = {}

@@ -113,6 +113,9 @@ func (s *scaler) act(ctx context.Context, target Target, seen timedReading) Repo
 	}
 
 	in := Input{Spec: target.Spec, Now: seen.at, Sample: seen.Sample, Fleet: s.resizer.correct(fleet, time.Now())}
+	if in.Native {
+		in.Sample = in.Sample.WithReservedInFlight(in.Slots)
+	}
 	if in.Sample != nil && target.Ticks != nil {
 		in.Sample = in.Sample.WithTicks(target.Ticks(), in.Now)
 	}

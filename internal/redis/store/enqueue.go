@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,7 +18,11 @@ import (
 // take several calls; after an error, the ids are those of the jobs known to be stored.
 func (k *Keyspace) Enqueue(ctx context.Context, specs ...format.Spec) ([]string, error) {
 	return k.EnqueueWith(specs, ownPayload, func(pushes []Push) error {
-		_, err := k.Client.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+		send := k.Client.Pipelined
+		if k.Keys.TokensSuffix != "" {
+			send = k.Client.TxPipelined // A job must not be taken before it has its token.
+		}
+		commands, err := send(ctx, func(pipe redis.Pipeliner) error {
 			for _, push := range pushes {
 				for _, write := range push.Writes {
 					pipe.Do(ctx, script.Command(write)...)
@@ -25,6 +30,9 @@ func (k *Keyspace) Enqueue(ctx context.Context, specs ...format.Spec) ([]string,
 			}
 			return nil
 		})
+		if redis.IsExecAbortError(err) {
+			return cmp.Or(commands[0].Err(), err) // This says why.
+		}
 		return err
 	})
 }

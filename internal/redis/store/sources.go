@@ -27,10 +27,13 @@ func (q *Queue) Sources() []format.Source { return q.Keys.Sources(q.Config.Names
 
 // Announce has the keyspace's upkeep see to the Queue's sources, in a format that keeps no set of its lists.
 func (q *Queue) Announce(ctx context.Context) error {
-	if writes := q.Keys.Announce(q.Config.Names()...); writes != nil {
-		return q.Client.Do(ctx, script.Command(writes[0])...).Err()
+	writes := q.Keys.Announce(q.Config.Names()...)
+	if writes == nil {
+		return nil
 	}
-	return nil
+	// The spare key is always empty. Unlike a plain write, this goes through when Redis is full.
+	_, err := q.retire(ctx, format.Collection{Key: q.SpareKey()}, writes...)
+	return err
 }
 
 // WorthReading leaves out sources in which ReadDue would find nothing, if there are many.
