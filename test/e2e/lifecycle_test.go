@@ -37,6 +37,7 @@ func TestCluster(t *testing.T) {
 			"retries into the dead set and back": retriesIntoTheDeadSetAndBack,
 			"drains into an http sidecar":        drainsIntoAnHTTPSidecar,
 			"runs an image that needs root":      runsAnImageThatNeedsRoot,
+			"signs in to the dashboard":          signsInToTheDashboard,
 			"drives the dashboard":               drivesTheDashboard,
 			"runs an imported Deployment":        runsAnImportedDeployment,
 			"halts a bad release":                haltsABadRelease,
