@@ -87,6 +87,7 @@ type Retries struct {
 // +kubebuilder:validation:XValidation:rule="has(self.classes) || has(self.errors)",message="set classes, errors or both"
 // +kubebuilder:validation:XValidation:rule="!has(self.action) || self.action == 'Retry' || !(has(self.maxRetries) || has(self.retryFor) || has(self.backoff))",message="maxRetries, retryFor and backoff apply only to the action Retry"
 // +kubebuilder:validation:XValidation:rule="!has(self.expireAfter) || !has(self.errors)",fieldPath=".expireAfter",reason=FieldValueForbidden,message="applies before a job runs, so its rule cannot match on errors"
+// +kubebuilder:validation:XValidation:rule="!has(self.timeout) || !has(self.errors)",fieldPath=".timeout",reason=FieldValueForbidden,message="applies before a job fails, so its rule cannot match on errors"
 type RetryRule struct {
 	// Classes are the job classes to match. `*` matches any text.
 	// +kubebuilder:validation:MinItems=1
@@ -107,7 +108,11 @@ type RetryRule struct {
 	// Action is Retry (the default), Dead to keep the job without retrying it, or Discard to drop it.
 	// +kubebuilder:validation:Enum=Retry;Dead;Discard
 	// +optional
-	Action  string `json:"action,omitempty"`
+	Action string `json:"action,omitempty"`
+	// Timeout is how long a job of these classes may run, in place of the Queue's
+	// jobTimeout. A rule that sets nothing else has no say in what becomes of a failure.
+	// +optional
+	Timeout Duration `json:"timeout,omitempty"`
 	Retries `json:",inline"`
 }
 

@@ -72,6 +72,9 @@ type Rule struct {
 	Timeout time.Duration `json:"timeout,omitempty"`
 }
 
+// OnlyTimes reports whether the rule sets a timeout and nothing else. It then has no say in a failure, and hides no later rule.
+func (r *Rule) OnlyTimes() bool { return r.Timeout != 0 && r.Action == "" && r.Retries == Retries{} }
+
 // Backoff has at most one curve. With none, it is Sidekiq's.
 type Backoff struct {
 	Constant    *time.Duration  `json:"constant,omitempty"`

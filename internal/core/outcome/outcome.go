@@ -65,7 +65,7 @@ type Outcome struct {
 	KeepsOrder bool
 	// At is for Requeued.
 	At time.Time
-	// Place is where a job from a lane goes in place of its list's head, and where a held job that is Deleted was.
+	// Place is where a job from a lane goes in place of its list's head, and where a held job that is deleted or cancelled was.
 	Place Place
 	// Writes are the stock bookkeeping that goes with the outcome, such as php-resque's status.
 	Writes []format.Write
@@ -118,7 +118,7 @@ func (o Outcome) Change(f format.Format) Change {
 	case o.Place.ID == "":
 	case o.ToHead():
 		change.Effects = append(change.Effects, hold(keys, o.Place, job.List))
-	case o.Kind == Deleted:
+	case o.Kind == Deleted, o.Kind == Failed:
 		change.Effects = append(change.Effects, unhold(o.Place))
 	}
 	for _, w := range o.Writes {

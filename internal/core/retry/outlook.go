@@ -20,7 +20,7 @@ func OutlookFor(policy *config.Policy, class string) Outlook {
 	outlook := Outlook{Varies: policy.RetryFor != 0}
 	var rule config.Rule
 	for i := range policy.Rules {
-		if onlyTimes(&policy.Rules[i]) || !MatchesAny(policy.Rules[i].Classes, class) {
+		if policy.Rules[i].OnlyTimes() || !MatchesAny(policy.Rules[i].Classes, class) {
 			continue
 		}
 		if len(policy.Rules[i].Errors) == 0 {

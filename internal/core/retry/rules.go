@@ -13,7 +13,7 @@ import (
 func (c Case) matchingRule() (config.Rule, string) {
 	errorClasses := append([]string{c.Failure.Class}, c.Failure.Ancestors...)
 	for i, rule := range c.Policy.Rules {
-		if !onlyTimes(&rule) && MatchesAny(rule.Classes, c.Job.Class) && MatchesAny(rule.Errors, errorClasses...) {
+		if !rule.OnlyTimes() && MatchesAny(rule.Classes, c.Job.Class) && MatchesAny(rule.Errors, errorClasses...) {
 			return rule, "rule " + strconv.Itoa(i+1)
 		}
 	}
@@ -39,11 +39,6 @@ func Timeout(policy *config.Policy, class string) (limit time.Duration, rule int
 		}
 	}
 	return 0, 0
-}
-
-// onlyTimes reports whether a rule sets a timeout and nothing else. It then has no say in a failure, and hides no later rule.
-func onlyTimes(rule *config.Rule) bool {
-	return rule.Timeout != 0 && rule.Action == "" && rule.Retries == config.Retries{}
 }
 
 // MatchesAny reports whether a name fits one of the patterns. With no patterns, every name does.

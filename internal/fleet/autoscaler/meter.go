@@ -33,10 +33,18 @@ type counts struct {
 	worked   time.Duration
 }
 
+// waiting counts the death hooks of cancelled jobs as one job. They need a worker, and are in no hurry.
+func (in Input) waiting() int {
+	if in.Sample.OwesHooks && !in.Native {
+		return max(in.Sample.Backlog, 1)
+	}
+	return in.Sample.Backlog
+}
+
 func countsOf(in Input) counts {
 	running, _ := occupancy(in)
 	return counts{
-		at: in.Now, backlog: in.Sample.Backlog, inFlight: in.Sample.Running(), running: running,
+		at: in.Now, backlog: in.waiting(), inFlight: in.Sample.Running(), running: running,
 		starting: max(in.Fleet.Desired-in.Fleet.Count(Ready)-in.Fleet.Count(Unusable), 0),
 		finished: in.Sample.Finished, worked: in.Sample.Worked,
 	}

@@ -109,6 +109,7 @@ func TestCheckPolicy(t *testing.T) {
 		{native, `{maxRetries: 3}`, "sweepFailed: true"},
 		{native, `{sweepFailed: true, circuitBreaker: {}}`, "circuitBreaker"},
 		{native, `{sweepFailed: true, rules: [{classes: [A], expireAfter: 1m}]}`, "expireAfter"},
+		{native, `{sweepFailed: true, rules: [{classes: [A], timeout: 1m}]}`, "timeout"},
 	} {
 		assert.ErrorContains(t, CheckPolicy(decode[v1alpha1.Queue](t, tc[0]), decode[v1alpha1.RetryPolicy](t, tc[1])), tc[2])
 	}

@@ -41,6 +41,7 @@ func Policy(p *v1alpha1.RetryPolicy) config.Policy {
 			Classes: rule.Classes,
 			Errors:  rule.Errors,
 			Action:  config.Action(rule.Action),
+			Timeout: rule.Timeout.Value(),
 		})
 	}
 	if on := spec.OnExhausted; on != nil {
@@ -78,6 +79,8 @@ func CheckPolicy(q *v1alpha1.Queue, p *v1alpha1.RetryPolicy) error {
 		return errors.New("the native handler gets retries only with sweepFailed: true")
 	case spec.CircuitBreaker != nil:
 		return errors.New("circuitBreaker cannot apply to the native handler, whose stock process does the fetching")
+	case slices.ContainsFunc(spec.Rules, func(r v1alpha1.RetryRule) bool { return r.Timeout != "" }):
+		return errors.New("a rule's timeout cannot apply to the native handler, whose stock process runs the jobs")
 	case expires:
 		return errors.New("expireAfter cannot apply to the native handler, whose stock process does the fetching")
 	}

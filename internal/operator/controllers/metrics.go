@@ -29,6 +29,7 @@ var (
 	maxReplicasMetric   = queueMetric("drover_queue_max_replicas", "The Queue's maxReplicas.")
 	rolloutMetric       = queueMetric("drover_queue_rollout", "1 for the phase of the Queue's newest revision.", "phase")
 	trialRunsMetric     = queueMetric("drover_queue_trial_runs", "Runs that have ended in that revision's trial.", "revision", "outcome")
+	cancelledMetric     = queueMetric("drover_queue_cancelled_jobs_total", "Jobs that have been cancelled, in any state.")
 	pausedMetric        = queueMetric("drover_queue_paused", "Whether a pause is in force.")
 )
 
@@ -109,6 +110,7 @@ func (c queueCollector) Collect(out chan<- prometheus.Metric) {
 		send(heldMetric, float64(work.Held))
 		send(runningMetric, float64(work.Running()))
 		send(oldestRunningMetric, work.LongestRunning().Seconds())
+		out <- prometheus.MustNewConstMetric(cancelledMetric, prometheus.CounterValue, float64(q.latest.Sample.Cancelled), q.key.Namespace, q.key.Name)
 		send(circuitOpenMetric, oneIf(work.BreakerOpen))
 		send(usableSlotsMetric, float64(q.latest.Decision.UsableSlots))
 		if wait, exact := work.Wait(); exact || wait > 0 {

@@ -62,6 +62,7 @@ func TestAPIServerRejects(t *testing.T) {
 		{"RetryPolicy", `rules: [{action: Dead}]`, "set classes, errors or both"},
 		{"RetryPolicy", `rules: [{classes: [A], action: Dead, maxRetries: 1}]`, "only to the action Retry"},
 		{"RetryPolicy", `rules: [{errors: [E], expireAfter: 1m}]`, "spec.rules[0].expireAfter"},
+		{"RetryPolicy", `rules: [{errors: [E], timeout: 1m}]`, "spec.rules[0].timeout"},
 		{"RecurringJob", `schedule: "CRON_TZ=UTC @daily"`, "timeZone"},
 	} {
 		err := admin.Create(t.Context(), s.object(tc.kind, "a", base[tc.kind], tc.spec), client.DryRunAll)

@@ -50,6 +50,7 @@ type Request struct {
 	Unrun   []string
 
 	Lanes LaneNews
+	Hooks store.HookNews
 
 	Totals   Totals
 	Capacity capacity.Report
@@ -59,7 +60,8 @@ type Request struct {
 
 // Outcome takes a job out of flight.
 type Outcome struct {
-	Tag string
+	Tag    string
+	Ending outcome.Ending
 	outcome.Change
 }
 
@@ -103,8 +105,10 @@ type Totals struct {
 	Finished, Failed int
 	// Repeated is the part of Failed that came from jobs that had just failed before.
 	Repeated int
-	Worked   time.Duration
-	Trial    TrialRuns
+	// Cancelled counts the jobs that a handler has ended so. They are not attempts.
+	Cancelled int
+	Worked    time.Duration
+	Trial     TrialRuns
 }
 
 // TrialRuns are those attempts by revision and class. There are none unless a new revision is on trial.
@@ -135,6 +139,13 @@ type Reply struct {
 	Trial string
 	// Refused outcomes could not be stored. Their jobs are still in flight.
 	Refused []Outcome
+	// Cancels has the requests to cancel jobs that are still in flight, by tag.
+	Cancels map[string]store.Cancellation
+	// Replaced outcomes end such jobs as cancelled, in place of those that were sent. They are to be sent next.
+	Replaced []Outcome
+	// HooksOwed means that cancelled jobs wait for their hooks, and Hooks are those that the worker has claimed.
+	HooksOwed bool
+	Hooks     []store.OwedHooks
 	// Warning is an error that the exchange survived.
 	Warning error
 

@@ -50,6 +50,8 @@ func decode(raw []any) (*answer, error) {
 	a.settingsVersion = script.Text(next())
 	a.settingsJSON = script.Text(next())
 	a.lanes = script.List(next())
+	a.Cancels = decodeCancels(script.Texts(next()))
+	a.HooksOwed = script.Int(next()) == 1
 	return a, nil
 }
 

@@ -25,7 +25,7 @@ func (s *Session) arguments(r *Request) ([]string, script.Args) {
 	args.AddChange(outcome.Change{Effects: r.Counts})
 	args.Add(len(r.Outcomes))
 	for _, end := range r.Outcomes {
-		args.Add(end.Tag)
+		args.Add(end.Tag, string(end.Ending))
 		args.AddChange(end.Change)
 	}
 	args.AddEach(append(s.counterWrites(r.Totals), s.beatWrites(r.Beat)...))
@@ -74,6 +74,7 @@ func (s *Session) counterWrites(totals Totals) []format.Write {
 	add("finished", int64(totals.Finished))
 	add("failed", int64(totals.Failed))
 	add("repeated", int64(totals.Repeated))
+	add("cancelled", int64(totals.Cancelled))
 	add("worked_us", totals.Worked.Microseconds())
 	return append(writes, s.queue.CountRuns(totals.Trial.Trial, totals.Trial.Runs)...)
 }

@@ -23,7 +23,7 @@ var (
 )
 
 func exchangeWith(lanePart string) *redis.Script {
-	return script.New(script.Heads, script.Read(scripts, "keys", "breaker", "gate", "take", "role", "finished"), lanePart, script.Read(scripts, "exchange"))
+	return script.New(script.Heads, script.Read(scripts, "keys", "breaker", "gate", "take", "role", "finished", "cancels"), lanePart, script.Read(scripts, "exchange"))
 }
 
 // ErrFenced means that the worker's lease lapsed, and its jobs belong to
@@ -48,6 +48,8 @@ type Session struct {
 	memory     store.MemoryWatch
 	clock      clock
 	earlyTrial earlyTrial
+	// unsentHooks is news that Redis may not have had.
+	unsentHooks store.HookNews
 	// droppedFinished is when this worker last had the Queue's finished jobs make way.
 	droppedFinished time.Time
 }
@@ -144,6 +146,8 @@ func (s *Session) accept(ctx context.Context, request *Request, answer *answer) 
 	reply := &answer.Reply
 	s.number++
 	s.account(request, answer.tags, reply)
+	s.replaceCancelled(answer)
+	s.claimHooks(ctx, request.Hooks, reply)
 	switch {
 	case answer.trial && reply.Granted:
 		reply.Trial = request.Ask

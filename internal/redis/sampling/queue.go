@@ -55,13 +55,13 @@ func (q *sampledQueue) ask(ctx context.Context, pipe redis.Pipeliner, sent sentS
 		lists = append(lists, q.Keys.List(list.Name).Key)
 	}
 	if q.probe.OnlyIfWaiting {
-		r.waiting = pipe.Exists(ctx, append(lists, q.Lanes().ReadyKey())...)
+		r.waiting = pipe.Exists(ctx, append(lists, q.Lanes().ReadyKey(), q.Key(store.HooksPart))...)
 		return r
 	}
 	keys := []string{
 		q.Key(store.RunningPart), q.Key(store.OldestPart), q.Key(store.CapacityPart),
 		q.Key(store.CountersPart), q.Key(learnedPart), q.Key(store.GatePart),
-		q.LeasesKey(), q.Key(store.BootingPart), q.Key(historyPart), q.Lanes().Key,
+		q.LeasesKey(), q.Key(store.BootingPart), q.Key(historyPart), q.Lanes().Key, q.Key(store.HooksPart),
 	}
 	now := time.Now()
 	r.withHeads, r.withReports = !now.Before(q.nextHeads), !now.Before(q.nextReports)
@@ -97,6 +97,7 @@ func (q *sampledQueue) take(r queueReply, now time.Time) Reading {
 		At: now, History: q.history, recorded: q.recorded,
 		Backlog: int(backlog), BreakerOpen: breaker == 1, Due: q.space.due(q.Config, now),
 		Finished: asCount(counters[0]), Failed: asCount(counters[1]), Worked: asMicroseconds(counters[2]), Repeated: asCount(counters[4]),
+		Cancelled: asCount(counters[6]), OwesHooks: script.Int(reply[9]) == 1,
 	}
 	if dropped := asCount(counters[5]); dropped > 0 {
 		sample.FinishedDropped = time.UnixMilli(dropped)

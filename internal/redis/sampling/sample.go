@@ -37,6 +37,9 @@ type Sample struct {
 	Worked           time.Duration
 	// Repeated is the part of Failed that came from jobs that had just failed before.
 	Repeated int64
+	// Cancelled totals the jobs that have been, and OwesHooks means that some of them still need a worker for their death hooks.
+	Cancelled int64
+	OwesHooks bool
 	// Due lists this Queue's scheduled jobs and retries that fall due soon, earliest first.
 	Due []Due
 	// BreakerOpen holds until a trial job succeeds.

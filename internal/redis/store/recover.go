@@ -61,7 +61,7 @@ func (k *Keyspace) Leave(ctx context.Context, lease string) error {
 }
 
 // release fences a worker, returns its jobs to the head of their lists, and
-// removes it. Whoever finds it half done finishes it.
+// removes it. A job that it was asked to cancel is kept dead instead. Whoever finds it half done finishes it.
 func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Recovery, error) {
 	queue, id, _ := strings.Cut(lease, " ")
 	inFlight := k.InFlight(id)
@@ -73,6 +73,10 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 	_ = json.Unmarshal([]byte(script.Text(reply[0])), &process) // The jobs come back even without it.
 	roles := crashRoles(suspect, script.Text(reply[2]))
 	takenExpired := k.takenExpired(ctx, queue, reply[4:])
+	cancelled, err := k.cancelledChanges(ctx, queue, process)
+	if err != nil {
+		return nil, err
+	}
 
 	// The last one taken goes back first, which restores the order.
 	slices.SortFunc(tags, func(a, b string) int { return CompareTags(b, a) })
@@ -84,6 +88,10 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 		}
 		moves := make([]Move, len(jobs))
 		for i, taken := range jobs {
+			if change, isCancelled := cancelled(taken); isCancelled {
+				moves[i] = Move{Members: []string{taken.Tag}, Change: change}
+				continue
+			}
 			end := outcome.Outcome{Kind: outcome.Returned, Job: &format.Job{Payload: taken.Payload, List: taken.List}}
 			end.Place = outcome.Place{Lanes: k.LanesKey(queue), ID: lane.TicketOf(taken.Tag).Job()}
 			if !leaving && k.Format.Parse(end.Job, process.Queue.ClassPath) == nil {

@@ -38,6 +38,8 @@ type Worker struct {
 	InFlight int `json:"inFlight"`
 	// Capacity is what it has published. A worker of release 0.1.0 publishes none, so its slots are inferred.
 	Capacity capacity.Report `json:"capacity"`
+	// Old means that it is of that release.
+	Old bool `json:"-"`
 	// Busy is as of its last heartbeat.
 	Busy []RunningJob `json:"busy"`
 	// LastSeen is the time of its last exchange, by Redis's clock.
@@ -97,8 +99,9 @@ func (q *Queue) Workers(ctx context.Context) ([]Worker, error) {
 }
 
 func (w *Worker) readCapacity(report string, needsLaterLevel bool) {
+	w.Old = json.Unmarshal([]byte(report), &w.Capacity) != nil
 	switch {
-	case json.Unmarshal([]byte(report), &w.Capacity) == nil:
+	case !w.Old:
 		// The report is written at once, and the process only at the next heartbeat.
 		w.Quiet = w.Quiet || w.Capacity.Cause == capacity.Quiet
 	case w.Quiet:

@@ -5,17 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
-// actionCommand is what retry and delete share.
+// actionCommand is what retry, cancel and delete share.
 type actionCommand struct {
 	selection
 	action inspect.Action
@@ -25,10 +23,15 @@ type actionCommand struct {
 	dryRun    bool
 	confirmed bool
 	again     bool
+
+	// The rest is for cancel. by is who asks, once that has been looked up.
+	by      string
+	output  outputFormat
+	results []cancelled
 }
 
 func (c *actionCommand) command(cmd *cobra.Command) *cobra.Command {
-	states := slices.DeleteFunc(slices.Clone(inspect.States), func(s format.State) bool { return c.action.Refusal(s) != nil })
+	states := c.action.States()
 	cmd.Use += " {JOB_ID... | " + stateChoices(states) + "...}"
 	cmd.Long = cmd.Short + ".\n\nName jobs by their ids, or name states and narrow them with --class, --error or --grep."
 	cmd.Args = cobra.MinimumNArgs(1)
@@ -63,6 +66,9 @@ func (c *actionCommand) run(ctx context.Context, args []string) (err error) {
 		return err
 	}
 	defer conns.close()
+	if c.output.structured() {
+		defer func() { err = errors.Join(err, c.output.write(c.Out, append([]cancelled{}, c.results...))) }()
+	}
 	if notState != nil {
 		return c.onJobs(ctx, conns, args)
 	}
@@ -92,19 +98,27 @@ func (c *actionCommand) onJobs(ctx context.Context, conns *connections, ids []st
 	}
 	var problems []error
 	for _, job := range jobs {
-		tally, err := c.apply(ctx, job.target, job.bulk)
+		tally, err := c.apply(ctx, conns, job.target, job.bulk)
+		noted := c.noteCancelled(job.target, job.Handle, job.bulk, tally)
 		if tally.Gone > 0 {
 			err = inspect.ErrGone
+		}
+		if len(tally.Stops) > 0 && tally.Stops[0].Fate.TooLate() {
+			err = errors.New("it " + tally.Stops[0].Fate.Describe())
 		}
 		done := c.action.Words(job.State).Done
 		if tally.Unconfirmed > 0 {
 			err = fmt.Errorf("it is not known whether it was %s: %w", done, err)
 		}
-		if err != nil {
+		switch {
+		case err != nil:
 			problems = append(problems, fmt.Errorf("job %s: %w", job.Handle, err))
-			continue
+		case noted:
+		case len(tally.Stops) > 0:
+			c.printStops(tally.Stops)
+		default:
+			fmt.Fprintf(c.Out, "job %s %s\n", printable(job.Handle), c.outcome(done))
 		}
-		fmt.Fprintf(c.Out, "job %s %s\n", printable(job.Handle), c.outcome(done))
 	}
 	return errors.Join(problems...)
 }
@@ -114,6 +128,9 @@ func (c *actionCommand) findAll(ctx context.Context, conns *connections, ids []s
 	seen := map[string]bool{}
 	for _, id := range ids {
 		f, err := c.find(ctx, conns, id)
+		if errors.Is(err, errNoJob) && c.action == inspect.Cancel {
+			err = fmt.Errorf("%w; %s", err, stockOutOfReach)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -131,9 +148,12 @@ func (c *actionCommand) findAll(ctx context.Context, conns *connections, ids []s
 	return jobs, nil
 }
 
-func (c *actionCommand) apply(ctx context.Context, t target, bulk *inspect.Bulk) (inspect.Tally, error) {
+func (c *actionCommand) apply(ctx context.Context, conns *connections, t target, bulk *inspect.Bulk) (inspect.Tally, error) {
 	if c.dryRun {
 		return inspect.Tally{Done: bulk.Jobs()}, nil
+	}
+	if c.action == inspect.Cancel {
+		t.Inspector = c.cancelling(ctx, conns, t)
 	}
 	progress := c.newProgress(string(c.action) + " " + t.queue.Name)
 	defer progress.clear()

@@ -37,7 +37,7 @@ func (c *actionCommand) onStates(ctx context.Context, conns *connections) error 
 	// An interrupted run still says how far it came.
 	ctx, stop := engine.UntilStopped(ctx)
 	defer stop()
-	return errors.Join(countErr, eachOf(ctx, conns, queues, func(t target) error { return c.carryOut(ctx, t, bulks[t.queue]) }))
+	return errors.Join(countErr, eachOf(ctx, conns, queues, func(t target) error { return c.carryOut(ctx, conns, t, bulks[t.queue]) }))
 }
 
 func (c *actionCommand) count(ctx context.Context, t target) (*inspect.Bulk, error) {
@@ -50,14 +50,22 @@ func (c *actionCommand) count(ctx context.Context, t target) (*inspect.Bulk, err
 	if c.again {
 		bulk.IncludeRepeats()
 	}
+	c.warnIfNative(t)
+	if bulk.OutOfReach > 0 {
+		c.warnf("%s: %s left out: %v", c.queueName(t.queue), text.Count(bulk.OutOfReach, "job"), inspect.ErrOutOfReach)
+	}
 	if c.asks() && bulk.Jobs() > 0 {
 		c.warnf("%s: %s", c.queueName(t.queue), text.Count(bulk.Jobs(), "job"))
 	}
 	return bulk, nil
 }
 
-func (c *actionCommand) carryOut(ctx context.Context, t target, bulk *inspect.Bulk) error {
-	tally, err := c.apply(ctx, t, bulk)
+func (c *actionCommand) carryOut(ctx context.Context, conns *connections, t target, bulk *inspect.Bulk) error {
+	tally, err := c.apply(ctx, conns, t, bulk)
+	if c.noteCancelled(t, "", bulk, tally) {
+		return err
+	}
+	c.printStops(tally.Stops)
 	done := c.done
 	if len(c.filter.States) == 1 {
 		done = c.action.Words(c.filter.States[0]).Done

@@ -105,7 +105,7 @@ func (s dashboardSource) Queues(ctx context.Context) ([]dashboard.Queue, error) 
 			paused := q.Spec.Paused && inCluster(q)
 			queues[i] = dashboard.Queue{
 				Declared: declared, Store: queue, Err: err, Paused: paused,
-				Native: q.Spec.Worker.Handler.Native != nil, Scaling: resolve.Scaling(q), Rollout: q.Status.Rollout,
+				NoHooks: resolve.NoHooks(q), Native: q.Spec.Worker.Handler.Native != nil, Scaling: resolve.Scaling(q), Rollout: q.Status.Rollout,
 			}
 			return nil
 		})

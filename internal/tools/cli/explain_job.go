@@ -51,6 +51,8 @@ func (c *explainCommand) explainJob(ctx context.Context, f found) error {
 	if job.Hold != nil {
 		fact("Held by", job.Hold.Describe(now))
 	}
+	settings, _ := f.Settings(ctx) // The job is explained even without them.
+	fact("Timeout", describeTimeout(settings, job.Class))
 	for _, note := range timeline.Notes {
 		fact("Note", note)
 	}
@@ -131,9 +133,13 @@ func printTimeline(out io.Writer, job *inspect.FoundJob, timeline inspect.Timeli
 }
 
 func describeAttempt(step inspect.Step) string {
-	said := fmt.Sprintf("attempt %d failed", step.Number)
+	end := "failed"
+	if step.Cancelled() {
+		end = "was cancelled"
+	}
+	said := fmt.Sprintf("attempt %d %s", step.Number, end)
 	if !step.Started.IsZero() {
-		said = fmt.Sprintf("attempt %d ran for %s and failed", step.Number, text.Duration(step.Took()))
+		said = fmt.Sprintf("attempt %d ran for %s and %s", step.Number, text.Duration(step.Took()), end)
 	}
 	if step.Worker != "" {
 		said += " on " + step.Worker

@@ -22,17 +22,24 @@ const shownRetries = 50
 type course struct {
 	Classes []string      `json:"classes,omitempty"`
 	Errors  []string      `json:"errors,omitempty"`
-	Action  config.Action `json:"action"`
+	Action  config.Action `json:"action,omitempty"`
 	// DelaySeconds has the backoff before each retry, without jitter.
-	DelaySeconds []float64 `json:"delaySeconds"`
-	SpanSeconds  float64   `json:"spanSeconds"`
-	Truncated    bool      `json:"truncated,omitempty"`
+	DelaySeconds   []float64 `json:"delaySeconds"`
+	SpanSeconds    float64   `json:"spanSeconds"`
+	Truncated      bool      `json:"truncated,omitempty"`
+	TimeoutSeconds float64   `json:"timeoutSeconds,omitempty"`
 
-	table retry.Timetable
+	table   retry.Timetable
+	timeout time.Duration
 }
 
 func courseOf(policy config.Policy, rule config.Rule) course {
 	c := course{Classes: rule.Classes, Errors: rule.Errors, Action: cmp.Or(rule.Action, config.Retry), DelaySeconds: []float64{}}
+	c.timeout, c.TimeoutSeconds = rule.Timeout, rule.Timeout.Seconds()
+	if rule.OnlyTimes() {
+		c.Action = ""
+		return c
+	}
 	c.table = retry.Schedule(policy, rule, format.For(config.Keyspace{Format: config.Sidekiq}).Defaults().Retries)
 	for _, delay := range c.table.Delays {
 		c.DelaySeconds = append(c.DelaySeconds, delay.Seconds())
@@ -42,6 +49,17 @@ func courseOf(policy config.Policy, rule config.Rule) course {
 }
 
 func (c course) String() string {
+	switch limit := "may run for " + text.Duration(c.timeout); {
+	case c.timeout == 0:
+		return c.afterFailure()
+	case c.Action == "":
+		return limit
+	default:
+		return limit + ", and if it fails it " + c.afterFailure()
+	}
+}
+
+func (c course) afterFailure() string {
 	switch retries := text.Count(len(c.table.Delays), "retry"); {
 	case c.Action == config.Discard:
 		return "is discarded"
@@ -92,6 +110,14 @@ func (c *explainCommand) explainPolicy(object *v1alpha1.RetryPolicy) error {
 		fmt.Fprintf(c.Out, "\nThe dead set keeps %s, unless a Queue that shares it asks for more.\n", describeDeadJobs(policy.DeadJobs))
 	}
 	return nil
+}
+
+// describeTimeout says nothing unless a rule of the policy in force times the class.
+func describeTimeout(settings *config.Settings, class string) string {
+	if limit, rule := retry.Timeout(&cmp.Or(settings, &config.Settings{}).Policy, class); limit > 0 {
+		return fmt.Sprintf("%s, by rule %d", text.Duration(limit), rule)
+	}
+	return ""
 }
 
 func describeDeadJobs(limit config.DeadJobs) string {

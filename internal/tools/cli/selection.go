@@ -82,7 +82,10 @@ func eachOf(ctx context.Context, conns *connections, queues []*v1alpha1.Queue, u
 	return errors.Join(problems...)
 }
 
-var errStop = errors.New("no further Queue is wanted")
+var (
+	errStop  = errors.New("no further Queue is wanted")
+	errNoJob = errors.New("no job")
+)
 
 // found is a job and its Queue.
 type found struct {
@@ -117,7 +120,7 @@ func (s *selection) find(ctx context.Context, conns *connections, id string) (fo
 	case err != nil:
 		return found{}, err
 	case len(matches) == 0:
-		return found{}, fmt.Errorf("no job %q found in %s; a job that succeeds leaves no record", id, conns)
+		return found{}, fmt.Errorf("%w %q found in %s; a job that succeeds leaves no record", errNoJob, id, conns)
 	case len(matches) > 1:
 		return found{}, &inspect.AmbiguousError{Text: id, Handles: []string{matches[0].job.Handle(), matches[1].job.Handle()}}
 	}

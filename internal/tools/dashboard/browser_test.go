@@ -39,6 +39,7 @@ func TestInChromium(t *testing.T) {
 		"a worker says what it can run, and a breaker closes":    seeCapacityAndCloseBreaker,
 		"trouble is shown, and clears":                           seeTrouble,
 		"a retry from two tabs, or by a double click, runs once": retryOnce,
+		"running jobs are cancelled, singly and all at once":     cancelJobs,
 		"attempts are counted through retries by hand":           countAttempts,
 		"a double click on Pause pauses":                         doubleClickPause,
 		"a deleted job stays gone":                               stayGone,

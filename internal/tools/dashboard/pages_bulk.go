@@ -20,9 +20,9 @@ type bulkBody struct {
 	Action    inspect.Action
 	inspect.Tally
 	Words inspect.Words
-	// Skipped and Repeats are those of inspect.Bulk.
-	Skipped, Repeats int
-	Asking, Complete bool
+	// Skipped, Repeats and OutOfReach are those of inspect.Bulk.
+	Skipped, Repeats, OutOfReach int
+	Asking, Complete             bool
 	// Again means that an answer came to a question that is no longer open.
 	Again bool
 	// Token answers the question. It is set once jobs have been counted.
@@ -34,6 +34,10 @@ func (b bulkBody) Address() string { return b.Selection.Link("/jobs/" + string(b
 
 // Matching counts the jobs that an answer can take in.
 func (b bulkBody) Matching() int { return b.Done + b.Repeats }
+
+func (b *bulkBody) leaveOut(bulk *inspect.Bulk) {
+	b.Skipped, b.Repeats, b.OutOfReach = bulk.Skipped, bulk.Repeats(), bulk.OutOfReach
+}
 
 const tallyEvery = 100 * time.Millisecond
 
@@ -86,7 +90,7 @@ func (r *request) ask(inspector *inspect.Inspector, body *bulkBody) error {
 		if err != nil {
 			return err
 		}
-		body.Skipped, body.Repeats = bulk.Skipped, bulk.Repeats()
+		body.leaveOut(bulk)
 		if body.Matching() > 0 {
 			body.Token = r.questions.add(body.Address(), bulk, time.Now())
 		}
@@ -99,9 +103,9 @@ func (r *request) carryOut(inspector *inspect.Inspector, bulk *inspect.Bulk, bod
 	if r.query.Has("repeats") {
 		bulk.IncludeRepeats()
 	}
-	body.Skipped, body.Repeats = bulk.Skipped, bulk.Repeats()
+	body.leaveOut(bulk)
 	return r.followTally(body, func(ctx context.Context, report func(inspect.Tally)) (err error) {
-		body.Tally, err = inspector.ApplyAll(ctx, bulk, r.log, report)
+		body.Tally, err = r.cancelling(inspector).ApplyAll(ctx, bulk, r.log, report)
 		r.record(r.Queue.Name, reasonFor(body.Action), body.deed())
 		if err != nil {
 			return body.stopped(err)
@@ -112,6 +116,9 @@ func (r *request) carryOut(inspector *inspect.Inspector, bulk *inspect.Bulk, bod
 
 func (b bulkBody) deed() string {
 	deed := b.Words.Done + " " + text.Count(b.Done, string(b.Selection.State)+" job")
+	if asked := len(b.Unstopped()); asked > 0 {
+		deed += ", and asked to cancel " + humanize.Comma(int64(asked)) + " more"
+	}
 	if b.Unconfirmed > 0 {
 		deed += ", and up to " + humanize.Comma(int64(b.Unconfirmed)) + " more" + unconfirmed
 	}
@@ -153,7 +160,7 @@ func (r *request) followTally(body *bulkBody, work func(context.Context, func(in
 
 func (r *request) action() (inspect.Action, error) {
 	action := inspect.Action(r.http.PathValue("action"))
-	if action != inspect.Retry && action != inspect.Delete {
+	if len(action.States()) == 0 {
 		return "", errNoPage
 	}
 	return action, nil

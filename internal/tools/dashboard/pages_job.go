@@ -89,6 +89,9 @@ func (r *request) apply() error {
 	if err != nil {
 		return err
 	}
+	if action == inspect.Cancel {
+		return r.cancel(inspector, at)
+	}
 	id := r.query.Get("id")
 	job, err := inspector.FindUnchanged(r.http.Context(), id, r.query.Get("version"), at)
 	if err == nil {
@@ -99,10 +102,7 @@ func (r *request) apply() error {
 		r.watched.changed()
 	}
 
-	name := "job " + text.Clip(id, shownName)
-	if job.Class != "" {
-		name = text.Clip(job.Class, shownName) + " " + name
-	}
+	name := nameOf(&job, id)
 	done := action.Words(job.State).Done
 	switch {
 	case err == nil:
@@ -112,13 +112,26 @@ func (r *request) apply() error {
 		return r.backToList(at, "warn", "Nothing was changed: "+name+" has run, moved or been deleted since that page was loaded.")
 	case errors.Is(err, inspect.ErrUnconfirmed):
 		r.record(r.Queue.Name, reasonFor(action), done+" "+name+unconfirmed)
-		return &problem{
-			http.StatusBadGateway, "Not known whether " + name + " was " + done,
-			sentence(store.Diagnose(err).Message) + " Going back and trying again is safe: it changes nothing if the job has moved.",
-		}
+		return notKnown(name, done, err)
 	default:
 		return err
 	}
+}
+
+func notKnown(name, done string, err error) *problem {
+	return &problem{
+		http.StatusBadGateway, "Not known whether " + name + " was " + done,
+		sentence(store.Diagnose(err).Message) + " Going back and trying again is safe: it changes nothing if the job has moved.",
+	}
+}
+
+// nameOf is for a notice. The job is zero if it was not found.
+func nameOf(job *inspect.FoundJob, id string) string {
+	name := "job " + text.Clip(id, shownName)
+	if job.Class != "" {
+		name = text.Clip(job.Class, shownName) + " " + name
+	}
+	return name
 }
 
 // reasonFor is the reason under which an action on jobs is recorded.

@@ -31,7 +31,9 @@ type Queue struct {
 	// Paused is what the Queue asks for. A pause that is published in Redis counts too.
 	Paused bool
 	// Native means that a stock process does the fetching, so that the Queue cannot be paused.
-	Native  bool
+	Native bool
+	// NoHooks means that its handler has no death hooks for a cancelled job.
+	NoHooks bool
 	Scaling config.Scaling
 	// Rollout is as the operator has reported it, and nil outside a cluster.
 	Rollout *v1alpha1.RolloutStatus

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/scan"
@@ -17,6 +18,8 @@ type Action string
 const (
 	Retry  Action = "retry"
 	Delete Action = "delete"
+	// Cancel stops a job, or keeps it from starting, and keeps it dead. It needs an Inspector from Cancelling, and a Bulk.
+	Cancel Action = "cancel"
 )
 
 var (
@@ -34,13 +37,21 @@ func (a Action) Refusal(state format.State) error {
 	return nil
 }
 
+// States lists those to which the action applies.
+func (a Action) States() []format.State {
+	return slices.DeleteFunc(slices.Clone(States), func(state format.State) bool { return a.Refusal(state) != nil })
+}
+
 // Words returns what the action is called in a state to which it applies.
 func (a Action) Words(state format.State) Words { return About(state).Actions[a] }
 
 // Refusal returns why the action cannot apply to the job, or nil.
 func (j *FoundJob) Refusal(action Action) error {
-	if action == Retry && (j.Unreadable || j.List == "") {
-		return errors.New("cannot retry a job whose payload or list cannot be read")
+	if action != Delete && (j.Unreadable || j.List == "") {
+		return fmt.Errorf("cannot %s a job whose payload or list cannot be read", action)
+	}
+	if action == Cancel && j.outOfReach() {
+		return ErrOutOfReach
 	}
 	return action.Refusal(j.State)
 }
@@ -58,7 +69,7 @@ func (i *Inspector) Apply(ctx context.Context, action Action, job FoundJob, log 
 		return err
 	}
 	m := i.newMover(action)
-	defer m.logDeletions(log)
+	defer m.logChanges(log)
 	err = m.move(ctx, []FoundJob{job}, sizes[0])
 	if err == nil && m.Done == 0 {
 		return ErrGone

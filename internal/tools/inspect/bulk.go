@@ -14,6 +14,8 @@ type Bulk struct {
 	// Skipped jobs match but are not counted. They cannot be retried, or name no list and so may be
 	// another Queue's. The latter are deleted only by a filter that names their handle, error or group.
 	Skipped int
+	// OutOfReach jobs match too, and are with workers that cannot be asked to cancel them.
+	OutOfReach int
 
 	action  Action
 	filter  Filter
@@ -42,16 +44,21 @@ type Tally struct {
 	Gone int
 	// Unconfirmed jobs were in a call that got no reply, so any number of them may have been acted on too.
 	Unconfirmed int
+	// Stops has the jobs that were with a worker when they were cancelled. Done counts only those that were Stopped.
+	Stops []Stop
 	Progress
 }
 
 // BulkOfOne returns the action on this job alone. Unlike the job, it holds no payload.
 func (j *FoundJob) BulkOfOne(action Action) *Bulk {
+	if action == Cancel {
+		return &Bulk{action: action, filter: cancelOne(j), counted: digests{action.digestOf(j)}}
+	}
 	states := []format.State{j.State}
 	if j.from.State == format.Waiting {
 		states = []format.State{format.Waiting, Held} // It goes from one to the other without moving.
 	}
-	return &Bulk{action: action, filter: Filter{States: states, Handle: j.Handle()}, counted: digests{digestOf(j)}}
+	return &Bulk{action: action, filter: Filter{States: states, Handle: j.Handle()}, counted: digests{action.digestOf(j)}}
 }
 
 // CountFor counts the jobs that match, and changes nothing. The filter must name
@@ -73,12 +80,14 @@ func (i *Inspector) CountFor(ctx context.Context, action Action, filter Filter, 
 		}
 		for _, job := range batch.Jobs {
 			switch {
+			case job.outOfReach():
+				bulk.OutOfReach++
 			case job.Refusal(action) != nil || job.List == "" && !named:
 				bulk.Skipped++
 			case job.Repeats(action):
-				bulk.repeats = append(bulk.repeats, digestOf(&job))
+				bulk.repeats = append(bulk.repeats, action.digestOf(&job))
 			default:
-				bulk.counted = append(bulk.counted, digestOf(&job))
+				bulk.counted = append(bulk.counted, action.digestOf(&job))
 			}
 		}
 		report(Tally{Done: bulk.Jobs(), Progress: batch.Progress})
@@ -88,20 +97,23 @@ func (i *Inspector) CountFor(ctx context.Context, action Action, filter Filter, 
 }
 
 // ApplyAll carries out a Bulk, atomically for each job, and misses none that stays where it was counted.
-// It logs what it deletes. report gets the tally after every batch, and the tally holds even after an error.
+// It logs what it deletes or cancels. report gets the tally after every batch, and the tally holds even after an error.
 func (i *Inspector) ApplyAll(ctx context.Context, bulk *Bulk, log *slog.Logger, report func(Tally)) (Tally, error) {
 	left := bulk.Jobs()
 	if left == 0 {
 		return Tally{}, nil
 	}
+	if bulk.action == Cancel {
+		return i.cancelAll(ctx, bulk, log, report)
+	}
 	m := i.newMover(bulk.action)
-	defer m.logDeletions(log)
+	defer m.logChanges(log)
 	for batch, err := range i.search(ctx, bulk.filter, Cursor{}, true) {
 		if err != nil {
 			return m.Tally, err
 		}
 		m.Progress = batch.Progress
-		jobs := slices.DeleteFunc(batch.Jobs, func(job FoundJob) bool { return !bulk.counted.take(digestOf(&job)) })
+		jobs := slices.DeleteFunc(batch.Jobs, func(job FoundJob) bool { return !bulk.counted.take(bulk.action.digestOf(&job)) })
 		if err := m.move(ctx, jobs, batch.size); err != nil {
 			return m.Tally, err
 		}

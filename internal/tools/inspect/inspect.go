@@ -19,7 +19,8 @@ type Inspector struct {
 	queue *store.Queue
 	keys  *format.Keys
 	// earlier Queues on the same keys show the jobs that they have in common with this one.
-	earlier []config.Queue
+	earlier      []config.Queue
+	cancellation store.Cancellation
 }
 
 // New returns an Inspector. It does no I/O.

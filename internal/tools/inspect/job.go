@@ -38,6 +38,8 @@ type FoundJob struct {
 	At Cursor
 
 	from format.Collection
+	// tag names a job in flight to its worker. It is empty unless that worker can be asked to cancel it.
+	tag string
 	// lastSeen is when an orphaned job's worker last answered.
 	lastSeen time.Time
 }

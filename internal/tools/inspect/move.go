@@ -25,17 +25,21 @@ type mover struct {
 	*Inspector
 	Tally
 	action Action
-	// unconfirmed deletions may or may not have been made.
+	// unconfirmed deletions may or may not have been made. A job that is cancelled where it waits counts as one.
 	deleted, unconfirmed deletions
+	// missed hears of each job that had moved on, and requests are those that workers have yet to answer.
+	missed   func(*FoundJob)
+	requests []request
 }
 
 func (i *Inspector) newMover(action Action) *mover {
-	return &mover{Inspector: i, action: action, deleted: deletions{}, unconfirmed: deletions{}}
+	return &mover{Inspector: i, action: action, deleted: deletions{}, unconfirmed: deletions{}, missed: func(*FoundJob) {}}
 }
 
-func (m *mover) logDeletions(log *slog.Logger) {
-	m.deleted.log(log, "deleted by hand", m.queue.Config.Name)
-	m.unconfirmed.log(log, "perhaps deleted by hand, as Redis did not confirm it", m.queue.Config.Name)
+func (m *mover) logChanges(log *slog.Logger) {
+	done := m.action.Words(format.Retrying).Done
+	m.deleted.log(log, done+" by hand", m.queue.Config.Name)
+	m.unconfirmed.log(log, "perhaps "+done+" by hand, as Redis did not confirm it", m.queue.Config.Name)
 }
 
 // move acts on those jobs that are still in their collection, which has the given size.
@@ -43,6 +47,9 @@ func (m *mover) logDeletions(log *slog.Logger) {
 func (m *mover) move(ctx context.Context, jobs []FoundJob, size int) error {
 	if len(jobs) == 0 {
 		return nil
+	}
+	if jobs[0].tag != "" {
+		return m.ask(ctx, jobs)
 	}
 	now, err := m.queue.Now(ctx)
 	if err != nil {
@@ -85,6 +92,8 @@ func (m *mover) call(ctx context.Context, jobs []FoundJob, size int, now time.Ti
 		if result == store.Done {
 			m.Done++
 			m.noteDeletion(m.deleted, &jobs[n])
+		} else {
+			m.missed(&jobs[n])
 		}
 	}
 	if slices.Contains(results, store.Blocked) {
@@ -94,7 +103,7 @@ func (m *mover) call(ctx context.Context, jobs []FoundJob, size int, now time.Ti
 }
 
 func (m *mover) noteDeletion(among deletions, job *FoundJob) {
-	if m.action == Delete {
+	if m.action != Retry {
 		among.add(job)
 	}
 }
@@ -119,6 +128,11 @@ func (i *Inspector) plan(action Action, job *FoundJob, size int, now time.Time) 
 	switch {
 	case action == Delete:
 		end.Kind = outcome.Deleted
+	case action == Cancel:
+		unrun := job.Job
+		unrun.Payload = payload
+		cancelled := i.queue.Cancelled(i.queue.Config.Name, &unrun, i.cancellation, format.Process{}, now)
+		end.Kind, end.Job, end.Report, end.Writes = cancelled.Kind, cancelled.Job, cancelled.Report, append(end.Writes, cancelled.Writes...)
 	case job.State == format.Scheduled:
 		// It is promoted early, and has no attempt to be given back.
 		move.Store = append(i.keys.Push(job.List, i.queue.Format.Stamp(payload, now)), end.Writes...)

@@ -42,49 +42,52 @@ type StateInfo struct {
 type Words struct{ Verb, Done string }
 
 var (
-	deleting = Words{"delete", "deleted"}
-	retrying = Words{"retry", "retried"}
+	cancelling = Words{"cancel", "cancelled"}
+	deleting   = Words{"delete", "deleted"}
+	retrying   = Words{"retry", "retried"}
 )
 
 // stateTable is in the order of a job's life.
 var stateTable = []StateInfo{
 	{
 		State: format.Waiting, Meaning: "wait for a worker", Event: "enqueued",
-		Actions: map[Action]Words{Delete: deleting},
+		Actions: map[Action]Words{Cancel: cancelling, Delete: deleting},
 		time:    func(j *FoundJob) time.Time { return j.EnqueuedAt },
 		inWork:  func(w health.Work) Count { return Count{w.Backlog, w.SplitEstimated} },
 		walk:    (*walk).waiting, long: true,
 	},
 	{
 		State: Held, Meaning: "are kept back by a limit rule", Event: "enqueued", Rare: true,
-		Actions: map[Action]Words{Delete: deleting},
+		Actions: map[Action]Words{Cancel: cancelling, Delete: deleting},
 		time:    func(j *FoundJob) time.Time { return j.EnqueuedAt },
 		inWork:  func(w health.Work) Count { return Count{w.Held, w.SplitEstimated} },
 		walk:    (*walk).lanes, long: true,
 	},
 	{
 		State: format.Running, Meaning: "are with a worker", Event: "started",
-		time:   func(j *FoundJob) time.Time { return j.Started },
-		inWork: func(w health.Work) Count { return Count{Jobs: w.Running()} },
-		walk:   (*walk).running,
+		Actions: map[Action]Words{Cancel: cancelling},
+		time:    func(j *FoundJob) time.Time { return j.Started },
+		inWork:  func(w health.Work) Count { return Count{Jobs: w.Running()} },
+		walk:    (*walk).running,
 	},
 	{
 		State: Orphaned, Meaning: "were with a worker that has stopped answering, and go back to their lists once it is recovered",
 		Event: "last seen", Rare: true,
-		time:   func(j *FoundJob) time.Time { return j.lastSeen },
-		inWork: func(w health.Work) Count { return Count{Jobs: countOrphans(w)} },
-		walk:   (*walk).workers,
+		Actions: map[Action]Words{Cancel: cancelling},
+		time:    func(j *FoundJob) time.Time { return j.lastSeen },
+		inWork:  func(w health.Work) Count { return Count{Jobs: countOrphans(w)} },
+		walk:    (*walk).workers,
 	},
 	{
 		State: format.Scheduled, Meaning: "were enqueued to run later", Event: "due",
-		Actions: map[Action]Words{Retry: {"run", "enqueued"}, Delete: deleting},
+		Actions: map[Action]Words{Retry: {"run", "enqueued"}, Cancel: cancelling, Delete: deleting},
 		time:    func(j *FoundJob) time.Time { return j.Due },
 		walk:    (*walk).sharedSets, long: true,
 		inCounts: func(c *Counts) *Count { return &c.Scheduled },
 	},
 	{
 		State: format.Retrying, Meaning: "have failed, and wait for their next attempt", Event: "due",
-		Actions: map[Action]Words{Retry: retrying, Delete: deleting},
+		Actions: map[Action]Words{Retry: retrying, Cancel: cancelling, Delete: deleting},
 		time:    func(j *FoundJob) time.Time { return j.Due },
 		walk:    (*walk).sharedSets, long: true,
 		inCounts: func(c *Counts) *Count { return &c.Retrying },

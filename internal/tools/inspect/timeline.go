@@ -6,6 +6,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/core/text"
 )
 
@@ -35,6 +36,9 @@ type Step struct {
 
 // Took is how long the attempt ran, or zero if that is not known.
 func (s Step) Took() time.Duration { return between(s.Started, s.Failed) }
+
+// Cancelled reports whether a person ended the job, so that the step is no failure.
+func (s Step) Cancelled() bool { return s.ErrorClass == retry.ClassCancelled }
 
 // Timeline is a job's life so far.
 type Timeline struct {

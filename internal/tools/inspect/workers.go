@@ -28,6 +28,9 @@ func (i *Inspector) InFlightJobs(ctx context.Context, worker store.Worker, limit
 				job := i.open(i.queue.InFlight(worker.ID), taken.Payload, taken.List)
 				job.Worker, job.Started = worker.Name, claimStart(&busy, &job)
 				job.At = Cursor{format.Running, worker.ID, scan.Position{Offset: offset}}
+				if !worker.Old {
+					job.tag = taken.Tag
+				}
 				jobs[n], offset = job, offset+1
 			}
 			if !yield(jobs, err) {

@@ -19,7 +19,7 @@ func (l *loop) admitArrived() {
 	submitted := make([]*handler.Job, 0, len(arrived.jobs))
 	for _, taken := range arrived.jobs {
 		job := &handler.Job{Job: format.Job{Payload: taken.Payload, List: taken.List}, Host: l.host, Tag: taken.Tag, Taken: arrived.at}
-		if arrived.stale || l.drain.quiet {
+		if arrived.stale || l.drain.quiet || l.isAskedToCancel(job) {
 			job.Outcome = outcome.Returned
 			l.end(job, arrived.at)
 		} else if l.admit(job, policy, redisNow) {

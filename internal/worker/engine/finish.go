@@ -15,6 +15,9 @@ func (l *loop) collect(now time.Time) {
 	finished := l.host.swapFinished(l.finished[:0])
 	l.lookAhead.advance(now)
 	for _, job := range finished {
+		if l.endHooks(job) {
+			continue
+		}
 		if job.Outcome != outcome.Postponed || !l.keepsBack(job) {
 			l.end(job, now)
 		}
@@ -53,6 +56,10 @@ func (l *loop) end(job *handler.Job, now time.Time) {
 	}
 	l.inFlight--
 	l.outbox.add(ended{job.Tag, end, job.Change})
+	if l.endsCancelled(job, &end) {
+		l.countCancelled(job, &end)
+		return
+	}
 	if l.newRevision.running.Trial != "" {
 		l.newRevision.count(job, now, l.host.session.Skew())
 	}

@@ -55,6 +55,9 @@ type loop struct {
 	heartbeat   heartbeat
 	lastFailed  lastFailed
 	drain       drain
+	hooks       owedHooks
+	// cancels has the requests that the executor has heard of, by tag.
+	cancels map[string]store.Cancellation
 
 	finishedJobs finishedJobs
 	classes      unsavedClasses
@@ -163,7 +166,8 @@ func (l *loop) exchangeIfDue(ctx context.Context, now time.Time) time.Duration {
 	next := decide(situation{
 		sending: l.sender.busy(), untilDue: l.nextExchange.Sub(now), sinceSent: now.Sub(l.sender.sent),
 		role: l.role, room: room, ahead: ahead,
-		news:  l.outbox.size() > 0 || l.permits.changed() || l.suspects.newlyAsking() || report != l.sender.capacity,
+		news: l.outbox.size() > 0 || l.permits.changed() || l.suspects.newlyAsking() || report != l.sender.capacity ||
+			l.hooks.changed() || l.hooks.wants(room, l.role, now),
 		timed: l.inFlight > slots.Usable || l.suspects.any() || l.drain.quiet || l.overfull.triesSingly() || l.logQueue.Behind() || l.newRevision.onTrial(),
 	})
 	if next.exchange {
@@ -187,6 +191,7 @@ func (l *loop) request(room int, report capacity.Report, now time.Time) *exchang
 		request.Finished = l.finishedJobs.Take()
 		request.Want = max(0, min(room, l.overfull.room(now), exchange.MaxTake))
 	}
+	l.addHooks(request, now)
 	if l.selfFetching != nil {
 		request.Permits.Count = len(l.executor.Running())
 	}
@@ -232,6 +237,8 @@ func (l *loop) receive(result result) {
 		l.recallLookAhead(now)
 	}
 	l.obey(reply.Signal)
+	l.stopCancelled(reply)
+	l.startHooks(result, now)
 	if !l.drain.quiet {
 		l.waiter.Wait(reply)
 	}

@@ -51,7 +51,7 @@ func (e ended) change(f format.Format) outcome.Change {
 
 func (o *outbox) add(end ended) {
 	switch {
-	case end.Plain():
+	case end.Plain() && end.Ending() == outcome.EndedWell:
 		o.ackBytes += len(end.Job.Payload)
 		if state := end.MemberState(); state != "" {
 			o.members = append(o.members, member{end.tag, end.Job.Membership, state})
@@ -109,7 +109,7 @@ func (o *outbox) next(f format.Format, grown func(bytes int)) *exchange.Request 
 		for ; n < len(*waiting) && fits(); n++ {
 			end := (*waiting)[n]
 			change := end.change(f)
-			request.Outcomes, bytes = append(request.Outcomes, exchange.Outcome{Tag: end.tag, Change: change}), bytes+change.Bytes()
+			request.Outcomes, bytes = append(request.Outcomes, exchange.Outcome{Tag: end.tag, Ending: end.Ending(), Change: change}), bytes+change.Bytes()
 			if end.Kind == outcome.Succeeded {
 				grown(-len(end.Job.Payload))
 			} else if end.Report != nil {

@@ -26,9 +26,10 @@ const (
 	Expired
 	Unreadable
 	Returned
+	Cancelled
 )
 
-var outcomeNames = [...]string{"succeeded", "retried", "dead", "discarded", "expired", "unreadable", "returned"}
+var outcomeNames = [...]string{"succeeded", "retried", "dead", "discarded", "expired", "unreadable", "returned", "cancelled"}
 
 func (o Outcome) String() string { return outcomeNames[o] }
 

@@ -436,6 +436,17 @@ spec:
                           as 30s or 1h30m
                         rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}ms)?$')
                           && self != "" && duration(self) >= duration('1ms')
+                    timeout:
+                      description: |-
+                        Timeout is how long a job of these classes may run, in place of the Queue's
+                        jobTimeout. A rule that sets nothing else has no say in what becomes of a failure.
+                      maxLength: 32
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration above zero in h, m, s or ms, such
+                          as 30s or 1h30m
+                        rule: self.matches('^([0-9]{1,5}([.][0-9]+)?h)?([0-9]{1,7}([.][0-9]+)?m)?([0-9]{1,9}([.][0-9]+)?s)?([0-9]{1,12}ms)?$')
+                          && self != "" && duration(self) >= duration('1ms')
                   type: object
                   x-kubernetes-validations:
                   - message: set classes, errors or both
@@ -449,6 +460,11 @@ spec:
                       errors
                     reason: FieldValueForbidden
                     rule: '!has(self.expireAfter) || !has(self.errors)'
+                  - fieldPath: .timeout
+                    message: applies before a job fails, so its rule cannot match
+                      on errors
+                    reason: FieldValueForbidden
+                    rule: '!has(self.timeout) || !has(self.errors)'
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: atomic

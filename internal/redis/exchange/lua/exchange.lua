@@ -8,7 +8,7 @@
 --        JSON of the worker's capacity, or ''
 --        what gate.open reads
 --        count and tags of the jobs to acknowledge, then what read_change reads to count them in their batches
---        count, then for each other job that ends: its tag and what read_change reads
+--        count, then for each other job that ends: its tag, its outcome.Ending and what read_change reads
 --        count, then that many series of writes, which keep statistics
 --        what breaker.report reads
 --        what lanes.report reads, if the Queue has lanes
@@ -21,7 +21,8 @@
 --          role; ms until the gate may let more through; 1 if the breaker is open;
 --          Redis's time in microseconds; a signal or ''; warning;
 --          the settings' version or ''; their JSON, if that is not the known version;
---          what lanes.reply returns, or {}
+--          what lanes.reply returns, or {};
+--          what cancels.close returns; 1 if cancelled jobs are owed their hooks
 --        }
 
 local id, lease, lease_ms, number = read_text(), read_text(), read_number(), read_text()
@@ -31,7 +32,7 @@ local capacity = read_text()
 
 -- This also fails on a replica, which could wrongly say that the worker is unknown.
 allow_writes(keys.spare)
-local record = redis.call('HMGET', keys.record, 'exchange', 'fenced')
+local record = redis.call('HMGET', keys.record, 'exchange', 'fenced', 'cancels')
 if record[2] then
   return {'fenced'}
 end
@@ -46,6 +47,9 @@ end
 local now = clock()
 redis.call('ZADD', keys.leases, math.floor(now) + lease_ms, lease)
 gate.open(now)
+if record[3] then
+  cancels.open()
+end
 
 -- Returns the tags of the jobs whose outcome could not be stored, which stay in flight, and which jobs have left.
 local function end_jobs()
@@ -54,9 +58,9 @@ local function end_jobs()
   read_change(true)
   local refused, ended = {}, {first_ack = first, last_ack = last, all_acknowledged = acknowledged == last - first + 1, others = {}}
   for _ = 1, read_number() do
-    local tag = read_text()
+    local tag, ending = read_text(), read_text()
     local ours = redis.call('HEXISTS', keys.held, tag) == 1
-    if read_change(ours) then
+    if read_change(ours and cancels.allow(tag, ending)) then
       redis.call('HDEL', keys.held, tag)
       ended.others[#ended.others + 1] = tag
     elseif ours then
@@ -123,4 +127,5 @@ return {
   math.floor(now * 1000), signal or '', warning,
   gate.version or '', gate.version and not gate.known and redis.call('HGET', keys.settings, 'json') or '',
   lanes and lanes.reply(role) or {},
+  cancels.close(), gate.hooks_owed and 1 or 0,
 }

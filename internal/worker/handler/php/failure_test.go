@@ -147,6 +147,18 @@ func TestAHungJobIsKilledAtItsTimeout(t *testing.T) {
 	})
 }
 
+func TestACancelledJobIsKilledAndReportedOnce(t *testing.T) {
+	bothWays(t, setup{app: libraryApp, retries: 5}, func(t *testing.T, h *harness) {
+		h.submit(code(hang))
+		pids := h.awaitNote("hanging ")
+		h.Pool.Cancel("", retry.Cancelled("kim"))
+		assert.True(t, h.next().Report.Failure.Cancelled)
+		requireGone(t, pids)
+		assert.Equal(t, []string{"Code DirtyExit: cancelled by kim"}, h.notes("onFailure "))
+		h.succeed(`{"class":"Nothing"}`)
+	})
+}
+
 func TestAnInterruptedJobIsHandedBack(t *testing.T) {
 	bothWays(t, setup{app: libraryApp}, func(t *testing.T, h *harness) {
 		h.submit(code(hang))

@@ -1,0 +1,76 @@
+package store
+
+import (
+	"context"
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/script"
+)
+
+// A job that is cancelled outside a handler is dead at once, but only the app can run its death hooks. So a copy
+// waits for them in keys of its Queue's own, where no stock worker or worker of release 0.1.0 can take it for a job.
+
+var hooksScript = script.Load(scripts, "hooks")
+
+const (
+	// HooksPart is the sorted set of the jobs that are owed their hooks.
+	HooksPart    = "hooks"
+	hookJobsPart = "hooks:jobs"
+	// maxHookClaims is how many workers may die, or lose a reply, over one job's hooks.
+	maxHookClaims = 3
+)
+
+// OwedHooks is a cancelled job, as it was before, whose death hooks are to run.
+type OwedHooks struct {
+	// Claim names it in HookNews.
+	Claim   string `json:"-"`
+	Payload string `json:"-"`
+	ID      string `json:"id"`
+	List    string `json:"list"`
+	By      string `json:"by"`
+}
+
+func (k *Keyspace) oweHooks(queue string, job *format.Job, by string, now time.Time) []format.Write {
+	claim := format.NewID()
+	return []format.Write{
+		{"HSET", k.queueKey(queue, hookJobsPart), claim, ToJSON(OwedHooks{ID: job.ID, List: job.List, By: by}) + "\n" + job.Payload},
+		{"ZADD", k.queueKey(queue, HooksPart), strconv.FormatInt(now.UnixMilli(), 10), claim},
+		// Every exchange reads this hash anyway.
+		{"HSET", k.queueKey(queue, SettingsPart), "hooks", "1"},
+	}
+}
+
+// HookNews is what a worker has to say of its claims, each of which lasts a Lease unless it is Held.
+type HookNews struct {
+	Done, Back, Held []string
+	// Writes are the stock bookkeeping of those that are done.
+	Writes []format.Write
+	Want   int
+}
+
+// ClaimHooks stores the news, and claims as many jobs as are wanted and make a batch.
+func (q *Queue) ClaimHooks(ctx context.Context, news HookNews) ([]OwedHooks, error) {
+	args := script.Args{Lease.Milliseconds(), maxHookClaims, news.Want}
+	args.AddAll(news.Done)
+	args.AddAll(news.Back)
+	args.AddAll(news.Held)
+	args.AddEach(news.Writes)
+	reply, err := hooksScript.Run(ctx, q.Client, []string{q.SpareKey(), q.Key(SettingsPart), q.Key(HooksPart), q.Key(hookJobsPart)}, args...).Slice()
+	if err != nil {
+		return nil, err
+	}
+	var claimed []OwedHooks
+	claims := script.Texts(reply[0])
+	for i, stored := range script.Texts(reply[1]) {
+		if facts, payload, found := strings.Cut(stored, "\n"); found {
+			owed := OwedHooks{Claim: claims[i], Payload: payload}
+			_ = json.Unmarshal([]byte(facts), &owed) // The hooks run even without them.
+			claimed = append(claimed, owed)
+		}
+	}
+	return claimed, nil
+}
