@@ -23,7 +23,7 @@ type Process struct {
 	Version     string       `json:"version"`
 
 	// Listings, if there are any, are the processes that the stock tools see in place of the worker.
-	Listing []Listing `json:"listings,omitempty"`
+	Listings []Listing `json:"listings,omitempty"`
 
 	Quiet     bool          `json:"quiet,omitempty"`
 	RSSBytes  int           `json:"rssBytes,omitempty"`
@@ -43,8 +43,8 @@ type Listing struct {
 
 // ListedID is the id by which the stock tools know the worker, or the first of its processes.
 func (p Process) ListedID() string {
-	if len(p.Listing) > 0 {
-		return p.Listing[0].ID
+	if len(p.Listings) > 0 {
+		return p.Listings[0].ID
 	}
 	return p.ID
 }

@@ -27,15 +27,15 @@ func (s sidekiq) workKeys(id string) []string {
 
 // listed returns the processes that Sidekiq's tools see. The worker's own has no Info.
 func listed(p Process) []Listing {
-	if len(p.Listing) == 0 {
+	if len(p.Listings) == 0 {
 		return []Listing{{ID: p.ID, RSSBytes: p.RSSBytes}}
 	}
-	return p.Listing
+	return p.Listings
 }
 
 func (s sidekiq) Register(p Process, busy []Busy, now time.Time) (writes []Write) {
 	// Stock servers poll less often the more processes are listed, so one that never polls would delay every due job.
-	if p.Queue.StockPromotion && len(p.Listing) == 0 {
+	if p.Queue.StockPromotion && len(p.Listings) == 0 {
 		return nil
 	}
 	byListing := map[string][]Busy{}

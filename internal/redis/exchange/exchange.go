@@ -126,8 +126,11 @@ type Beat struct {
 	Tally     format.Tally
 	// Hidden keeps the worker out of the stock registry.
 	Hidden bool
-	// Listing is the process to show there in place of the worker, and Replaced the one that it follows.
-	Listing, Replaced []format.Listing
+	// Listings are the processes to show there in place of the worker, and Gone those that were shown and are no longer.
+	Listings, Gone []format.Listing
+	// Concurrency is the worker's present number of slots. Zero keeps the last.
+	Concurrency int
+	Processes   []capacity.Process
 }
 
 // Reply is Redis's side of one exchange.

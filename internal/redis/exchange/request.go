@@ -1,6 +1,7 @@
 package exchange
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"time"
@@ -87,8 +88,9 @@ func (s *Session) beatWrites(beat *Beat) []format.Write {
 		return nil
 	}
 	process, skew := s.Process(), s.Skew()
-	process.Listing = beat.Listing
+	process.Listings, process.Concurrency = beat.Listings, cmp.Or(beat.Concurrency, process.Concurrency)
 	s.process.Store(new(process))
+	process.Processes = beat.Processes
 	process.Quiet, process.RSSBytes, process.RoundTrip = beat.Quiet, beat.RSSBytes, beat.RoundTrip
 	running := make([]store.RunningJob, len(beat.Busy))
 	for i, b := range beat.Busy {
@@ -106,8 +108,14 @@ func (s *Session) beatWrites(beat *Beat) []format.Write {
 		return record
 	}
 	f, now := s.queue.Format, time.Now().Add(skew)
-	if beat.Replaced != nil {
-		record = append(record, f.Unregister(format.Process{Listing: beat.Replaced})...)
+	if len(beat.Gone) > 0 {
+		record = append(record, f.Unregister(format.Process{Listings: beat.Gone})...)
+	}
+	// Resque lists each slot as a worker.
+	if len(beat.Listings) == 0 && s.registration.concurrency > process.Concurrency {
+		larger := process
+		larger.Concurrency = s.registration.concurrency
+		record = append(record, f.Unregister(larger)...)
 	}
 	return slices.Concat(record, f.Register(process, beat.Busy, now), f.Count(process, &beat.Tally, now))
 }

@@ -60,8 +60,9 @@ type registration struct {
 	// lost means that Redis's record and the worker's have yet to be compared.
 	lost bool
 	// lastSeen is Redis's time at the last exchange.
-	lastSeen time.Time
-	capacity *capacity.Report
+	lastSeen    time.Time
+	capacity    *capacity.Report
+	concurrency int
 }
 
 // NewSession prepares a worker, and gives it an id. It does no I/O.
@@ -161,7 +162,8 @@ func (s *Session) accept(ctx context.Context, request *Request, answer *answer) 
 	if s.registration.lost {
 		reply.Warning = errors.Join(reply.Warning, errUnknown)
 	}
-	s.registration = registration{joined: true, lastSeen: answer.now, capacity: new(request.Capacity)}
+	s.registration = registration{joined: true, lastSeen: answer.now, capacity: new(request.Capacity), concurrency: s.Process().Concurrency}
+	reply.Signal = s.readOtherSignals(ctx, request.Beat, reply.Signal)
 	reply.Warning = errors.Join(reply.Warning, s.lists.err, s.settings.update(ctx, s.queue, answer))
 	if reply.Settings != nil {
 		s.lanes.setLayout(lane.NewLayout(*reply.Settings, s.queue.Config), s.queue, s.inFlight)

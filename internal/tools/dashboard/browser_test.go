@@ -208,14 +208,16 @@ func seeCapacityAndCloseBreaker(user *tab) {
 	mail, ctx := user.addQueue("mail", config.Sidekiq), user.Context()
 	require.NoError(user, mail.Publish(ctx, config.Settings{}))
 	report := capacity.Report{Slots: capacity.Slots{Cause: capacity.HandlerAway, Detail: markup}, Revision: markup}
-	_, err := exchange.NewSession(mail, format.Process{Name: "pod-a", Concurrency: 4}).Exchange(ctx, &exchange.Request{Capacity: report})
+	_, err := exchange.NewSession(mail, format.Process{Name: "pod-a", Concurrency: 4}).Exchange(ctx, &exchange.Request{Capacity: report, Beat: &exchange.Beat{
+		Processes: []capacity.Process{{PID: 7, State: capacity.Parent, MemoryBytes: 50 << 20}, {PID: 9, State: capacity.Serving, MemoryBytes: 20 << 20}},
+	}})
 	require.NoError(user, err)
 	require.NoError(user, user.redis.Client.HSet(ctx, mail.Key(store.GatePart), "open_until", time.Now().Add(time.Hour).UnixMilli()).Err())
 	user.serve()
 
 	user.open("/queues/shop/mail")
 	user.See(".heading .pill", "HandlerAway")
-	for _, text := range []string{"0 usable", markup + " (HandlerAway)", "Revision " + markup} {
+	for _, text := range []string{"0 usable", markup + " (HandlerAway)", "Revision " + markup, "Processes: 50 MiB (parent), 20 MiB", "70 MiB"} {
 		user.See(".workers", text)
 	}
 	user.Click("#close-breaker", "Close the breaker")

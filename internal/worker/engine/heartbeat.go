@@ -38,14 +38,15 @@ func (l *loop) beat(now time.Time) *exchange.Beat {
 	}
 	beat := &exchange.Beat{
 		Quiet: l.drain.quiet, RSSBytes: int(memory.Resident(l.host.session.Process().PID)), RoundTrip: l.lookAhead.roundTrip,
-		Busy: l.executor.Running(), Tally: h.tally, Hidden: l.selfFetching != nil, Listing: slices.Clone(listings),
+		Busy: l.executor.Running(), Tally: h.tally, Hidden: l.selfFetching != nil, Listings: slices.Clone(listings),
+		Concurrency: concurrency, Processes: measured.each,
 	}
 	for i, listing := range listings {
-		beat.Listing[i].RSSBytes = int(memory.Resident(listing.PID))
+		beat.Listings[i].RSSBytes = int(memory.Resident(listing.PID))
 	}
 	for _, shown := range h.listings {
 		if !slices.Contains(listings, shown) {
-			beat.Replaced = append(beat.Replaced, shown)
+			beat.Gone = append(beat.Gone, shown)
 		}
 	}
 	l.classes.add(&beat.Tally)
