@@ -32,6 +32,8 @@ var faults = []option[fault]{
 	{name: "maxmemory", use: (*combination).whileFull},
 	{name: "wrong type", use: func(c *combination, meanwhile func()) { c.whileWrongType(oneOf(c, c.stockKeys()...), meanwhile) }},
 	{name: "trial", use: tryRevision},
+	{name: "more processes", fits: forks, use: growProcesses},
+	{name: "parent killed", fits: forks, use: instant(killParents)},
 	{name: "new settings", use: instant(changeSettings)},
 	{name: "new rules", use: instant(redrawKeys)},
 }

@@ -40,6 +40,8 @@ var features = []option[func(*combination)]{
 		}
 	}},
 	{name: "batch", fits: hasBatches, use: useBatch},
+	{name: "processes", fits: isRuby, use: forkProcesses},
+	{name: "maxMemory", fits: isRuby, use: func(c *combination) { c.ownRuby().MaxMemory = oneOf[int64](c, 10<<20, 1<<30) }},
 	// These come after all that changes the lists.
 	{name: "fairness", use: func(c *combination) { c.sortBy(drawFairness(c), nil) }},
 	{name: "limit rules", use: func(c *combination) { c.sortBy(c.settings.Fairness, drawRules(c)) }},

@@ -52,7 +52,7 @@ func (c *combination) fillsEverySlot() bool {
 	c.pushFresh(len(lists), pushed{}, "")
 	c.awaitEmpty(c.tend)
 
-	slots := c.workers * c.cfg.Concurrency
+	slots := c.workers * c.cfg.Concurrency * config.Worker{Handler: c.handler.config}.Processes().Min
 	slots = min(slots, cmp.Or(c.settings.Limits.Concurrency, slots))
 	jobs := slots + 2
 	slots = min(slots, c.rulesAllow(jobs))
