@@ -30,6 +30,7 @@ func (s *Session) arguments(r *Request) ([]string, script.Args) {
 		args.AddChange(end.Change)
 	}
 	args.AddEach(append(s.counterWrites(r.Totals), s.beatWrites(r.Beat)...))
+	s.addFinished(r.Finished, &args)
 	args.Add(string(r.Permits.Trial), s.queue.Keys.List(r.Permits.TrialList).Key, r.Permits.Succeeded)
 	args.AddAll(r.Permits.Failed)
 	if s.lanes.layout != nil {

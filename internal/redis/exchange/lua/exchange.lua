@@ -10,6 +10,7 @@
 --        count and tags of the jobs to acknowledge, then what read_change reads to count them in their batches
 --        count, then for each other job that ends: its tag, its outcome.Ending and what read_change reads
 --        count, then that many series of writes, which keep statistics
+--        what keep_finished reads
 --        what breaker.report reads
 --        what lanes.report reads, if the Queue has lanes
 --        permits that the worker holds, rate tokens that it gives back, jobs wanted
@@ -88,6 +89,7 @@ else
   for _ = 1, read_number() do
     read_writes(true)
   end
+  keep_finished(now)
   breaker.report()
   if lanes then
     lanes.report(id, number, ended, compare)
