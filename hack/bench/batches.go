@@ -46,10 +46,24 @@ func (l *lab) goBatch(count, size int) (added float64, run pace) {
 	}
 	added = float64(count*size) / time.Since(began).Seconds()
 
-	cfg := l.config(config.Sidekiq)
+	return added, l.runBatches(l.config(config.Sidekiq), count, size)
+}
+
+// rubyBatch times a batch that the gem has filled, under the ruby handler with the gem loaded.
+func rubyBatch(l *lab) []figure {
+	const jobs, app = 1_000_000, peers + "batch.rb"
+	flowAdded, flowRun := l.bullMQFlow()
+	l.reset()
+	seconds := must(strconv.ParseFloat(output(l.ruby(nil, "-r", app, "-e", "fill_batch("+strconv.Itoa(jobs)+")")), 64))
+	cfg := l.rubyConfig()
+	cfg.Handler.Ruby.Require = app
+	return append(compare("running 1,000,000", l.runBatches(cfg, 1, jobs).perSecond, flowRun), compare("adding 1,000,000", jobs/seconds, flowAdded)...)
+}
+
+func (l *lab) runBatches(cfg config.Worker, count, size int) pace {
 	begun := l.shrinks(keysOf(cfg).List(format.DefaultList))
 	defer l.drover(cfg).kill()
-	return added, l.time(count*size, begun, func() bool { return l.size(keysOf(cfg).List("callbacks")) == count })
+	return l.time(count*size, begun, func() bool { return l.size(keysOf(cfg).List("callbacks")) == count })
 }
 
 // bullMQFlow returns the children added in a second, and those run. The clock stops when their parent has run.

@@ -210,11 +210,6 @@ local function define_batches()
     end
   end
 
-  -- Enqueues the callbacks that a batch was given after it had succeeded. No parent waits for them.
-  function batches.call_back_late(batch)
-    fire_events(batch, nil)
-  end
-
   local function has_live_members(batch)
     for _, group in ipairs(GROUPS) do
       if number(batch, group .. ':unrun') + number(batch, group .. ':failing') > 0 then
@@ -272,6 +267,16 @@ local function define_batches()
       end
       batch = parent
     end
+  end
+
+  -- Enqueues the callbacks that a batch was given after it had succeeded.
+  function batches.call_back_late(batch)
+    local parent = batches.relative(batch, batch.parent)
+    if parent and parent.success_at then
+      parent = nil
+    end
+    fire_events(batch, parent)
+    batches.review(parent)
   end
 
   -- Ends the filling of a batch, for one filler or for all.

@@ -78,6 +78,11 @@ local function note_list(first, list)
   end
 end
 
+-- Sidekiq Pro's users add callbacks after the jobs, by when the batch may have finished.
+local function adds_only_callbacks()
+  return filler == '' and ARGV[at + 2 + ARGV[at + 1] * (batches.CALLBACK_WORDS + 1)] == '0'
+end
+
 local function add_callbacks(batch)
   for _ = 1, read_number() do
     local event, first = read_text(), at + 1
@@ -124,7 +129,7 @@ elseif batch and closing and not adding and not batch.abandoned and batches.numb
 else
   refused = refusal(batch)
 end
-if refused then
+if refused and not (refused == 'finished' and not creating and adds_only_callbacks()) then
   return refused
 end
 
@@ -133,6 +138,9 @@ if description ~= '' then
   batches.set(batch, 'description', description)
 end
 add_callbacks(batch)
+if batch.success_at then
+  batches.call_back_late(batch)
+end
 local stored = add_jobs(batch)
 if filler ~= '' and closing and stored then
   batches.close(batch, filler)

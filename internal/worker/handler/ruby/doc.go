@@ -30,6 +30,7 @@
 //	completed id             those pieces are the job's payload from now on
 //	failure id JSON          see failureReport; a later one replaces it, and a forecast counts for nothing
 //	overdue id               the runner has heard "timeout", or is acting on "cancel"
+//	again id                 the job is in a batch, and the app has enqueued it anew; see copies.rb
 //	succeeded, failed, yielded, interrupted or returned id micros
 //	                         the job has ended; a returned one never reached the app
 //	rescued id micros JSON   the job has ended, and the app dealt with this failure itself

@@ -157,6 +157,8 @@ func (r *runner) onTaskEvent(verb []byte, t *task, detail []byte, now time.Time)
 		t.parts = append(t.parts, detail...)
 	case string(verb) == "completed":
 		r.complete(t)
+	case string(verb) == "again":
+		t.job.EnqueuedAgain = true
 	case string(verb) == "overdue":
 		t.overdue = t.stop != nil
 	case string(verb) == "failure":

@@ -16,7 +16,7 @@ module Drover
 
         def run(batch, &block)
           return current.collect(batch, &block) if current
-          return [].tap { yield } if defined?(Sidekiq::Testing) && Sidekiq::Testing.enabled?
+          return [].tap { yield } if defined?(Sidekiq::Testing) && (Sidekiq::Testing.fake? || Sidekiq::Testing.inline?)
 
           begin
             (Thread.current[:drover_filling] = new).complete(batch, &block)

@@ -50,7 +50,7 @@ module Drover
   def self.boot
     $stdout.sync = true
     %w[RAILS_MAX_THREADS SIDEKIQ_CONCURRENCY].each { |name| ENV[name] ||= CONCURRENCY.to_s }
-    %w[findings app job_classes other_redis forks journal job backlog active_job bare runner].each { |name| import(name) }
+    %w[findings app job_classes other_redis forks journal job backlog active_job bare copies runner].each { |name| import(name) }
     return examine if SETTINGS["doctor"]
 
     import(SETTINGS["format"].downcase)

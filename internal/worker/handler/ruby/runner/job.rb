@@ -15,7 +15,9 @@ module Drover
     # A job with an earlier_error has failed already, and only its hooks are to run.
     attr_reader :id, :queue_name, :payload, :deadline, :outlook, :earlier_error, :verdicts
     attr_accessor :outcome, :started
-    attr_writer :interrupted, :cancelled, :payload
+    # These are for Copies. `performed` means that the job's own code has returned.
+    attr_accessor :member, :copy, :performed
+    attr_writer :interrupted, :cancelled
     alias_method :job, :payload
 
     def initialize(id, queue_name, payload, deadline, outlook, earlier_error)
@@ -26,7 +28,12 @@ module Drover
       @outlook = outlook
       @earlier_error = earlier_error
       @started = 0
-      @outcome = @interrupted = @cancelled = @verdicts = @rescued = nil
+      @outcome = @interrupted = @cancelled = @verdicts = @rescued = @member = @copy = @performed = nil
+    end
+
+    def payload=(completed)
+      @payload = completed
+      @member = nil
     end
 
     # Whatever error ends such a job is not its own.
@@ -81,7 +88,8 @@ module Drover
     end
 
     def end_line(micros)
-      (@outcome == "rescued") ? "rescued #{@id} #{micros} #{@rescued}\n" : "#{@outcome || "returned"} #{@id} #{micros}\n"
+      line = (@outcome == "rescued") ? "rescued #{@id} #{micros} #{@rescued}\n" : "#{@outcome || "returned"} #{@id} #{micros}\n"
+      (@copy && Copies.continues?(self)) ? "again #{@id}\n#{line}" : line
     end
 
     private

@@ -40,7 +40,7 @@ module Drover
 
     class << self
       def install
-        Resque::DataStore.prepend(Offering, Intercepting)
+        Resque::DataStore.prepend(Offering, Intercepting, Copies::ResqueStore) # A job that is kept is no copy.
         @enqueue_patched = [Resque.method(:enqueue_to), Resque.method(:push), Resque::Job.method(:create)].any? { |step| ResqueApp.patch_of(step) }
       end
 

@@ -70,7 +70,8 @@ module Drover
         RUNNER.backlog.current.define_singleton_method(:rescued) { |error, permanent:| rescued = [ResqueFork.pack(error), permanent] }
         error = yield
         Forks.exit_child(error) unless inside?
-        Marshal.dump({error: error && pack(error), rescued: rescued, hooks_ran: stock.instance_variable_get(:@failure_hooks_ran)}, writer)
+        hooks_ran = stock.instance_variable_get(:@failure_hooks_ran)
+        Marshal.dump({error: error && pack(error), rescued: rescued, hooks_ran: hooks_ran, again: Copies.continues?(RUNNER.backlog.current)}, writer)
         writer.close
         [$stdout, $stderr].each(&:flush)
       ensure
@@ -83,7 +84,8 @@ module Drover
         nil # The child died, or left by exit!, before it had said all.
       end
 
-      def adopt(stock, error:, rescued:, hooks_ran:)
+      def adopt(stock, error:, rescued:, hooks_ran:, again:)
+        RUNNER.backlog.current.copy = :sequel if again
         stock.instance_variable_set(:@failure_hooks_ran, hooks_ran)
         RUNNER.backlog.current.rescued(unpack(*rescued.first), permanent: rescued.last) if rescued
         error && unpack(*error)

@@ -50,6 +50,7 @@ module Drover
     def start(app = {})
       Findings.enforce
       ActiveJobErrors.subscribe
+      Copies.install
       Forks.keep_traps_from_children
       @journal.announce("ready 0 #{JSON.generate(app.merge(pid: Process.pid))}\n")
       @reader = Thread.new { read_commands }
@@ -92,6 +93,12 @@ module Drover
       end_cut_short(job) unless job.outcome
     ensure
       @backlog.finish(job)
+    end
+
+    # Read from the stack, so that jobs pay nothing to keep track of it.
+    def in_middleware?(thread)
+      frames = thread.backtrace_locations.to_a
+      frames.any? { |frame| frame.path&.end_with?("sidekiq/middleware/chain.rb") } && frames.none? { |frame| frame.base_label == "execute_job" }
     end
 
     private
@@ -190,12 +197,6 @@ module Drover
 
     def raise_in(thread, stop, message)
       thread.raise(in_middleware?(thread) ? IN_MIDDLEWARE[stop] : stop, message)
-    end
-
-    # Read from the stack, so that jobs pay nothing to keep track of it.
-    def in_middleware?(thread)
-      frames = thread.backtrace_locations.to_a
-      frames.any? { |frame| frame.path&.end_with?("sidekiq/middleware/chain.rb") } && frames.none? { |frame| frame.base_label == "execute_job" }
     end
 
     # A job that is in its failure hooks is left to finish them.

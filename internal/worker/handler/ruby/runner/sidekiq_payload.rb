@@ -14,6 +14,7 @@ module Drover
         def load(json)
           message = Sidekiq.load_json(json)
           convert_times(message) unless message["enqueued_at"].is_a?(Integer) == MILLISECONDS
+          hide_batch(message) if message["bid"] && defined?(Sidekiq::Batch)
           message
         end
 
@@ -36,6 +37,11 @@ module Drover
         end
 
         private
+
+        # Sidekiq Pro and sidekiq-batch would take the id of one of Drover's batches for one of theirs.
+        def hide_batch(message)
+          message.delete("bid") if Sidekiq::Batch.name != "Drover::Batch" && message[Copies::FIELD].to_s.end_with?(":#{message["bid"]}")
+        end
 
         def convert_times(message)
           TIMES.each do |name|

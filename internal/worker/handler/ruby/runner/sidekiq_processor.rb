@@ -51,7 +51,9 @@ module Drover
         dispatch(message, job.queue_name, job.payload) do |instance|
           Payload.show_limit(message, outlook, Retrier.retry_option(instance.class, message)) if outlook && message["retry"].nil?
           (CAPSULES ? config : Sidekiq).server_middleware.invoke(instance, message, job.queue_name) do
-            execute_job(instance, message["args"])
+            result = execute_job(instance, message["args"])
+            job.performed = true
+            result
           rescue Stop => e
             raise IN_MIDDLEWARE.fetch(e.class, TimedOut), e.message, e.backtrace
           ensure
