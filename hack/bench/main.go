@@ -41,6 +41,7 @@ var scenarios = []scenario{
 	{name: "shapes", run: shapes},
 	{name: "keys", run: oneForEachKey},
 	{name: "batches", run: goBatches},
+	{name: "gem", run: rubyBatch},
 	{name: "held", run: heldJobs, long: true},
 	{name: "fairness", run: fairness, long: true},
 	{name: "lateness", run: lateness, long: true},
