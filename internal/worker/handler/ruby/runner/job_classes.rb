@@ -66,7 +66,7 @@ module Drover
 
       # Leaves out the frameworks' own, which an app may never use, and abstract classes.
       def own?(klass)
-        klass.name && !klass.name.match?(/\A(Sidekiq|Active[A-Z]\w+|Action[A-Z]\w+)::/) &&
+        klass.name && !klass.name.match?(/\A(Sidekiq|Drover|Active[A-Z]\w+|Action[A-Z]\w+)::/) &&
           klass.instance_method(:perform).owner.name != "ActiveJob::Execution"
       end
     end
