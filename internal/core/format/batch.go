@@ -8,8 +8,8 @@ import (
 	"github.com/tidwall/gjson"
 )
 
-// membershipField holds a job's Membership.
-const membershipField = "drover_batch"
+// MembershipField holds a job's Membership.
+const MembershipField = "drover_batch"
 
 // Membership is a job's place in a batch, as its payload has it: a Group, the member's id
 // and the batch's key. The id outlasts the job's own, which ActiveJob's retry_on changes.
@@ -53,15 +53,15 @@ func SplitBatchKey(key string) (home, id string) {
 // Enrol returns a new job's payload as a member of a batch. `bid` is for Sidekiq, which logs it.
 func (j *Job) Enrol(batchKey string) string {
 	id := batchKey[strings.LastIndexByte(batchKey, ':')+1:]
-	return j.Payload[:len(j.Payload)-1] + `,"bid":"` + id + `","` + membershipField + `":` + quote(string(NewMembership(Jobs, j.ID, batchKey))) + "}"
+	return j.Payload[:len(j.Payload)-1] + `,"bid":"` + id + `","` + MembershipField + `":` + quote(string(NewMembership(Jobs, j.ID, batchKey))) + "}"
 }
 
 // wrappedMembership finds the one that the Ruby runner gives to an ActiveJob that enqueues itself again.
 func wrappedMembership(job *Job) Membership {
-	if !strings.Contains(job.Args, membershipField) {
+	if !strings.Contains(job.Args, MembershipField) {
 		return ""
 	}
-	return Membership(gjson.Get(job.Args, "0."+membershipField).Str)
+	return Membership(gjson.Get(job.Args, "0."+MembershipField).Str)
 }
 
 // Batching is a Format whose jobs can be in a batch.
@@ -87,7 +87,7 @@ func (f *fields) callback(job Job, parentKey string) Job {
 	if gjson.Get(job.Args, "#").Int() > 0 {
 		args = "[" + statusBlank + "," + strings.TrimSpace(job.Args)[1:]
 	}
-	membership := field{key: membershipField}
+	membership := field{key: MembershipField}
 	if parentKey != "" {
 		membership.json = quote(string(NewMembership(Callbacks, job.ID, parentKey)))
 	}

@@ -51,7 +51,7 @@ func (f *fields) Parse(job *Job, classPath string) error {
 			}
 		case trailField:
 			job.trail = value.Raw
-		case membershipField:
+		case MembershipField:
 			job.Membership = Membership(value.Str)
 		case f.id:
 			job.ID = value.String()

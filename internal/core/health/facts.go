@@ -116,9 +116,17 @@ type Keyspace struct {
 	Deleted map[format.Deletion]int64
 	// Unserved are the lists that hold jobs and that no Queue or worker is known to serve, longest first.
 	Unserved []List
+	Batches  Batches
 	// Overlaps is by Queue. Attended has the Queues for which an operator has signed in lately.
 	Overlaps map[string][]Overlap
 	Attended map[string]bool
+}
+
+// Batches sums up those of a keyspace that have no parent.
+type Batches struct {
+	Unfinished int `json:"unfinished"`
+	// QuietSeconds is the longest that any of them has gone without a change.
+	QuietSeconds int `json:"quietSeconds"`
 }
 
 // Memory is what Redis uses, in bytes. Used is zero if Redis withholds it, and Limit if it has no maxmemory.

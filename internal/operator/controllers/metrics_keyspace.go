@@ -15,6 +15,8 @@ var (
 	setMetric           = keyspaceMetric("drover_redis_set_jobs", "Jobs in the scheduled, retrying and dead sets, which the Queues under a prefix share.", "set")
 	unservedListsMetric = keyspaceMetric("drover_redis_unserved_lists", "Lists that hold jobs, and that no Queue or worker serves.")
 	unservedJobsMetric  = keyspaceMetric("drover_redis_unserved_jobs", "Jobs in those lists.")
+	batchesMetric       = keyspaceMetric("drover_redis_unfinished_batches", "Batches that have no parent and have not settled.")
+	quietBatchMetric    = keyspaceMetric("drover_redis_batch_quiet_seconds", "The longest that any of them has gone without a change.")
 	deletedMetric       = keyspaceMetric("drover_redis_deleted_jobs_total", "Jobs deleted by hand, or trimmed from the dead set.", "why")
 )
 
@@ -51,6 +53,8 @@ func collectKeyspace(out chan<- prometheus.Metric, labels keyspaceLabels, found 
 	for why, jobs := range found.Deleted {
 		send(deletedMetric, prometheus.CounterValue, float64(jobs), string(why))
 	}
+	send(batchesMetric, prometheus.GaugeValue, float64(found.Batches.Unfinished))
+	send(quietBatchMetric, prometheus.GaugeValue, float64(found.Batches.QuietSeconds))
 	jobs := 0
 	for _, list := range found.Unserved {
 		jobs += list.Jobs

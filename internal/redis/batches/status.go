@@ -36,9 +36,6 @@ type Tally struct {
 	Dead    int `json:"dead"`
 }
 
-// Live counts the members that have neither succeeded nor died.
-func (t Tally) Live() int { return t.Unrun + t.Failing }
-
 // Millis is a time in epoch milliseconds, and zero for one that has not come.
 type Millis int64
 
@@ -143,6 +140,16 @@ func (b Batch) LatestChildren(ctx context.Context, most int) ([]string, error) {
 // Lists returns the keys of the lists of the batch's jobs and callbacks, and of all below it.
 func (b Batch) Lists(ctx context.Context) ([]string, error) {
 	return b.Space.Client.SMembers(ctx, b.Key+":lists").Result()
+}
+
+// Waiting returns the first of these lists that has a job, or "".
+func (b Batch) Waiting(ctx context.Context, lists []string) (string, error) {
+	for _, key := range lists {
+		if found, err := b.Space.Client.Exists(ctx, key).Result(); err != nil || found > 0 {
+			return key, err
+		}
+	}
+	return "", nil
 }
 
 // Listing is one of a keyspace's sorted sets of the batches that have no parent, by the time of their last change.

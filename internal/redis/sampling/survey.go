@@ -4,11 +4,13 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/health"
+	"github.com/drover-queue/drover/internal/redis/batches"
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
@@ -35,6 +37,8 @@ func Survey(ctx context.Context, k *store.Keyspace, roster Roster) (health.Keysp
 	}
 	deletions := []format.Deletion{format.ByHand, format.Trimmed}
 	deleted := pipe.HMGet(ctx, k.Keys.Deleted(), string(deletions[0]), string(deletions[1]))
+	unfinished := batches.Unfinished.Key(k.Keys)
+	batchCount, quietest, now := pipe.ZCard(ctx, unfinished), pipe.ZRangeWithScores(ctx, unfinished, 0, 0), pipe.Time(ctx)
 	// The spare key never exists, so this stores nothing, yet Redis answers it as it would a producer.
 	write := pipe.Do(ctx, "SET", k.SpareKey(), "", "XX")
 	_, _ = pipe.Exec(ctx) // Each command has its own error.
@@ -54,6 +58,10 @@ func Survey(ctx context.Context, k *store.Keyspace, roster Roster) (health.Keysp
 	}
 	for i, count := range deleted.Val() {
 		found.Deleted[deletions[i]] = asCount(count)
+	}
+	for _, batch := range quietest.Val() {
+		quiet := now.Val().Sub(time.UnixMilli(int64(batch.Score)))
+		found.Batches = health.Batches{Unfinished: int(batchCount.Val()), QuietSeconds: int(max(0, quiet.Seconds()))}
 	}
 	found.Memory = store.MemoryUse(k.Client.InfoMap(ctx, "memory"))
 

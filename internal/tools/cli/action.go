@@ -171,15 +171,20 @@ func (c *actionCommand) outcome(done string) string {
 }
 
 func (c *actionCommand) confirm(jobs int) error {
-	fmt.Fprintf(c.Err, "Really %s %s? (y/N) ", c.action, text.Count(jobs, "job"))
-	answer, err := bufio.NewReader(c.In).ReadString('\n')
+	return c.ask(fmt.Sprintf("Really %s %s?", c.action, text.Count(jobs, "job")), "nothing was "+c.done)
+}
+
+// ask returns an error that starts with `otherwise`, unless the answer is yes.
+func (o *options) ask(question, otherwise string) error {
+	fmt.Fprintf(o.Err, "%s (y/N) ", question)
+	answer, err := bufio.NewReader(o.In).ReadString('\n')
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	if answer == "y" || answer == "yes" {
 		return nil
 	}
 	if err != nil {
-		fmt.Fprintln(c.Err)
-		return fmt.Errorf("nothing was %s: there was no answer; in a script, use --yes", c.done)
+		fmt.Fprintln(o.Err)
+		return errors.New(otherwise + ": there was no answer; in a script, use --yes")
 	}
-	return fmt.Errorf("nothing was %s", c.done)
+	return errors.New(otherwise)
 }

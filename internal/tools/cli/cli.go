@@ -68,7 +68,7 @@ With -f FILE --redis URL they act on the Queues in the file, and need no cluster
 			root.AddCommand(command)
 		}
 	}
-	group("Look:", newStatus(o), newJobs(o), newExplain(o), newDashboard(o))
+	group("Look:", newStatus(o), newJobs(o), newExplain(o), newBatches(o), newDashboard(o))
 	group("Act:", newEnqueue(o), newRetry(o), newCancel(o), newDelete(o), newPause(o), newResume(o), newRollout(o))
 	group("Run without a cluster:", newDev(o), newWork(o), newValidate(o))
 	group("Move in:", newImport(o), newDoctor(o))

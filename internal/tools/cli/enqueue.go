@@ -19,6 +19,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/kube/resolve"
+	"github.com/drover-queue/drover/internal/redis/batches"
 )
 
 // These bound the memory of one command.
@@ -34,6 +35,8 @@ type enqueueCommand struct {
 	delay   time.Duration
 	count   int
 	retries int
+	// callbacks, if there are any, make the jobs a batch.
+	callbacks []batches.Callback
 }
 
 func newEnqueue(o *options) *cobra.Command {
@@ -41,10 +44,11 @@ func newEnqueue(o *options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "enqueue CLASS [ARGS | -]",
 		Short: "Push jobs, and print their ids",
-		Long:  "Push jobs, and print their ids. ARGS is a JSON array. With -, each array on stdin is one job.",
+		Long: "Push jobs, and print their ids. ARGS is a JSON array. With -, each array on stdin is one job.\n\n" +
+			"With a callback, the jobs are a batch, whose id is printed instead. The callback's argument is the batch's status.",
 		Example: `  drover enqueue SendMail '[42, "welcome"]'
   drover enqueue Report --in 10m --queue mail
-  jq -c '.[] | [.id]' users.json | drover enqueue Reindex -`,
+  jq -c '.[] | [.id]' users.json | drover enqueue Reindex - --on-success SwapIndex`,
 		Args:              cobra.RangeArgs(1, 2),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -62,6 +66,7 @@ func newEnqueue(o *options) *cobra.Command {
 	flags.TimeVar(&c.spec.At, "at", time.Time{}, []string{time.RFC3339}, "run the job at this time, such as 2030-01-31T07:00:00Z")
 	flags.IntVar(&c.count, "count", 1, "how many copies to push")
 	flags.IntVar(&c.retries, "retries", 0, "the job's own limit on retries, in place of its class's")
+	c.addCallbackFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("in", "at")
 	return cmd
 }
@@ -101,6 +106,9 @@ func (c *enqueueCommand) run(ctx context.Context, args string) error {
 	var specs []format.Spec
 	for _, c.spec.Args = range arrays {
 		specs = append(specs, slices.Repeat([]format.Spec{c.spec}, c.count)...)
+	}
+	if len(c.callbacks) > 0 {
+		return c.pushBatch(ctx, stored.Keyspace, specs)
 	}
 	ids, err := stored.Enqueue(ctx, specs...)
 	out := bufio.NewWriter(c.Out)

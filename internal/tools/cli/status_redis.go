@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -19,19 +20,21 @@ type redisStatus struct {
 	Address string `json:"address"`
 	Prefix  string `json:"prefix,omitempty"`
 	// Memory is left out if Redis withholds it.
-	Memory        health.Memory `json:"memory,omitzero"`
-	UnservedLists []health.List `json:"unservedLists,omitempty"`
+	Memory        health.Memory  `json:"memory,omitzero"`
+	UnservedLists []health.List  `json:"unservedLists,omitempty"`
+	Batches       health.Batches `json:"batches,omitzero"`
 }
 
 func redisStatusOf(queue *store.Queue, found health.Keyspace) *redisStatus {
-	return &redisStatus{Address: queue.Conn.Address(), Prefix: queue.Keys.Prefix, Memory: found.Memory, UnservedLists: found.Unserved}
+	return &redisStatus{Address: queue.Conn.Address(), Prefix: queue.Keys.Prefix, Memory: found.Memory, UnservedLists: found.Unserved, Batches: found.Batches}
 }
 
-// printRedis prints each Redis once, and then the lists that nobody serves.
+// printRedis prints each Redis once, and then the lists that nobody serves and the batches under each prefix.
 func (c *statusCommand) printRedis(statuses []queueStatus) error {
 	servers := &table{out: c.Out, header: []string{"REDIS", "MEMORY"}}
 	unserved := &table{out: c.Out, header: []string{"UNSERVED LIST", "JOBS", "REDIS", "PREFIX"}}
-	seenServers, seenLists := map[string]bool{}, map[[3]string]bool{}
+	batches := &table{out: c.Out, header: []string{"UNFINISHED BATCHES", "LONGEST QUIET", "REDIS", "PREFIX"}}
+	seenServers, seenPrefixes, seenLists := map[string]bool{}, map[[2]string]bool{}, map[[3]string]bool{}
 	for _, s := range statuses {
 		redis := s.Redis
 		if redis == nil {
@@ -41,6 +44,10 @@ func (c *statusCommand) printRedis(statuses []queueStatus) error {
 			seenServers[redis.Address] = true
 			servers.add(redis.Address, describeMemory(redis.Memory))
 		}
+		if key := [2]string{redis.Address, redis.Prefix}; redis.Batches.Unfinished > 0 && !seenPrefixes[key] {
+			seenPrefixes[key] = true
+			batches.add(strconv.Itoa(redis.Batches.Unfinished), text.RoughDuration(time.Duration(redis.Batches.QuietSeconds)*time.Second), redis.Address, redis.Prefix)
+		}
 		for _, list := range redis.UnservedLists[:min(len(redis.UnservedLists), maxUnserved)] {
 			if key := [3]string{redis.Address, redis.Prefix, list.Name}; !seenLists[key] {
 				seenLists[key] = true
@@ -48,7 +55,7 @@ func (c *statusCommand) printRedis(statuses []queueStatus) error {
 			}
 		}
 	}
-	return c.printBelow(servers, unserved)
+	return c.printBelow(servers, unserved, batches)
 }
 
 func describeMemory(memory health.Memory) string {

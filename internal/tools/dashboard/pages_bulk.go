@@ -105,7 +105,7 @@ func (r *request) carryOut(inspector *inspect.Inspector, bulk *inspect.Bulk, bod
 	}
 	body.leaveOut(bulk)
 	return r.followTally(body, func(ctx context.Context, report func(inspect.Tally)) (err error) {
-		body.Tally, err = r.cancelling(inspector).ApplyAll(ctx, bulk, r.log, report)
+		body.Tally, err = r.cancelling(r.watched, inspector).ApplyAll(ctx, bulk, r.log, report)
 		r.record(r.Queue.Name, reasonFor(body.Action), body.deed())
 		if err != nil {
 			return body.stopped(err)

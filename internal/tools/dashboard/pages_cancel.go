@@ -9,8 +9,8 @@ import (
 )
 
 // cancelling returns an Inspector that cancels in the name of the person who asks.
-func (r *request) cancelling(inspector *inspect.Inspector) *inspect.Inspector {
-	return inspector.Cancelling(store.Cancellation{By: r.Person.Name, NoHooks: r.watched.NoHooks})
+func (r *request) cancelling(w watched, inspector *inspect.Inspector) *inspect.Inspector {
+	return inspector.Cancelling(store.Cancellation{By: r.Person.Name, NoHooks: w.NoHooks})
 }
 
 // cancel acts on the job wherever it has got to, since it may well have started since the page was loaded.
@@ -27,7 +27,7 @@ func (r *request) cancel(inspector *inspect.Inspector, at inspect.Cursor) error 
 		return r.backToList(at, "warn", fmt.Sprintf("Nothing was changed for %s: %s.", name, job.Refusal(inspect.Cancel)))
 	}
 
-	tally, err := r.cancelling(inspector).ApplyAll(r.http.Context(), job.BulkOfOne(inspect.Cancel), r.log, func(inspect.Tally) {})
+	tally, err := r.cancelling(r.watched, inspector).ApplyAll(r.http.Context(), job.BulkOfOne(inspect.Cancel), r.log, func(inspect.Tally) {})
 	r.watched.changed()
 	record := func(deed string) { r.record(r.Queue.Name, reasonFor(inspect.Cancel), deed) }
 	switch {

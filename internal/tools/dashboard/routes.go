@@ -41,6 +41,10 @@ var routes = []route{
 	{"GET " + ofQueue + "/job", ReadJobs, (*request).job},
 	{"GET " + ofQueue + "/job/payload", ReadJobs, (*request).payload},
 	{"POST " + ofQueue + "/job/{action}", ReadJobs | Act, (*request).apply},
+
+	{"GET " + ofQueue + "/batches", SeeCounts, (*request).batches},
+	{"GET " + ofQueue + "/batch", SeeCounts, (*request).batch},
+	{"POST " + ofQueue + "/batch/{action}", ReadJobs | Act, (*request).applyToBatch},
 }
 
 func (d *Dashboard) handler(route route) http.Handler {

@@ -53,6 +53,7 @@ func TestScreenshots(t *testing.T) {
 		return traffic(ctx, mail, 40, "OrderMailer", "OrderMailer", "Newsletter::Deliver", "PasswordReset")
 	})
 	r.background(func(ctx context.Context) error { return traffic(ctx, billing, 3, `Billing\ChargeCard`) })
+	workflow := r.addWorkflow(mail, "Nightly import", 30, "OrderMailer", "SyncContact")
 	r.serve()
 	time.Sleep(*shotsWarm)
 
@@ -75,6 +76,7 @@ func TestScreenshots(t *testing.T) {
 			{"overview", "/queues/shop/mail"}, {"queues", "/"}, {"failures", "/queues/shop/mail/failures"},
 			{"jobs", "/queues/shop/mail/jobs?state=dead&class=Order*"}, {"job", "/queues/shop/mail/job?id=" + dead.ID},
 			{"bulk", "/queues/shop/mail/jobs/delete?state=dead&error=busy"}, {"idle", "/queues/shop/exports"},
+			{"batches", "/queues/shop/mail/batches"}, {"batch", "/queues/shop/mail/batch?id=" + workflow.ID()},
 			{"empty", "/queues/shop/exports/jobs"}, {"error", "/queues/staging/mail/jobs"},
 		} {
 			user.open(page[1])

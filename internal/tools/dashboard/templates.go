@@ -24,7 +24,7 @@ import (
 var templates embed.FS
 
 // pages each define "title" and "main", and "result" if they can be followed.
-var pages = parsePages("queues", "heading", "overview", "failures", "jobs", "job", "bulk", "problem", "signin")
+var pages = parsePages("queues", "heading", "overview", "failures", "jobs", "job", "bulk", "batches", "batch", "problem", "signin")
 
 // parsePages uses no function that returns trusted HTML, so whatever a job holds is escaped.
 func parsePages(names ...string) map[string]*template.Template {
@@ -51,7 +51,7 @@ func parsePages(names ...string) map[string]*template.Template {
 	parsed := map[string]*template.Template{}
 	for _, name := range names {
 		parsed[name] = template.Must(template.New(name).Funcs(functions).ParseFS(templates,
-			"templates/layout.html", "templates/parts.html", "templates/"+name+".html"))
+			"templates/layout.html", "templates/parts.html", "templates/batch_parts.html", "templates/"+name+".html"))
 	}
 	return parsed
 }

@@ -25,11 +25,13 @@ type Filter struct {
 	Text string
 	// Group selects exactly the jobs of one of Failures' groups.
 	Group *GroupKey
+
+	members *members
 }
 
 // Narrow reports whether the filter asks for less than whole states.
 func (f Filter) Narrow() bool {
-	return f.Handle != "" || f.Class != "" || f.Error != "" || f.Text != "" || f.Group != nil
+	return f.Handle != "" || f.Class != "" || f.Error != "" || f.Text != "" || f.Group != nil || f.members != nil
 }
 
 func (f Filter) states() []format.State {
@@ -41,6 +43,7 @@ func (f Filter) states() []format.State {
 
 func (f Filter) matches(job *FoundJob) bool {
 	return (f.Group == nil || *f.Group == job.groupKey()) &&
+		(f.members == nil || f.members.has(job)) &&
 		(f.Class == "" || retry.Matches(f.Class, job.Class)) &&
 		(f.Handle == "" || strings.HasPrefix(job.Handle(), f.Handle)) &&
 		(f.Error == "" || job.Failure.Class+job.Failure.Message != "" && containsFold(job.Failure.Error(), f.Error)) &&
@@ -72,6 +75,9 @@ func mentionsDecoded(value gjson.Result, text string) bool {
 // needle returns text that every matching member contains, so that Redis need not send the others.
 func (f Filter) needle() (needle string, fold bool) {
 	exact := longestPlainRun(f.Class)
+	if f.members != nil {
+		exact = f.members.needle()
+	}
 	if f.Group != nil {
 		exact = longestPlainRun(f.Group.Class)
 	}

@@ -1,0 +1,206 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/drover-queue/drover/internal/core/text"
+	"github.com/drover-queue/drover/internal/redis/batches"
+	"github.com/drover-queue/drover/internal/tools/inspect"
+)
+
+const (
+	// checkPatience bounds how long a list of batches looks for their missing jobs.
+	checkPatience     = 3 * time.Second
+	batchFailures     = 20
+	descriptionColumn = 40
+)
+
+type batchesCommand struct {
+	selection
+	output outputFormat
+	limit  int
+}
+
+func newBatches(o *options) *cobra.Command {
+	c := &batchesCommand{selection: selection{options: o}}
+	cmd := &cobra.Command{
+		Use:   "batches [BATCH_ID]",
+		Short: "List batches, or show one's progress, failures and children",
+		Example: `  drover batches
+  drover batches 5f2c9a77b2c41d09e3a6f801
+  drover batches retry 5f2c9a77b2c41d09e3a6f801`,
+		Args: cobra.MaximumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			return c.withQueues(cmd.Context(), func(conns *connections, queues []target) error {
+				if len(ids) == 0 {
+					return c.list(cmd.Context(), conns, queues)
+				}
+				return c.show(cmd.Context(), conns, queues, ids[0])
+			})
+		},
+	}
+	c.addQueueFlags(cmd)
+	c.output.addFlag(cmd)
+	cmd.Flags().IntVar(&c.limit, "limit", 20, "how many unfinished batches to list, and how many finished ones")
+	for _, action := range inspect.BatchActions {
+		cmd.AddCommand(newBatchAction(o, action))
+	}
+	return cmd
+}
+
+// withQueues opens every Queue, since a batch may span them. It goes on past those that fail.
+func (s *selection) withQueues(ctx context.Context, use func(*connections, []target) error) error {
+	conns, err := s.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer conns.close()
+	var queues []target
+	err = s.eachQueue(ctx, conns, func(t target) error {
+		_, err := t.Now(ctx)
+		if err == nil {
+			queues = append(queues, t)
+		}
+		return inPlainWords(err)
+	})
+	if len(queues) == 0 {
+		return err
+	}
+	return errors.Join(err, use(conns, queues))
+}
+
+func findBatch(ctx context.Context, where source, queues []target, id string) (*inspect.FoundBatch, error) {
+	inspectors := make([]*inspect.Inspector, len(queues))
+	for i, t := range queues {
+		inspectors[i] = t.Inspector
+	}
+	found, err := inspect.FindBatch(ctx, inspectors, id)
+	if errors.Is(err, batches.ErrMissing) {
+		return nil, fmt.Errorf("no batch %q found in %s; it may have expired", id, where)
+	}
+	return found, inPlainWords(err)
+}
+
+func (c *batchesCommand) list(ctx context.Context, where source, queues []target) error {
+	if c.limit < 1 {
+		return errors.New("--limit must be at least 1")
+	}
+	rows, seen, unread := []inspect.BatchRow{}, map[string]bool{}, false
+	for _, listing := range []batches.Listing{batches.Unfinished, batches.Finished} {
+		for _, t := range queues {
+			page, err := t.Batches(ctx, listing, 0, c.limit)
+			if err != nil {
+				return inPlainWords(err)
+			}
+			unread = unread || page.Unread > 0
+			for _, row := range page.Rows {
+				if !seen[row.ID] {
+					seen[row.ID], rows = true, append(rows, row)
+				}
+			}
+		}
+	}
+	checkSome(ctx, where, queues, rows)
+	switch {
+	case c.output.structured():
+		return c.output.write(c.Out, rows)
+	case len(rows) == 0 && !unread:
+		c.warnf("No batches found in %s.", where)
+	case unread:
+		defer c.warnf("There are more; --limit shows them.")
+	}
+	return c.printRows(rows)
+}
+
+// checkSome notes the missing jobs of as many batches as there is time for.
+func checkSome(ctx context.Context, where source, queues []target, rows []inspect.BatchRow) {
+	ctx, cancel := context.WithTimeout(ctx, checkPatience)
+	defer cancel()
+	for i, row := range rows {
+		if row.Finished() {
+			continue
+		}
+		if found, err := findBatch(ctx, where, queues, row.ID); err == nil && found.Check(ctx) == nil {
+			rows[i] = found.BatchRow
+		}
+	}
+}
+
+func (c *batchesCommand) printRows(rows []inspect.BatchRow) error {
+	out := &table{out: c.Out, header: []string{"BATCH", "STATE", "JOBS", "FAILING", "DEAD", "CHILDREN", "AGE", "DESCRIPTION", "NOTE"}}
+	share := func(t batches.Tally) string { return fmt.Sprintf("%d/%d", t.Succeeded, t.Total) }
+	for _, row := range rows {
+		out.add(row.ID, string(row.State), share(row.Jobs), strconv.Itoa(row.Jobs.Failing), strconv.Itoa(row.Jobs.Dead), share(row.Children),
+			text.RoughDuration(time.Since(row.CreatedAt.Time())), text.Clip(row.Description, descriptionColumn), row.Note)
+	}
+	return out.flush()
+}
+
+// shownBatch is the structured output for one batch.
+type shownBatch struct {
+	*inspect.FoundBatch
+	ChildBatches []inspect.BatchRow `json:"child_batches"`
+	Failures     []batchFailure     `json:"failures"`
+}
+
+type batchFailure struct {
+	ID    string `json:"id"`
+	State string `json:"state"`
+	Class string `json:"class"`
+	Error string `json:"error"`
+}
+
+func (c *batchesCommand) show(ctx context.Context, where source, queues []target, id string) error {
+	found, err := findBatch(ctx, where, queues, id)
+	if err != nil {
+		return err
+	}
+	shown := shownBatch{FoundBatch: found, Failures: []batchFailure{}}
+	children, childrenErr := found.ChildRows(ctx)
+	failures, failuresErr := found.Failures(ctx, batchFailures)
+	if err := errors.Join(childrenErr, failuresErr, found.Check(ctx)); err != nil {
+		return inPlainWords(err)
+	}
+	shown.ChildBatches = children
+	for _, f := range failures {
+		shown.Failures = append(shown.Failures, batchFailure{f.Handle, string(f.State), f.Class, f.ErrorClass + ": " + f.Message})
+	}
+	if c.output.structured() {
+		return c.output.write(c.Out, shown)
+	}
+	return c.print(shown)
+}
+
+func (c *batchesCommand) print(b shownBatch) error {
+	facts := &table{out: c.Out}
+	for _, fact := range append([]inspect.Fact{{Name: "Batch", Value: b.ID}, {Name: "Description", Value: b.Description}, {Name: "Parent", Value: b.ParentID}}, b.Facts()...) {
+		if fact.Value != "" {
+			facts.add(fact.Name+":", fact.Value)
+		}
+	}
+	if b.Note != "" {
+		facts.add("Note:", b.Note)
+	}
+	err := facts.flush()
+	if b.Stuck {
+		fmt.Fprintf(c.Out, "\nTo end it by hand: drover batches finish %[1]s, or drover batches cancel %[1]s\n", printable(b.ID))
+	}
+	if len(b.ChildBatches) > 0 {
+		fmt.Fprintln(c.Out)
+		err = errors.Join(err, c.printRows(b.ChildBatches))
+	}
+	failures := &table{out: c.Out, header: []string{"JOB", "STATE", "CLASS", "ERROR"}}
+	for _, f := range b.Failures {
+		failures.add(f.ID, f.State, f.Class, f.Error)
+	}
+	if len(b.Failures) > 0 {
+		fmt.Fprintln(c.Out)
+	}
+	return errors.Join(err, failures.flush())
+}

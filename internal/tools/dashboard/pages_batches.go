@@ -1,0 +1,157 @@
+package dashboard
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/batches"
+	"github.com/drover-queue/drover/internal/tools/inspect"
+)
+
+const (
+	batchesPerPage = 50
+	batchFailures  = 20
+	// batchPatience bounds how long a batch's page looks for failures and missing jobs.
+	batchPatience = 5 * time.Second
+)
+
+var (
+	errNoBatch     = &problem{http.StatusNotFound, "There is no such batch", "It may have expired, or have no jobs in this namespace."}
+	errSharedBatch = &problem{
+		http.StatusForbidden, "This batch cannot be changed here", "It has a list that no Queue of this namespace serves. Use `drover batches -A`.",
+	}
+)
+
+// HasBatches reports whether the Queue's jobs can be in a batch.
+func (q *queueView) HasBatches() bool {
+	if q.Store == nil || q.Native {
+		return false
+	}
+	_, batching := q.Store.Format.(format.Batching)
+	return batching
+}
+
+// reachesAbroad reports whether the batch may have jobs in a namespace that is not the person's.
+func (r *request) reachesAbroad(found *inspect.FoundBatch) bool {
+	return r.watched.confined && len(found.Unserved) > 0
+}
+
+type batchesBody struct {
+	inspect.BatchList
+	Listing batches.Listing
+	// Next is the number of batches that the following page skips.
+	Next string
+}
+
+func (r *request) batches() error {
+	r.Tab = "batches"
+	inspector, err := r.watched.inspector()
+	if err != nil {
+		return err
+	}
+	body := batchesBody{Listing: batches.Unfinished}
+	if r.query.Get("state") == string(batches.Finished) {
+		body.Listing = batches.Finished
+	}
+	skip, _ := strconv.ParseUint(r.query.Get("skip"), 10, 31) // Anything else is the first page.
+	body.Next = strconv.Itoa(int(skip) + batchesPerPage)
+	if body.BatchList, err = inspector.Batches(r.http.Context(), body.Listing, int(skip), batchesPerPage); err != nil {
+		return err
+	}
+	return r.render(http.StatusOK, "batches", body)
+}
+
+// findBatch looks among the Queues of this one's namespace, so it shows and changes no job of another.
+func (r *request) findBatch() (*inspect.FoundBatch, error) {
+	queues, err := r.listQueues()
+	if err != nil {
+		return nil, err
+	}
+	own, err := r.watched.inspector()
+	if err != nil {
+		return nil, err
+	}
+	inspectors := []*inspect.Inspector{r.cancelling(r.watched, own)}
+	for _, w := range queues {
+		if w.Name == r.watched.Name || namespaceOf(w.Name) != namespaceOf(r.watched.Name) {
+			continue
+		}
+		// A Queue that cannot be opened leaves its lists unserved.
+		if inspector, err := w.inspector(); err == nil {
+			inspectors = append(inspectors, r.cancelling(w, inspector.After(inspectors)))
+		}
+	}
+	found, err := inspect.FindBatch(r.http.Context(), inspectors, r.query.Get("id"))
+	if errors.Is(err, batches.ErrMissing) || err == nil && r.watched.confined && len(found.Queues) == 0 {
+		return nil, errNoBatch
+	}
+	return found, err
+}
+
+type batchBody struct {
+	*inspect.FoundBatch
+	Rows     []inspect.BatchRow
+	Failures []inspect.BatchFailure
+	Actions  []inspect.BatchAction
+	// Unsearched means that time ran out in looking for failures and missing jobs.
+	Unsearched bool
+}
+
+func (r *request) batch() error {
+	r.Tab = "batches"
+	found, err := r.findBatch()
+	if err != nil {
+		return err
+	}
+	body := batchBody{FoundBatch: found}
+	if r.reachesAbroad(found) {
+		return r.render(http.StatusOK, "batch", body)
+	}
+	if body.Rows, err = found.ChildRows(r.http.Context()); err != nil {
+		return err
+	}
+	if r.Queue.MayRead() {
+		ctx, cancel := context.WithTimeout(r.http.Context(), batchPatience)
+		defer cancel()
+		if body.Failures, err = found.Failures(ctx, batchFailures); err == nil {
+			err = found.Check(ctx)
+		}
+		if body.Unsearched = ctx.Err() != nil; err != nil && !body.Unsearched {
+			return err
+		}
+	}
+	if r.Queue.MayRead() && r.Queue.MayAct() {
+		body.Actions = slices.DeleteFunc(slices.Clone(inspect.BatchActions), func(a inspect.BatchAction) bool { return a.Refusal(found) != nil })
+	}
+	return r.render(http.StatusOK, "batch", body)
+}
+
+func (r *request) applyToBatch() error {
+	i := slices.IndexFunc(inspect.BatchActions, func(a inspect.BatchAction) bool { return a.Name == r.http.PathValue("action") })
+	if i < 0 {
+		return errNoPage
+	}
+	found, err := r.findBatch()
+	if err != nil {
+		return err
+	}
+	if r.reachesAbroad(found) {
+		return errSharedBatch
+	}
+	defer r.watched.changed()
+	// A cancellation that stopped halfway would leave the batch's jobs running.
+	deed, err := inspect.BatchActions[i].Apply(context.WithoutCancel(r.http.Context()), found, r.Person.Name, r.log)
+	news := notice{Tone: "good", Text: sentence(deed)}
+	if err != nil {
+		news = notice{Tone: "bad", Text: sentence(err.Error())}
+	}
+	if deed != "" {
+		r.record(r.Queue.Name, "BatchChanged", deed)
+	}
+	return r.tell(r.Queue.URL("/batch", "id", found.ID), news)
+}

@@ -1,0 +1,148 @@
+package inspect
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/outcome"
+	"github.com/drover-queue/drover/internal/core/text"
+)
+
+const (
+	// searchesForMissing keeps a job that changes state during a search from being taken for missing.
+	searchesForMissing = 3
+	// busyWithin is how recent a change shows that a batch is getting on, and not worth a search.
+	busyWithin = 3 * time.Second
+	// maxNamed members are named in a note.
+	maxNamed = 3
+)
+
+// missing has the members that a batch waits for, though no Queue has their jobs. A stock worker
+// took them, or a stock tool deleted them. The value says whether the job is in the dead set.
+type missing map[format.Membership]bool
+
+// live reads the members of a tree that have neither succeeded nor died.
+func (t tree) live(ctx context.Context) (missing, error) {
+	live := missing{}
+	for key, batch := range t {
+		for _, group := range []format.Group{format.Jobs, format.Callbacks} {
+			for _, state := range []outcome.MemberState{outcome.MemberUnrun, outcome.MemberFailing} {
+				for ids, err := range batch.Members(ctx, group, state) {
+					if err != nil {
+						return nil, err
+					}
+					for _, id := range ids {
+						live[format.NewMembership(group, id, key)] = false
+					}
+				}
+			}
+		}
+	}
+	return live, nil
+}
+
+func (b *FoundBatch) findMissing(ctx context.Context, tree tree) (missing, error) {
+	unseen, err := tree.live(ctx)
+	for search := 0; search < searchesForMissing && len(unseen) > 0 && err == nil; search++ {
+		for _, queue := range b.Queues {
+			for job, err := range queue.Jobs(ctx, Filter{members: &members{tree, true}}) {
+				if err != nil {
+					return nil, err
+				}
+				if _, sought := unseen[job.Membership]; sought && job.State == format.Dead {
+					unseen[job.Membership] = true
+				} else {
+					delete(unseen, job.Membership)
+				}
+			}
+		}
+		if len(unseen) > 0 {
+			var still missing
+			still, err = tree.live(ctx)
+			maps.DeleteFunc(unseen, func(member format.Membership, _ bool) bool {
+				_, isLive := still[member]
+				return !isLive
+			})
+		}
+	}
+	return unseen, err
+}
+
+// Check looks for members that are missing, unless the batch is getting on, and says so in its Note. It may read all of each Queue.
+func (b *FoundBatch) Check(ctx context.Context) error {
+	if b.Finished() || b.now.Sub(b.ChangedAt.Time()) < busyWithin {
+		return nil
+	}
+	tree, err := b.readTree(ctx)
+	if err != nil {
+		return err
+	}
+	lost, err := b.findMissing(ctx, tree)
+	if err != nil {
+		return err
+	}
+	if len(lost) > 0 {
+		b.Note, b.Stuck = lost.describe(b.Unserved), true
+		return nil
+	}
+	return b.noteUnclosed(ctx, tree)
+}
+
+func (m missing) describe(unserved []string) string {
+	var ids []string
+	for _, member := range slices.Sorted(maps.Keys(m))[:min(len(m), maxNamed)] {
+		_, id, _ := member.Split()
+		ids = append(ids, excerpt(id))
+	}
+	if len(m) > maxNamed {
+		ids = append(ids, "…")
+	}
+	cause := "a stock worker took them, or a stock tool deleted them"
+	if len(unserved) > 0 {
+		cause = "they may be in " + excerpt(unserved[0]) + ", which none of these Queues serves"
+	}
+	return "waits for " + text.Count(len(m), "job") + " that no Queue has (" + strings.Join(ids, ", ") + "): " + cause
+}
+
+// noteUnclosed passes on the note of a batch below this one whose producer is gone.
+func (b *FoundBatch) noteUnclosed(ctx context.Context, tree tree) error {
+	var ids []string
+	for _, batch := range tree {
+		ids = append(ids, batch.ID())
+	}
+	statuses, err := b.batch.Relatives(ctx, ids)
+	for _, status := range statuses {
+		if row := rowOf(status, b.now); row.Stuck && !b.Stuck {
+			b.Note, b.Stuck = "waits for the batch "+row.ID+", which is "+row.Note, true
+		}
+	}
+	return err
+}
+
+// count gives the members a state by hand. One whose job is dead stays so. It returns how many there were.
+func (m missing) count(ctx context.Context, tree tree, state outcome.MemberState) (int, error) {
+	type call struct {
+		key   string
+		group format.Group
+		state outcome.MemberState
+	}
+	calls := map[call][]string{}
+	for member, dead := range m {
+		group, id, key := member.Split()
+		next := call{key, group, state}
+		if dead {
+			next.state = outcome.MemberDead
+		}
+		calls[next] = append(calls[next], id)
+	}
+	for next, ids := range calls {
+		if err := tree[next.key].Count(ctx, next.group, next.state, ids); err != nil {
+			return 0, err
+		}
+	}
+	return len(m), nil
+}
