@@ -74,7 +74,7 @@ bench: system-deps ## Compare throughput and latency with Sidekiq and BullMQ
 	go run ./hack/bench $(ARGS)
 
 .PHONY: bench-scale
-bench-scale: system-deps ## Compare a backlog of 10 million jobs with one of 1 million
+bench-scale: system-deps ## Compare a backlog of 10 million jobs with one of 1 million, and bound a Queue's own memory
 	go test -tags chaos ./test/chaos -v -count 1 -timeout 30m -run Scale $(ARGS)
 
 .PHONY: soak

@@ -42,6 +42,9 @@ var features = []option[func(*combination)]{
 	{name: "batch", fits: hasBatches, use: useBatch},
 	{name: "processes", fits: isRuby, use: forkProcesses},
 	{name: "maxMemory", fits: isRuby, use: func(c *combination) { c.ownRuby().MaxMemory = oneOf[int64](c, 10<<20, 1<<30) }},
+	{name: "finished jobs", use: func(c *combination) {
+		c.settings.KeepFinished = oneOf(c, config.KeepArguments, config.KeepArguments, config.KeepSummary, config.KeepNone)
+	}},
 	// These come after all that changes the lists.
 	{name: "fairness", use: func(c *combination) { c.sortBy(drawFairness(c), nil) }},
 	{name: "limit rules", use: func(c *combination) { c.sortBy(c.settings.Fairness, drawRules(c)) }},

@@ -75,7 +75,7 @@ func newRig(t *testing.T, f config.Format) *rig {
 				Lists: []config.List{{Name: lists[0], Weight: 2}, {Name: lists[1]}},
 			},
 			Concurrency: 5, DrainTimeout: time.Hour,
-			Settings: &config.Settings{Policy: config.Policy{
+			Settings: &config.Settings{KeepFinished: config.KeepArguments, Policy: config.Policy{
 				Retries: config.Retries{MaxRetries: new(maxRetries), Backoff: &config.Backoff{Constant: new(100 * time.Millisecond)}},
 				Rules:   []config.Rule{{Errors: []string{"ledger.GoneError"}, Action: config.Discard}},
 			}},
@@ -242,6 +242,7 @@ func (r *rig) finish() {
 	r.healing.Wait()
 	assert.Empty(r, r.unfinished(), "jobs came back after they had ended")
 	r.audit()
+	r.auditFinished()
 	r.auditLimits()
 	r.auditRules()
 	r.auditBatches()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/finished"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/tools/inspect"
@@ -42,6 +43,9 @@ func (c *explainCommand) explainJob(ctx context.Context, f found) error {
 	fact("Job", job.Handle())
 	fact("Class", job.Class)
 	fact("Args", job.Args)
+	if job.Finished != nil && job.Args == "" {
+		fact("Args", "not kept; set the Queue's finishedJobs.keep to Arguments")
+	}
 	if job.Unreadable {
 		fact("Payload", job.Payload)
 	}
@@ -66,7 +70,7 @@ func (c *explainCommand) explainJob(ctx context.Context, f found) error {
 }
 
 func describeState(job *inspect.FoundJob, now time.Time) string {
-	state := string(job.State)
+	state := job.Status()
 	if job.State != format.Dead && job.Worker != "" {
 		state += " on " + job.Worker
 	}
@@ -111,6 +115,15 @@ func printTimeline(out io.Writer, job *inspect.FoundJob, timeline inspect.Timeli
 	next := fmt.Sprintf("attempt %d", timeline.Attempts+1)
 	switch job.State {
 	case format.Dead:
+	case inspect.Finished:
+		if job.Finished.Result != finished.Succeeded {
+			break
+		}
+		if len(timeline.Steps) == 0 && !timeline.Due.IsZero() {
+			line(timeline.Due, "enqueued")
+		}
+		detail(describeGap(timeline.Next, "waited"))
+		line(job.Started, next+" ran for "+text.ShortDuration(job.Finished.Took())+" and succeeded on "+job.Worker)
 	case format.Running:
 		detail(describeGap(timeline.Next, "waited"))
 		line(job.Started, next+" is running on "+job.Worker)

@@ -37,6 +37,8 @@ type jobView struct {
 	StartedAt  time.Time     `json:"startedAt,omitzero"`
 	DueAt      time.Time     `json:"dueAt,omitzero"`
 	FailedAt   time.Time     `json:"failedAt,omitzero"`
+	FinishedAt time.Time     `json:"finishedAt,omitzero"`
+	Result     string        `json:"result,omitempty"`
 	Worker     string        `json:"worker,omitempty"`
 	Hold       *inspect.Hold `json:"hold,omitempty"`
 
@@ -54,8 +56,11 @@ func viewOf(t target, job *inspect.FoundJob) jobView {
 		EnqueuedAt: job.EnqueuedAt.UTC(), StartedAt: job.Started.UTC(), DueAt: job.Due.UTC(), FailedAt: job.FailedAt.UTC(), Worker: job.Worker,
 		ErrorClass: job.Failure.Class, ErrorMessage: job.Failure.Message, AlreadyRetried: job.Retried, Hold: job.Hold,
 	}
+	if job.Finished != nil {
+		view.FinishedAt, view.Result = job.Finished.Ended.UTC(), job.Status()
+	}
 	// Anyone can write a time that JSON cannot hold into a payload.
-	for _, moment := range []*time.Time{&view.EnqueuedAt, &view.StartedAt, &view.DueAt, &view.FailedAt} {
+	for _, moment := range []*time.Time{&view.EnqueuedAt, &view.StartedAt, &view.DueAt, &view.FailedAt, &view.FinishedAt} {
 		if _, err := moment.MarshalText(); err != nil {
 			*moment = time.Time{}
 		}
@@ -84,8 +89,10 @@ func newJobs(o *options) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "jobs [" + stateChoices(inspect.States) + "]...",
 		Short: "List and search jobs",
+		Long:  "List and search jobs. Without a state, it lists those of every state but finished.",
 		Example: `  drover jobs dead --error Timeout
   drover jobs retrying --class 'Billing::*' --queue billing
+  drover jobs finished --class OrderMailer
   drover jobs --grep ada@example.com -o json`,
 		ValidArgsFunction: cobra.FixedCompletions(stateNames(inspect.States), cobra.ShellCompDirectiveNoFileComp),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
@@ -177,7 +184,7 @@ func (c *jobsCommand) print(t target, jobs []inspect.FoundJob, now time.Time) er
 }
 
 func (c *jobsCommand) row(t target, job *inspect.FoundJob, now time.Time) []string {
-	cells := c.withNamespace(t.queue.Namespace, text.Clip(job.Handle(), errorColumn), t.queue.Name, string(job.State),
+	cells := c.withNamespace(t.queue.Namespace, text.Clip(job.Handle(), errorColumn), t.queue.Name, job.Status(),
 		text.Relative(job.Time(), now), strconv.Itoa(failures(job)))
 	failure := failureText(job.Failure.Class, job.Failure.Message)
 	if job.Hold != nil {

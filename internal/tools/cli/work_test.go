@@ -86,7 +86,7 @@ func TestAFailedJobIsFoundExplainedAndRetried(t *testing.T) {
 			u.touch("mended")
 			assert.Equal(t, "job "+id+" retried\n", u.ok("retry", id))
 			u.await("the retry", func() bool { return u.status().Succeeded == 1 })
-			assert.Contains(t, u.fails("explain", id), "a job that succeeds leaves no record")
+			assert.Contains(t, u.ok("explain", id), "and succeeded on")
 		})
 	}
 }

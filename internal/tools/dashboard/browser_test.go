@@ -47,6 +47,7 @@ func TestInChromium(t *testing.T) {
 		"a lost reply leaves the number unknown":                 loseAReply,
 		"records that Resque has retried are left out":           spareRetriedRecords,
 		"scheduled jobs are run, not retried":                    runScheduled,
+		"the history says what fills a Queue, and since when":    seeWhatFillsAQueue,
 		"a frozen Redis leaves no figure":                        freezeRedis,
 		"a frozen dashboard leaves no figure":                    freezeDashboard,
 		"the largest group comes first":                          seeLargestGroup,

@@ -28,7 +28,7 @@ type Dashboard struct {
 	acting sync.RWMutex
 }
 
-// New returns a Dashboard for loopback. Its charts fill only while Run runs, and it logs every deletion.
+// New returns a Dashboard for loopback. It logs every deletion.
 func New(source Source, log *slog.Logger) *Dashboard {
 	return NewWithSignIn(source, nil, localAccess{}, log)
 }
@@ -48,7 +48,7 @@ func NewWithSignIn(source Source, gate *signin.Gate, access Access, log *slog.Lo
 	return d
 }
 
-// Run records each Queue's figures until ctx ends.
+// Run keeps each Queue's figures up to date until ctx ends.
 func (d *Dashboard) Run(ctx context.Context) {
 	ticker := time.NewTicker(sampleEvery)
 	defer ticker.Stop()

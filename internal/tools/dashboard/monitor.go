@@ -53,7 +53,7 @@ type figures struct {
 	counts   latest[inspect.Counts]
 	table    latest[workerTable]
 	keys     latest[[]inspect.BusyKey]
-	history  history
+	past     pastFigures
 	withheld latest[[]string]
 	// shown is when a page last had the Queue, in epoch seconds.
 	shown atomic.Int64
@@ -75,16 +75,11 @@ func (v vitals) fleet() *health.Fleet {
 }
 
 // replicas counts the fleet or, where there is none, the live workers.
-func (v vitals) replicas() (count int) {
+func (v vitals) replicas() int {
 	if fleet := v.fleet(); fleet != nil {
 		return fleet.Replicas
 	}
-	for _, worker := range v.Workers {
-		if worker.Lapsed == 0 {
-			count++
-		}
-	}
-	return count
+	return v.Replicas()
 }
 
 func (m *monitor) sample(ctx context.Context) {
@@ -195,8 +190,7 @@ func (w watched) readCounts(ctx context.Context) (inspect.Counts, error) {
 	return inspector.Counts(ctx)
 }
 
-func (w watched) readVitals(ctx context.Context) (v vitals, err error) {
-	defer func() { w.history.observe(time.Now().Round(0), v, err) }()
+func (w watched) readVitals(ctx context.Context) (vitals, error) {
 	queue, err := w.store()
 	if err != nil {
 		return vitals{}, err

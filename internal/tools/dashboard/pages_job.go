@@ -13,7 +13,14 @@ import (
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
-var errNoJob = &problem{http.StatusNotFound, "This job is no longer here", "It has succeeded or been deleted, or the id is not one of this Queue's."}
+// noJob says how far back the Queue's finished jobs reach, if Redis tells.
+func noJob(ctx context.Context, inspector *inspect.Inspector) error {
+	reach, err := inspector.FinishedReach(ctx)
+	if err != nil {
+		return err
+	}
+	return &problem{http.StatusNotFound, "This job is no longer here", "It has finished or been deleted, or the id is not one of this Queue's. " + reach}
+}
 
 // jobBody has no Job while the search for it goes on.
 type jobBody struct {
@@ -39,7 +46,7 @@ func (r *request) findJob(ctx context.Context) (inspect.FoundJob, error) {
 	}
 	job, err := inspector.Find(ctx, r.query.Get("id"), near)
 	if errors.Is(err, inspect.ErrNotFound) {
-		err = errNoJob
+		err = noJob(ctx, inspector)
 	}
 	return job, err
 }
@@ -66,6 +73,9 @@ func (r *request) payload() error {
 	job, err := r.findJob(r.http.Context())
 	if err != nil {
 		return err
+	}
+	if job.Finished != nil {
+		return &problem{http.StatusNotFound, "This job has finished", "Its payload is not kept."}
 	}
 	r.w.Header().Set("Content-Type", "application/octet-stream")
 	r.w.Header().Set("Content-Disposition", `attachment; filename="job.json"`)
@@ -103,14 +113,15 @@ func (r *request) apply() error {
 	}
 
 	name := nameOf(&job, id)
-	done := action.Words(job.State).Done
 	switch {
 	case err == nil:
+		done := action.Words(job.State).Done
 		r.record(r.Queue.Name, reasonFor(action), done+" "+name)
 		return r.backToList(at, "good", fmt.Sprintf("%s %s.", capital(done), name))
 	case errors.Is(err, inspect.ErrGone):
 		return r.backToList(at, "warn", "Nothing was changed: "+name+" has run, moved or been deleted since that page was loaded.")
 	case errors.Is(err, inspect.ErrUnconfirmed):
+		done := action.Words(job.State).Done
 		r.record(r.Queue.Name, reasonFor(action), done+" "+name+unconfirmed)
 		return notKnown(name, done, err)
 	default:

@@ -22,8 +22,11 @@ func (r *request) queues() error {
 	return r.render(http.StatusOK, "queues", body)
 }
 
-func (r *request) overview() error {
+func (r *request) overview() (err error) {
 	r.Tab = "overview"
+	if r.Queue.Past, err = r.readPast(); err != nil {
+		return err
+	}
 	if r.Queue.MayRead() {
 		r.Queue.BusiestKeys = r.watched.busiestKeys(r.http.Context())
 	}

@@ -20,20 +20,17 @@ type queueView struct {
 	Health health.Verdict
 	Vitals result[vitals]
 	Counts result[inspect.Counts]
-	// BusiestKeys are read only for the overview.
+	// BusiestKeys and Past are read only for the overview.
 	BusiestKeys []inspect.BusyKey
-	trend       trend
+	Past        *pastView
 	allowed     Permission
 }
 
 func (w watched) view() *queueView {
-	view := &queueView{Queue: w.Queue, Vitals: w.vitals.get(), Counts: w.counts.get(), trend: w.history.trend(), allowed: w.allowed}
+	view := &queueView{Queue: w.Queue, Vitals: w.vitals.get(), Counts: w.counts.get(), allowed: w.allowed}
 	view.Health = judge(w.Declared, view.Vitals)
 	if w.confined {
 		view.confine()
-	}
-	if !view.Vitals.Known() {
-		view.trend = append(slices.Clip(view.trend), point{at: time.Now()})
 	}
 	return view
 }
@@ -136,18 +133,12 @@ func (q *queueView) Wait() string {
 
 // Throughput is the attempts a second as text.
 func (q *queueView) Throughput() string {
-	finished, _ := q.trend.rates()
-	return rate(finished)
+	finished, _, known := q.Vitals.Value.Rates()
+	return rate(finished, known && q.Vitals.Known())
 }
 
 // Failures is the failed attempts a second as text.
 func (q *queueView) Failures() string {
-	_, failed := q.trend.rates()
-	return rate(failed)
+	_, failed, known := q.Vitals.Value.Rates()
+	return rate(failed, known && q.Vitals.Known())
 }
-
-// Series is the data of the charts.
-func (q *queueView) Series() map[string][]any { return q.trend.series() }
-
-// Sparkline is the recent backlog.
-func (q *queueView) Sparkline() string { return q.trend.sparkline() }

@@ -44,6 +44,7 @@ func TestScreenshots(t *testing.T) {
 	r.change(func() {
 		r.queues = append(r.queues, dashboard.Queue{Declared: health.Declared{Name: "staging/mail"}, Err: fmt.Errorf("the Secret %q was not found", "redis")})
 	})
+	r.recordPast(mail, 24*time.Hour, 25*time.Second, 900)
 	loop := autoscaler.NewLoop(sampling.NewSampler(r.conn), slog.New(slog.DiscardHandler))
 	for i, queue := range []*store.Queue{mail, billing} {
 		loop.Set(r.target(i, queue))
@@ -62,6 +63,13 @@ func TestScreenshots(t *testing.T) {
 		require.NoError(t, err)
 		dead = job
 	}
+	var done inspect.FoundJob
+	for job, err := range inspect.New(mail).Jobs(t.Context(), inspect.Filter{States: []format.State{inspect.Finished}}) {
+		require.NoError(t, err)
+		if job.Failures >= done.Failures {
+			done = job
+		}
+	}
 	user := newTab(testbrowser.Start(t), r)
 	for _, screen := range []struct {
 		name, scheme string
@@ -75,6 +83,7 @@ func TestScreenshots(t *testing.T) {
 		for _, page := range [][2]string{
 			{"overview", "/queues/shop/mail"}, {"queues", "/"}, {"failures", "/queues/shop/mail/failures"},
 			{"jobs", "/queues/shop/mail/jobs?state=dead&class=Order*"}, {"job", "/queues/shop/mail/job?id=" + dead.ID},
+			{"day", "/queues/shop/mail?span=24h"}, {"finished", "/queues/shop/mail/jobs?state=finished"}, {"finished-job", "/queues/shop/mail/job?id=" + done.ID},
 			{"bulk", "/queues/shop/mail/jobs/delete?state=dead&error=busy"}, {"idle", "/queues/shop/exports"},
 			{"batches", "/queues/shop/mail/batches"}, {"batch", "/queues/shop/mail/batch?id=" + workflow.ID()},
 			{"empty", "/queues/shop/exports/jobs"}, {"error", "/queues/staging/mail/jobs"},

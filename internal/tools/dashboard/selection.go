@@ -34,7 +34,8 @@ func (r *request) selection() (selection, error) {
 	}
 	switch {
 	case s.State == "":
-		s.States = inspect.SearchOrder
+		// A search is for any job, and a plain list for those that are still there.
+		s.States = slices.DeleteFunc(slices.Clone(inspect.SearchOrder), func(state format.State) bool { return state == inspect.Finished && !s.Narrow() })
 	case slices.Contains(inspect.States, s.State):
 		s.States = []format.State{s.State}
 	default:

@@ -43,15 +43,17 @@ func parsePages(names ...string) map[string]*template.Template {
 		"list":     func(items ...any) []any { return items },
 		"number":   func(n int) string { return humanize.Comma(int64(n)) },
 		"percent":  func(part, whole int) int { return 100 * part / max(whole, 1) },
+		"share":    text.Percent,
 		"relative": text.Relative,
 		"second":   func(t time.Time) string { return t.Local().Format("15:04:05 MST") },
+		"short":    text.ShortDuration,
 		"verb":     func(action inspect.Action, state format.State) string { return action.Words(state).Verb },
 		"version":  version.String,
 	}
 	parsed := map[string]*template.Template{}
 	for _, name := range names {
 		parsed[name] = template.Must(template.New(name).Funcs(functions).ParseFS(templates,
-			"templates/layout.html", "templates/parts.html", "templates/batch_parts.html", "templates/"+name+".html"))
+			"templates/layout.html", "templates/parts.html", "templates/past.html", "templates/batch_parts.html", "templates/"+name+".html"))
 	}
 	return parsed
 }
@@ -82,9 +84,9 @@ const unknown = "–"
 
 func byteSize[N int | int64](n N) string { return humanize.IBytes(uint64(max(n, 0))) }
 
-func rate(perSecond float64) string {
+func rate(perSecond float64, known bool) string {
 	switch {
-	case math.IsNaN(perSecond):
+	case !known:
 		return unknown
 	case perSecond >= 100:
 		return humanize.Comma(int64(math.Round(perSecond)))

@@ -27,6 +27,16 @@ type Brief struct {
 	// Retried means that Resque's web UI has already retried the job.
 	Retried bool
 	Hold    *Hold
+	// Status is that of FoundJob.Status.
+	Status string
+}
+
+// Status is the job's state or, if it has finished, how it did.
+func (j *FoundJob) Status() string {
+	if j.Finished != nil {
+		return j.Finished.Result.String()
+	}
+	return string(j.State)
 }
 
 // Brief returns the job's Brief.
@@ -38,6 +48,6 @@ func (j *FoundJob) Brief() Brief {
 	return Brief{
 		Handle: j.Handle(), Class: excerpt(j.Class), List: excerpt(j.List), Args: excerpt(args),
 		ErrorClass: excerpt(j.Failure.Class), Message: excerpt(j.Failure.Message), State: j.State, Time: j.Time(), At: j.At,
-		Retried: j.Retried, Hold: j.Hold,
+		Retried: j.Retried, Hold: j.Hold, Status: j.Status(),
 	}
 }

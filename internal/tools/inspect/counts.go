@@ -30,9 +30,11 @@ func (c Count) String() string {
 // Counts are the Queue's jobs in the shared collections.
 type Counts struct {
 	Scheduled, Retrying, Dead Count
+	// Finished are those that are kept.
+	Finished Count
 }
 
-// Counts counts the Queue's scheduled, retrying and dead jobs, at a cost that does not grow with their number.
+// Counts counts the Queue's scheduled, retrying, dead and finished jobs, at a cost that does not grow with their number.
 func (i *Inspector) Counts(ctx context.Context) (Counts, error) {
 	var counts Counts
 	group, ctx := errgroup.WithContext(ctx)
@@ -45,6 +47,11 @@ func (i *Inspector) Counts(ctx context.Context) (Counts, error) {
 			return err
 		})
 	}
+	group.Go(func() error {
+		extent, err := i.queue.FinishedExtent(ctx)
+		counts.Finished.Jobs = extent.Jobs()
+		return err
+	})
 	err := group.Wait()
 	return counts, err
 }

@@ -13,7 +13,7 @@ import (
 
 // Filter selects jobs. An empty field selects all.
 type Filter struct {
-	// States are read in the order given.
+	// States are read in the order given. Finished is read only if it is named.
 	States []format.State
 	// Handle is a FoundJob.Handle, or the start of one.
 	Handle string
@@ -36,7 +36,7 @@ func (f Filter) Narrow() bool {
 
 func (f Filter) states() []format.State {
 	if len(f.States) == 0 {
-		return States
+		return storedStates
 	}
 	return f.States
 }

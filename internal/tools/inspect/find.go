@@ -11,7 +11,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/format"
 )
 
-// ErrNotFound means that the Queue has no such job. A job that succeeds leaves nothing behind.
+// ErrNotFound means that the Queue has no such job. FinishedReach says whether it may have had one.
 var ErrNotFound = errors.New("no such job")
 
 // Find returns the job with exactly this handle.

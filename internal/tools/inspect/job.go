@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/finished"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
 )
@@ -34,6 +35,8 @@ type FoundJob struct {
 	Unreadable bool
 	// Hold is nil unless the job is Held.
 	Hold *Hold
+	// Finished is nil unless the job is. Such a job has no Payload.
+	Finished *finished.Job
 	// At is where the job was seen.
 	At Cursor
 

@@ -35,7 +35,8 @@ func (i *Inspector) withRecheck(ctx context.Context, filter Filter, search iter.
 		if len(sighted) > maxSighted {
 			return
 		}
-		for batch, err := range i.recheck(ctx, filter, sighted) {
+		states := slices.DeleteFunc(slices.Clone(States), func(s format.State) bool { return !slices.Contains(filter.states(), s) })
+		for batch, err := range i.recheck(ctx, filter, states, sighted) {
 			batch.Progress = progress
 			if !yield(batch, err) {
 				return
@@ -46,9 +47,9 @@ func (i *Inspector) withRecheck(ctx context.Context, filter Filter, search iter.
 
 // recheck yields the matches near the start of each state that have not been sighted. It
 // follows a job's life, and then once more the way from a list to a worker.
-func (i *Inspector) recheck(ctx context.Context, filter Filter, sighted map[string]bool) iter.Seq2[Batch, error] {
+func (i *Inspector) recheck(ctx context.Context, filter Filter, states []format.State, sighted map[string]bool) iter.Seq2[Batch, error] {
 	return func(yield func(Batch, error) bool) {
-		for _, state := range slices.Concat(States, []format.State{format.Waiting, Held, format.Running}) {
+		for _, state := range slices.Concat(states, []format.State{format.Waiting, Held, format.Running}) {
 			filter.States = []format.State{state}
 			for batch, err := range i.search(ctx, filter, Cursor{}, true) {
 				batch.Jobs = slices.DeleteFunc(batch.Jobs, func(job FoundJob) bool { return sighted[job.Handle()] })

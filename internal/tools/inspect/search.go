@@ -30,7 +30,7 @@ type Batch struct {
 // that order can no job be missed while workers take from the list.
 func (i *Inspector) Search(ctx context.Context, filter Filter, from Cursor) iter.Seq2[Batch, error] {
 	search := i.search(ctx, filter, from, filter.Narrow())
-	if filter.Narrow() && from.IsZero() && len(filter.states()) == len(States) {
+	if filter.Narrow() && from.IsZero() && len(filter.states()) >= len(storedStates) {
 		return i.withRecheck(ctx, filter, search)
 	}
 	return search
@@ -108,7 +108,7 @@ func (i *Inspector) Page(ctx context.Context, filter Filter, from Cursor, limit 
 				}
 			}
 		}
-		if len(page.Jobs) == 0 && from.IsZero() && filter.Narrow() && len(filter.states()) < len(States) {
+		if len(page.Jobs) == 0 && from.IsZero() && filter.Narrow() && len(filter.states()) < len(storedStates) {
 			if err := i.fillFromElsewhere(ctx, filter, &page, limit); err != nil {
 				yield(Page{}, err)
 				return
@@ -121,7 +121,7 @@ func (i *Inspector) Page(ctx context.Context, filter Filter, from Cursor, limit 
 
 // fillFromElsewhere looks for jobs that have left the state in which they were sought.
 func (i *Inspector) fillFromElsewhere(ctx context.Context, filter Filter, page *Page, limit int) error {
-	for batch, err := range i.recheck(ctx, filter, map[string]bool{}) {
+	for batch, err := range i.recheck(ctx, filter, States, map[string]bool{}) {
 		if err != nil {
 			return err
 		}

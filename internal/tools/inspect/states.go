@@ -14,6 +14,8 @@ const (
 	Held format.State = "held"
 	// Orphaned jobs are in the record of a worker whose lease has lapsed. Recovery returns them to their lists.
 	Orphaned format.State = "orphaned"
+	// Finished jobs have succeeded or been discarded. Only a summary of them is left.
+	Finished format.State = "finished"
 )
 
 // StateInfo is all that the CLI and the dashboard know of a state.
@@ -31,7 +33,7 @@ type StateInfo struct {
 	time func(*FoundJob) time.Time
 	// walk reads the state's jobs.
 	walk func(*walk, context.Context, *StateInfo) bool
-	// Such jobs are counted in Counts if they are in sets, and otherwise in a Queue's Work.
+	// Such jobs are counted in Counts, or else in a Queue's Work.
 	inCounts func(*Counts) *Count
 	inWork   func(health.Work) Count
 	// long means that the state can hold any number of jobs.
@@ -99,12 +101,21 @@ var stateTable = []StateInfo{
 		walk:    (*walk).sharedSets, long: true,
 		inCounts: func(c *Counts) *Count { return &c.Dead },
 	},
+	{
+		State: Finished, Meaning: "have lately succeeded or been discarded", Event: "ended",
+		time: func(j *FoundJob) time.Time { return j.Finished.Ended },
+		walk: (*walk).finished, long: true,
+		inCounts: func(c *Counts) *Count { return &c.Finished },
+	},
 }
 
 var (
 	// States lists the states in the order of a job's life.
 	States []format.State
+	// storedStates leaves out Finished, as a Filter does that names no state.
+	storedStates []format.State
 	// SearchOrder has the short states first, and then the long ones backwards, since people mostly look for failures.
+	// Finished is last, for an id may have been enqueued again.
 	SearchOrder []format.State
 )
 
@@ -112,13 +123,17 @@ func init() {
 	var short, long []format.State
 	for _, info := range stateTable {
 		States = append(States, info.State)
+		if info.State == Finished {
+			continue
+		}
+		storedStates = append(storedStates, info.State)
 		if info.long {
 			long = slices.Insert(long, 0, info.State)
 		} else {
 			short = append(short, info.State)
 		}
 	}
-	SearchOrder = slices.Concat(short, long)
+	SearchOrder = slices.Concat(short, long, []format.State{Finished})
 }
 
 // About describes one of the States.

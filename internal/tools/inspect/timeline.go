@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/finished"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/core/text"
@@ -43,7 +44,7 @@ func (s Step) Cancelled() bool { return s.ErrorClass == retry.ClassCancelled }
 // Timeline is a job's life so far.
 type Timeline struct {
 	Steps []Step `json:"steps"`
-	// Next is the gap before the run that is under way or to come, and zero for a dead job.
+	// Next is the gap before the run that is under way, is to come or has succeeded, and otherwise zero.
 	// Its Wait is the wait so far.
 	Next Gap `json:"next"`
 	// Due is when that run is or was due, or zero if that is not known.
@@ -62,6 +63,9 @@ const stockClockSlack = time.Second
 // Timeline explains the job as of now, which should be Redis's time.
 func (j *FoundJob) Timeline(now time.Time) Timeline {
 	trail := j.Trail()
+	if j.Finished != nil {
+		trail.History = j.Finished.History()
+	}
 	timeline := Timeline{Crashes: trail.Crashes, Notes: describeMarks(trail.Marks)}
 	if j.Retried {
 		timeline.Notes = append(timeline.Notes, "Resque's web UI has already retried this job, and kept this record. Retrying it runs it once more.")
@@ -82,11 +86,11 @@ func (j *FoundJob) Timeline(now time.Time) Timeline {
 	for _, attempt := range trail.History {
 		add(Step{Attempt: attempt})
 	}
-	if j.failedAfter(last) {
+	if j.Finished == nil && j.failedAfter(last) {
 		add(Step{Attempt: j.stockAttempt(last.Number), Stock: true})
 	}
 	timeline.Attempts = max(timeline.Attempts, j.Failures)
-	if j.State == format.Dead {
+	if j.State == format.Dead || j.Finished != nil && j.Finished.Result != finished.Succeeded {
 		return timeline
 	}
 

@@ -3,6 +3,7 @@
 const SHORTEST_SPAN_S = 60;
 const HEIGHT = 124;
 const HALF_A_LABEL = 20;
+const NEAR_A_MARK = 4;
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const exact = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 
@@ -23,6 +24,9 @@ function clock(epochSeconds, withSeconds) {
 
 const source = () => document.querySelector("#series data");
 
+/** @returns {{time: number, revision: string}[]} */
+const deploys = () => (JSON.parse(source().dataset.deploys) ?? []).map(({ at, revision }) => ({ time: Date.parse(at) / 1000, revision }));
+
 /**
  * Returns the chart of one element. Its colours come from the style sheet at every redraw, so they follow the theme.
  * @param {HTMLElement} element
@@ -37,18 +41,26 @@ function create(element) {
 
   const tip = Object.assign(document.createElement("output"), { hidden: true });
   element.append(tip);
-  const showTip = ({ cursor: { idx }, data: [times, values] }) => {
-    tip.hidden = idx == null || values[idx] == null;
-    if (!tip.hidden) tip.textContent = `${(name === "wait" ? duration : exact.format)(values[idx])} at ${clock(times[idx], true)}`;
+  const showTip = (plot) => {
+    const { cursor: { idx, left }, data: [times, values] } = plot;
+    const deploy = idx == null ? undefined : deploys().find(({ time }) => Math.abs(plot.valToPos(time, "x") - left) < NEAR_A_MARK);
+    tip.hidden = !deploy && (idx == null || values[idx] == null);
+    if (deploy) tip.textContent = `Deployed ${deploy.revision} at ${clock(deploy.time, true)}`;
+    else if (!tip.hidden) tip.textContent = `${(name === "wait" ? duration : exact.format)(values[idx])} at ${clock(times[idx], true)}`;
   };
-  const drawTarget = (plot) => {
-    if (!target()) return;
+  const drawMarks = (plot) => {
     const { ctx, bbox } = plot;
-    const y = Math.round(plot.valToPos(target(), "y", true));
+    const unit = devicePixelRatio;
     ctx.save();
-    Object.assign(ctx, { strokeStyle: text(), lineWidth: devicePixelRatio });
-    ctx.setLineDash([3 * devicePixelRatio, 4 * devicePixelRatio]);
-    ctx.stroke(new Path2D(`M${bbox.left} ${y}h${bbox.width}`));
+    Object.assign(ctx, { strokeStyle: text(), fillStyle: text(), lineWidth: unit });
+    for (const { time } of deploys()) {
+      const x = Math.round(plot.valToPos(time, "x", true)) + 0.5;
+      if (x < bbox.left || x > bbox.left + bbox.width) continue;
+      ctx.stroke(new Path2D(`M${x} ${bbox.top}v${bbox.height}`));
+      ctx.fill(new Path2D(`M${x} ${bbox.top}l${-4 * unit} ${-6 * unit}h${8 * unit}z`));
+    }
+    ctx.setLineDash([3 * unit, 4 * unit]);
+    if (target()) ctx.stroke(new Path2D(`M${bbox.left} ${Math.round(plot.valToPos(target(), "y", true))}h${bbox.width}`));
     ctx.restore();
   };
 
@@ -82,7 +94,7 @@ function create(element) {
       points: { show: false },
       paths: name === "replicas" ? uPlot.paths.stepped({ align: 1 }) : uPlot.paths.linear(),
     }],
-    hooks: { setCursor: [showTip], draw: [drawTarget] },
+    hooks: { setCursor: [showTip], draw: [drawMarks] },
   }, [[Date.now() / 1000], [null]], element);
 }
 
@@ -90,7 +102,7 @@ const charts = [...document.querySelectorAll(".plot")].map((element) => ({ eleme
 
 function draw() {
   const series = JSON.parse(source().value);
-  if (!series.time) return;
+  if (!series?.time) return;
   for (const { element, plot } of charts) plot.setData([series.time, series[element.dataset.series]]);
 }
 
@@ -98,6 +110,6 @@ for (const { element, plot } of charts) {
   new ResizeObserver(() => plot.setSize({ width: element.clientWidth, height: HEIGHT })).observe(element);
 }
 const zone = new Intl.DateTimeFormat("en-GB", { timeZoneName: "short" }).formatToParts().find((part) => part.type === "timeZoneName").value;
-document.getElementById("zone").textContent = `The charts' times are in ${zone}.`;
+document.getElementById("zone").textContent = `The charts' times are in ${zone}. A line with ▾ marks a deploy.`;
 document.addEventListener("drover:update", draw);
 draw();
