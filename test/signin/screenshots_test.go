@@ -23,7 +23,7 @@ func TestScreenshots(t *testing.T) {
 	shoot := func(name string) {
 		for look, width := range map[string]int64{"light": 1280, "dark": 1280, "phone": 390} {
 			b.Do(chromedp.EmulateViewport(width, 640))
-			b.Until(`document.documentElement.style.colorScheme = %q === "dark" ? "dark" : "light"`, look)
+			b.Until(`(document.documentElement.style.colorScheme = %q === "dark" ? "dark" : "light", document.dispatchEvent(new Event("drover:update")))`, look)
 			picture, err := chromedp.Run(b.Browser, chromedp.CaptureScreenshot())
 			require.NoError(t, err)
 			require.NoError(t, os.WriteFile(filepath.Join(*shots, name+"-"+look+".png"), picture, 0o600))

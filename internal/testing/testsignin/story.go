@@ -142,8 +142,8 @@ func (s Story) Run(t *testing.T) {
 	assert.NotContains(t, events, "vic@")
 
 	t.Log("a revoked role takes effect within a minute")
-	s.Kubectl("delete", "rolebinding", "eve", "--namespace", s.Shop)
 	revoked := time.Now()
+	s.Kubectl("delete", "rolebinding", "eve", "--namespace", s.Shop)
 	b.See("#offline", "There is no such Queue")
 	assert.Regexp(t, "^404 ", b.request("POST", shop+"/pause"))
 	assert.Less(t, time.Since(revoked), time.Minute)
