@@ -40,6 +40,7 @@ type Queue struct {
 
 // QueueSpec says where a Queue's jobs are and how to run them.
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.php) || self.format == 'Resque'",fieldPath=".format",message="the php handler runs php-resque classes, so format must be Resque"
+// +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.laravel) || self.format == 'Laravel'",fieldPath=".format",message="the laravel handler runs Laravel's jobs, so format must be Laravel"
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.limits)",fieldPath=".limits",reason=FieldValueForbidden,message="cannot apply to the native handler, whose stock process does the fetching"
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.fairness)",fieldPath=".fairness",reason=FieldValueForbidden,message="cannot apply to the native handler, whose stock process does the fetching"
 // +kubebuilder:validation:XValidation:rule="!has(self.worker.handler.native) || !has(self.paused) || !self.paused",fieldPath=".paused",reason=FieldValueForbidden,message="cannot apply to the native handler, whose stock process does the fetching"

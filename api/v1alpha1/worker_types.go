@@ -119,7 +119,7 @@ type PodMetadata struct {
 }
 
 // Handler says how to run a job. Set exactly one field.
-// +kubebuilder:validation:XValidation:rule="[has(self.exec), has(self.http), has(self.go), has(self.ruby), has(self.php), has(self.native)].filter(set, set).size() == 1",message="set exactly one of exec, http, go, ruby, php and native"
+// +kubebuilder:validation:XValidation:rule="[has(self.exec), has(self.http), has(self.go), has(self.ruby), has(self.php), has(self.laravel), has(self.native)].filter(set, set).size() == 1",message="set exactly one of exec, http, go, ruby, php, laravel and native"
 type Handler struct {
 	// Exec starts a command for each job, with the payload on stdin. Exit 0 is
 	// success, 65 is a failure not to retry, and anything else is retried.
@@ -138,6 +138,9 @@ type Handler struct {
 	// PHP runs unchanged php-resque classes, in a fork for each job.
 	// +optional
 	PHP *PHPHandler `json:"php,omitempty"`
+	// Laravel runs an unchanged Laravel app's jobs, in resident processes with Laravel's own worker loop.
+	// +optional
+	Laravel *LaravelHandler `json:"laravel,omitempty"`
 	// Native runs your stock Sidekiq or Resque process. Drover scales it,
 	// promotes due jobs and stops it; fetching and retries stay its own.
 	// +optional
@@ -208,4 +211,22 @@ type PHPHandler struct {
 	// Command starts PHP. The default is `php`.
 	// +optional
 	Command Command `json:"command,omitempty"`
+}
+
+// LaravelHandler runs jobs in one resident PHP process for each slot.
+type LaravelHandler struct {
+	// Connection is the one in the app's config/queue.php, as for `queue:work`. The default is the app's.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Connection string `json:"connection,omitempty"`
+	// Directory is the one that holds `artisan`. The default is the working directory.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Directory string `json:"directory,omitempty"`
+	// Command starts PHP. The default is `php`.
+	// +optional
+	Command Command `json:"command,omitempty"`
+	// MaxMemory replaces a process in which PHP holds this much after a job, as `--memory` does. The default is 128Mi.
+	// +optional
+	MaxMemory *resource.Quantity `json:"maxMemory,omitempty"`
 }

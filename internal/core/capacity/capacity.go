@@ -26,7 +26,7 @@ const (
 	Booting Cause = "Booting"
 	// Unsupported means that the worker is too old for one of the Queue's settings.
 	Unsupported Cause = "Unsupported"
-	// StockPause means that somebody has paused every worker of the Redis, with Resque's key pause-all-workers.
+	// StockPause means that somebody has paused the workers by the library's own means: Resque's key pause-all-workers, or Laravel's maintenance mode.
 	StockPause Cause = "StockPause"
 )
 

@@ -52,12 +52,13 @@ type Sentinel struct {
 
 // Handler has exactly one field set.
 type Handler struct {
-	Exec   *Command `json:"exec,omitempty"`
-	HTTP   *HTTP    `json:"http,omitempty"`
-	Go     *Command `json:"go,omitempty"`
-	Ruby   *Ruby    `json:"ruby,omitempty"`
-	PHP    *PHP     `json:"php,omitempty"`
-	Native *Command `json:"native,omitempty"`
+	Exec    *Command    `json:"exec,omitempty"`
+	HTTP    *HTTP       `json:"http,omitempty"`
+	Go      *Command    `json:"go,omitempty"`
+	Ruby    *Ruby       `json:"ruby,omitempty"`
+	PHP     *PHP        `json:"php,omitempty"`
+	Laravel *LaravelApp `json:"laravel,omitempty"`
+	Native  *Command    `json:"native,omitempty"`
 }
 
 // Command is a program and its arguments. No shell reads it.
@@ -108,4 +109,13 @@ func (w Worker) Processes() Processes {
 type PHP struct {
 	Require string   `json:"require,omitempty"`
 	Command []string `json:"command,omitempty"`
+}
+
+// LaravelApp runs jobs in resident PHP processes, with Laravel's own worker loop.
+type LaravelApp struct {
+	Connection string   `json:"connection,omitempty"`
+	Directory  string   `json:"directory,omitempty"`
+	Command    []string `json:"command,omitempty"`
+	// MaxMemory is in bytes. Zero leaves Laravel's default.
+	MaxMemory int64 `json:"maxMemory,omitempty"`
 }

@@ -101,6 +101,7 @@ func deathOf(list string, r Report) field {
 		field{"class", quote(text.Cut(r.Failure.Class, maxClass))},
 		field{"message", quote(text.Cut(r.Failure.Message, maxMessage))},
 		field{"backtrace", encode(r.backtrace(maxBacktrace))},
+		rowField(r.Row),
 	)}
 }
 

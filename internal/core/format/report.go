@@ -26,6 +26,8 @@ type Report struct {
 	FailedList string
 	// Postponed means that the attempt is not to count, since another revision may know the job's class.
 	Postponed bool
+	// Row is a dead job's id in the app's own store of failed jobs, if it is there.
+	Row string
 	// Waiting means that a released job only waits for its turn, which spends no attempt.
 	Waiting bool
 }

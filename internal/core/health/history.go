@@ -1,11 +1,12 @@
 package health
 
 import (
-	"slices"
+	"cmp"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/text"
 )
 
 const (
@@ -107,8 +108,16 @@ func (w Work) Revision(settings config.Settings) (revision string) {
 	return revision
 }
 
-func (w Work) pausedByStock() bool {
-	return slices.ContainsFunc(w.Workers, func(w Worker) bool { return w.live() && w.Report != nil && w.Report.Cause == capacity.StockPause })
+func (w Work) pausedByStock() bool { return w.stockPause() != "" }
+
+// stockPause returns a worker's words for such a pause, or nothing.
+func (w Work) stockPause() string {
+	for _, worker := range w.Workers {
+		if worker.live() && worker.Report != nil && worker.Report.Cause == capacity.StockPause {
+			return cmp.Or(text.Clip(worker.Report.Detail, capacity.MaxDetail), "the app has paused them")
+		}
+	}
+	return ""
 }
 
 func (w Worker) live() bool { return !w.Booting && w.Lapsed == 0 }

@@ -109,7 +109,7 @@ func (f Facts) paused() *Finding {
 	case f.Settings.Paused:
 		return findingf(Paused, "Workers take no new jobs until the Queue is resumed.")
 	case f.pausedByStock():
-		return findingf(Paused, "Workers take no new jobs while Resque's key pause-all-workers is set.")
+		return findingf(Paused, "Workers take no new jobs while %s.", f.stockPause())
 	default:
 		return nil
 	}

@@ -110,8 +110,11 @@ func (o Outcome) Change(f format.Format) Change {
 	case Released:
 		change.Store = keys.Schedule(job.List, o.Report.Due(), job.Released(*o.Report))
 	case Requeued:
-		change.Store = keys.Push(job.List, f.Requeue(job, o.At))
+		change.Store = keys.Push(job.List, cmp.Or(job.ActOnRow(format.RetryRow), f.Requeue(job, o.At)))
 	case Deleted:
+		if forget := job.ActOnRow(format.ForgetRow); forget != "" {
+			change.Store = keys.Push(job.List, forget)
+		}
 		change.Effects = []Effect{write(keys.CountDeleted(format.ByHand, 1))}
 	}
 	switch {

@@ -70,6 +70,9 @@ func handler(h v1alpha1.Handler) config.Handler {
 	if h.PHP != nil {
 		resolved.PHP = &config.PHP{Require: h.PHP.Require, Command: h.PHP.Command}
 	}
+	if l := h.Laravel; l != nil {
+		resolved.Laravel = &config.LaravelApp{Connection: l.Connection, Directory: l.Directory, Command: l.Command, MaxMemory: maxMemory(l.MaxMemory)}
+	}
 	return resolved
 }
 
@@ -89,6 +92,11 @@ func Check(q *v1alpha1.Queue) error {
 	for i, env := range worker.Env {
 		if reservedEnv[env.Name] {
 			return fmt.Errorf("spec.worker.env[%d]: Drover sets %s itself, from the Queue", i, env.Name)
+		}
+	}
+	if h := worker.Handler.Laravel; h != nil {
+		if err := checkMaxMemory("laravel", h.MaxMemory); err != nil {
+			return err
 		}
 	}
 	if err := checkRuby(worker); err != nil {

@@ -3,8 +3,6 @@ package resolve
 import (
 	"fmt"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/config"
 )
@@ -12,16 +10,10 @@ import (
 // maxSlots is the schema's limit on concurrency, which holds for a pod's processes together.
 const maxSlots = 10_000
 
-// Ruby itself needs more than the least, which catches a missing unit and 900m for 900Mi.
-var leastMaxMemory, mostMaxMemory = resource.MustParse("10Mi"), resource.MustParse("1Pi")
-
 func ruby(h *v1alpha1.RubyHandler) *config.Ruby {
-	resolved := &config.Ruby{Require: h.Require, Command: h.Command, ConfigFile: h.ConfigFile}
+	resolved := &config.Ruby{Require: h.Require, Command: h.Command, ConfigFile: h.ConfigFile, MaxMemory: maxMemory(h.MaxMemory)}
 	if p := h.Processes; p != nil {
 		resolved.Processes = config.Processes{Min: max(1, int(p.Min)), Max: int(p.Max)}
-	}
-	if h.MaxMemory != nil {
-		resolved.MaxMemory = h.MaxMemory.Value()
 	}
 	return resolved
 }
@@ -35,8 +27,5 @@ func checkRuby(worker v1alpha1.WorkerSpec) error {
 		return fmt.Errorf("spec.worker.handler.ruby.processes.max: %d processes with a concurrency of %d are more than the %d jobs that a pod can run",
 			h.Processes.Max, worker.Concurrency, maxSlots)
 	}
-	if size := h.MaxMemory; size != nil && (size.Cmp(leastMaxMemory) < 0 || size.Cmp(mostMaxMemory) > 0) {
-		return fmt.Errorf("spec.worker.handler.ruby.maxMemory: must be a size from %s to %s, such as 900Mi", &leastMaxMemory, &mostMaxMemory)
-	}
-	return nil
+	return checkMaxMemory("ruby", h.MaxMemory)
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/dev"
 	"github.com/drover-queue/drover/internal/worker/handler/examine"
+	"github.com/drover-queue/drover/internal/worker/handler/laravel"
 	"github.com/drover-queue/drover/internal/worker/handler/php"
 	"github.com/drover-queue/drover/internal/worker/handler/ruby"
 	"github.com/drover-queue/drover/internal/worker/stock"
@@ -35,7 +36,7 @@ func (q *queue) checkHandler(ctx context.Context, env []string, timeout time.Dur
 	switch h := q.worker.Handler; {
 	case h.Ruby != nil:
 		return q.load(ctx, ruby.Examine, q.worker, timeout)
-	case h.PHP != nil:
+	case h.PHP != nil, h.Laravel != nil:
 		return q.load(ctx, examinePHP, q.worker, timeout)
 	case h.Native != nil:
 		return q.checkNative(ctx, timeout)
@@ -141,6 +142,9 @@ func examinePHP(ctx context.Context, worker config.Worker, request examine.Reque
 		}
 		defer relay.Close()
 		url = relay.URL
+	}
+	if worker.Handler.Laravel != nil {
+		return laravel.Examine(ctx, worker, url, conn.Keyspace(worker.Queue.Keyspace), request)
 	}
 	return php.Examine(ctx, worker, url, conn.Keyspace(worker.Queue.Keyspace), request)
 }

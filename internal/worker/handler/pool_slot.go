@@ -117,7 +117,7 @@ func (p *Pool) afterRun(ctx context.Context, s *slot, job *Job, err error) time.
 	}
 	job.Report, job.Writes = s.lent.Report, s.lent.Writes
 	if err == nil {
-		return finish(job, outcome.Succeeded)
+		return finish(job, s.lent.Outcome)
 	}
 
 	switch unavailable := asUnavailable(err); {

@@ -16,6 +16,8 @@ import (
 	"github.com/drover-queue/drover/internal/worker/handler"
 	"github.com/drover-queue/drover/internal/worker/handler/exec"
 	"github.com/drover-queue/drover/internal/worker/handler/http"
+	"github.com/drover-queue/drover/internal/worker/handler/laravel"
+	"github.com/drover-queue/drover/internal/worker/handler/php"
 	"github.com/drover-queue/drover/internal/worker/handler/ruby"
 	"github.com/drover-queue/drover/internal/worker/logging"
 )
@@ -76,7 +78,9 @@ func newExecutor(cfg config.Worker, log *slog.Logger) (handler.Executor, error) 
 	case h.Ruby != nil:
 		return ruby.New(cfg, log), nil
 	case h.PHP != nil:
-		return newPHP(cfg, log)
+		return newPHP(cfg, func(redis stockRedis) handler.Runner { return php.New(cfg, redis.url, redis.space, log) })
+	case h.Laravel != nil:
+		return newPHP(cfg, func(redis stockRedis) handler.Runner { return laravel.New(cfg, redis.url, redis.space, log) })
 	case h.Native != nil:
 		return newNative(cfg, log)
 	default:

@@ -8,7 +8,6 @@ import (
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/worker/handler"
 	"github.com/drover-queue/drover/internal/worker/handler/native"
-	"github.com/drover-queue/drover/internal/worker/handler/php"
 	"github.com/drover-queue/drover/internal/worker/stock"
 )
 
@@ -73,12 +72,12 @@ type (
 func (e phpExecutor) Close() error    { return errors.Join(e.Pool.Close(), e.redis.close()) }
 func (e nativeExecutor) Close() error { return errors.Join(e.selfFetching.Close(), e.redis.close()) }
 
-func newPHP(cfg config.Worker, log *slog.Logger) (handler.Executor, error) {
+func newPHP(cfg config.Worker, newRunner func(stockRedis) handler.Runner) (handler.Executor, error) {
 	redis, err := dialStock(cfg)
 	if err != nil {
 		return nil, err
 	}
-	return phpExecutor{handler.NewPool(php.New(cfg, redis.url, redis.space, log), cfg.Concurrency, cfg.JobTimeout), redis}, nil
+	return phpExecutor{handler.NewPool(newRunner(redis), cfg.Concurrency, cfg.JobTimeout), redis}, nil
 }
 
 func newNative(cfg config.Worker, log *slog.Logger) (handler.Executor, error) {

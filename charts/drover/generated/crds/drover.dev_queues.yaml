@@ -865,6 +865,41 @@ spec:
                           message: must not hold a password, which anyone who can
                             read the pods would see
                           rule: '!self.url.matches(''^https?://[^/?#]*:[^/?#]*@'')'
+                      laravel:
+                        description: Laravel runs an unchanged Laravel app's jobs,
+                          in resident processes with Laravel's own worker loop.
+                        properties:
+                          command:
+                            description: Command starts PHP. The default is `php`.
+                            items:
+                              type: string
+                            maxItems: 256
+                            minItems: 1
+                            type: array
+                            x-kubernetes-list-type: atomic
+                            x-kubernetes-validations:
+                            - message: must start with a program
+                              rule: self.size() == 0 || self[0] != ""
+                          connection:
+                            description: Connection is the one in the app's config/queue.php,
+                              as for `queue:work`. The default is the app's.
+                            maxLength: 256
+                            type: string
+                          directory:
+                            description: Directory is the one that holds `artisan`.
+                              The default is the working directory.
+                            maxLength: 1024
+                            type: string
+                          maxMemory:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: MaxMemory replaces a process in which PHP
+                              holds this much after a job, as `--memory` does. The
+                              default is 128Mi.
+                            pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                            x-kubernetes-int-or-string: true
+                        type: object
                       native:
                         description: |-
                           Native runs your stock Sidekiq or Resque process. Drover scales it,
@@ -966,10 +1001,11 @@ spec:
                         type: object
                     type: object
                     x-kubernetes-validations:
-                    - message: set exactly one of exec, http, go, ruby, php and native
+                    - message: set exactly one of exec, http, go, ruby, php, laravel
+                        and native
                       rule: '[has(self.exec), has(self.http), has(self.go), has(self.ruby),
-                        has(self.php), has(self.native)].filter(set, set).size() ==
-                        1'
+                        has(self.php), has(self.laravel), has(self.native)].filter(set,
+                        set).size() == 1'
                   image:
                     description: |-
                       Image is your application's image, unchanged. The worker replaces its CMD,
@@ -1160,6 +1196,10 @@ spec:
               message: the php handler runs php-resque classes, so format must be
                 Resque
               rule: '!has(self.worker.handler.php) || self.format == ''Resque'''
+            - fieldPath: .format
+              message: the laravel handler runs Laravel's jobs, so format must be
+                Laravel
+              rule: '!has(self.worker.handler.laravel) || self.format == ''Laravel'''
             - fieldPath: .limits
               message: cannot apply to the native handler, whose stock process does
                 the fetching

@@ -1,0 +1,5 @@
+<?php
+
+declare(strict_types=1);
+
+return ['default' => 'redis', 'stores' => ['redis' => ['driver' => 'redis', 'connection' => 'default']]];
