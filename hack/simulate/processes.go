@@ -115,8 +115,14 @@ func (c *cluster) offerSlots(to *process) {
 }
 
 func (p *pod) report(slots int) capacity.Report {
+	usable := p.wanted * slots
+	for _, each := range p.processes {
+		if each.finishing {
+			usable += each.jobs
+		}
+	}
 	return capacity.Report{
-		Slots:     capacity.Slots{Usable: p.wanted * slots},
+		Slots:     capacity.Slots{Usable: usable},
 		Processes: capacity.Processes{Wanted: p.wanted, Existing: len(p.processes)},
 	}
 }

@@ -33,6 +33,8 @@ func TestMeasure(t *testing.T) {
 			measureBurst(t, tn)
 		}
 	})
+	t.Run("elastic burst", func(t *testing.T) { measureElasticBurst(t, c) })
+	t.Run("elastic without room", func(t *testing.T) { addsPodsWhereTheNodeHasNoRoom(t, c) })
 	t.Run("scheduled job", func(t *testing.T) { measureScheduledJob(t, c) })
 	t.Run("good release", func(t *testing.T) { measureGoodRelease(t, c) })
 	t.Run("slow", func(t *testing.T) {
@@ -50,22 +52,27 @@ func measureBurst(t *testing.T, tn tenant) {
 	tn.awaitNoPods()
 
 	resized, podSeconds := tn.watchFirstResize(), tn.countPodSeconds()
-	pushed := number(t, tn.ruby(fmt.Sprintf(`Sidekiq.redis(&:ping); puts Time.now.to_f
-		Sidekiq::Client.push_bulk("class" => Nap, "args" => Array.new(%d) { |id| [id, 1] })`, jobs)))
-	tn.awaitEachRanOnce(jobs)
+	pushed, waits := tn.runBurst(jobs)
 	tn.awaitNoPods()
 
-	var waits []float64
-	for _, at := range tn.awaitLedger("started_at", jobs) {
-		waits = append(waits, number(t, at)-pushed)
-	}
-	slices.Sort(waits)
 	p95, cost, reaction := waits[jobs*95/100], podSeconds(), float64((<-resized).UnixMicro())/1e6-pushed
 	t.Logf("replicas changed after %.0f ms, first job after %.1f s, p95 wait %.1f s, %.0f pod-seconds",
 		reaction*1000, waits[0], p95, cost)
 	assert.Less(t, reaction, 0.5)
 	assert.Less(t, p95, 17.0)
 	assert.Less(t, cost, 500.0)
+}
+
+// runBurst pushes one-second jobs at once. It returns when it did, and their waits in order, all in seconds.
+func (t tenant) runBurst(jobs int) (pushed float64, waits []float64) {
+	pushed = number(t.T, t.ruby(fmt.Sprintf(`Sidekiq.redis(&:ping); puts Time.now.to_f
+		Sidekiq::Client.push_bulk("class" => Nap, "args" => Array.new(%d) { |id| [id, 1] })`, jobs)))
+	t.awaitEachRanOnce(jobs)
+	for _, at := range t.awaitLedger("started_at", jobs) {
+		waits = append(waits, number(t.T, at)-pushed)
+	}
+	slices.Sort(waits)
+	return pushed, waits
 }
 
 func (t tenant) watchFirstResize() <-chan time.Time {

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// coldCost is what a process costs as a pod of its own, in start times: one to boot, and about as long again before it is let go.
-	coldCost = 2
+	// coldCost is what a process costs as a pod of its own, in start times: one to boot, and half as long again before it is let go.
+	coldCost = 1.5
 	// gapMargin is how much later than the last time a burst may come again.
 	gapMargin = 1.2
 	// longestSpare bounds the time for which one burst keeps a pod.

@@ -114,7 +114,7 @@ func (p *elasticPod) ceiling(now time.Time) int {
 	switch {
 	case p.slots.Cause == capacity.Quiet:
 		return p.Bounds.Min
-	case p.slots.Usable == 0 || p.slots.Cause == capacity.LowMemory:
+	case p.slots.Usable == 0:
 		return p.Bounds.Clamp(min(p.want, has))
 	case !p.refused.growing || !p.refused.recent(now):
 		return p.Bounds.Max

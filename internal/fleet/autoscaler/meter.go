@@ -16,6 +16,8 @@ const (
 	jobTimeSpan = 50
 	// smoothing is the time constant of the short averages, in seconds.
 	smoothing = 1.0
+	// steadySmoothing is that of the average which evens out the chance bunching of jobs.
+	steadySmoothing = 10.0
 	// arrivalWindow is the shortest time over which arrivals are counted, in seconds.
 	arrivalWindow = 0.7
 	// dueSmoothing is the time over which scheduled work comes to count as routine, in seconds.
@@ -84,6 +86,8 @@ type meter struct {
 
 	// busy and throughput are short averages of the running jobs and of the completions a second.
 	busy, throughput float64
+	// steadyBusy is a longer average of the running jobs.
+	steadyBusy float64
 	// finishing is true if a job has finished since the sample before.
 	finishing bool
 	// timed is the number of jobs behind the learned job time, up to jobTimeSpan.
@@ -115,7 +119,7 @@ func (m meter) advance(in Input, learned sampling.Learned) (meter, time.Duration
 }
 
 func firstMeter(first counts, learned sampling.Learned) meter {
-	m := meter{counts: first, busy: float64(first.running)}
+	m := meter{counts: first, busy: float64(first.running), steadyBusy: float64(first.running)}
 	if learned.JobTime > 0 {
 		m.timed = jobTimeSpan / 5 // Worth something, but the code may have changed since.
 	}
@@ -135,6 +139,7 @@ func (m *meter) timeJobs(past interval, jobTime time.Duration) time.Duration {
 func (m *meter) measureRates(past interval, jobTime time.Duration) {
 	m.finishing = past.finished > 0
 	m.busy = smooth(m.busy, float64(past.to.running), past.seconds, smoothing)
+	m.steadyBusy = smooth(m.steadyBusy, float64(past.to.running), past.seconds, steadySmoothing)
 	m.throughput = smooth(m.throughput, past.finished/past.seconds, past.seconds, smoothing)
 	m.arrivals = m.arrivals.advance(past.arrived, past.seconds, max(arrivalWindow, jobTime.Seconds()/3))
 }

@@ -35,7 +35,11 @@ func (m processMemory) observe(in Input) processMemory {
 	m.pods = nil
 	tried, reached := 0, 0
 	for _, worker := range in.Fleet.Workers {
-		if !worker.Room.Bounds.Elastic() || worker.Phase != Ready && worker.Phase != Unusable {
+		if worker.Phase != Ready && worker.Phase != Unusable {
+			continue
+		}
+		if !worker.Room.Bounds.Elastic() {
+			tried, reached = tried+1, reached+1 // While a rollout replaces such pods, the work still takes as many.
 			continue
 		}
 		pod, grewIn := known[worker.Name].observe(in, worker)
@@ -120,6 +124,10 @@ func (w workload) inProcesses(m *processMemory, serving int) workload {
 func (w workload) processNeed() need {
 	if w.Paused {
 		return need{count: w.runningUnits(), limit: Paused, reason: "Processes go as their jobs end."}
+	}
+	// While there is ample time to add a process later, a moment's rush is no reason to add or keep one.
+	if w.waited < (w.target-w.unit.startTime)/2 {
+		w.busy, w.arrivalRate = min(w.busy, w.steadyBusy), min(w.arrivalRate, w.steadyBusy/w.jobTime)
 	}
 	return w.withinLimits(w.need())
 }

@@ -92,8 +92,15 @@ func (r *resizer) apply(ctx context.Context, target Target, in Input, sizes []Si
 // tell writes the counts when they change, and when a worker shows another, as after Redis has lost them.
 func (r *resizer) tell(ctx context.Context, target Target, in Input, sizes []Size) error {
 	counts, unheard := map[string]int{}, false
+	least := map[string]int{}
+	for _, worker := range in.Fleet.Workers {
+		least[worker.Name] = worker.Room.Bounds.Min
+	}
 	for _, size := range sizes {
-		counts[size.Worker] = size.Run
+		// A fleet at rest leaves no key behind.
+		if size.Run > least[size.Worker] {
+			counts[size.Worker] = size.Run
+		}
 		wanted := in.Sample.Capacity[size.Worker].Processes.Wanted
 		unheard = unheard || wanted > 0 && wanted != size.Run
 	}

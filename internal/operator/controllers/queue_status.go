@@ -38,6 +38,11 @@ func (s *queueState) fillStatus(status *v1alpha1.QueueStatus, tracked *trackedQu
 		fillFigures(status, view)
 		conditions = append(conditions, circuitCondition(view.breakerOpen))
 	}
+	if view.refusal != "" {
+		conditions = append(conditions, condition(v1alpha1.ConditionResizeRefused, true, reasonResizeRefused, view.refusal))
+	} else {
+		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionResizeRefused)
+	}
 	if view.checked {
 		conditions = append(conditions, evictionCondition(view.evictionPolicy))
 	}
@@ -62,6 +67,7 @@ func fillFigures(status *v1alpha1.QueueStatus, view queueView) {
 		status.Backlog, status.Held, status.Running, status.OldestWait = backlog, held, running, view.oldestWait
 		status.UpdatedAt = &metav1.Time{Time: view.at}
 	}
+	status.Processes = int64(view.processes)
 }
 
 // verdictConditions returns Serving, Ready and, if there is one, Warning.

@@ -38,6 +38,8 @@ type viewState struct {
 	limit                     autoscaler.Limit
 	// withoutLanes means that the settings in force are known to need none.
 	withoutLanes bool
+	// refusal is why a pod has lately not been resized.
+	refusal string
 	// disconnected names a pod whose worker has long been missing from Redis.
 	disconnected string
 	// evictionPolicy is as in store.Server, once checked is set.
@@ -47,6 +49,7 @@ type viewState struct {
 
 type viewFigures struct {
 	backlog, held, running int
+	processes              int
 	oldestWait, reason     string
 }
 
@@ -65,12 +68,16 @@ func viewOf(report coordinator.Report) queueView {
 			starting:       report.Starting(),
 			stuck:          report.Fleet.Count(autoscaler.Stuck),
 			limit:          report.Decision.Limit,
+			refusal:        report.Decision.Refusal,
 			checked:        report.Health.Answered,
 			evictionPolicy: report.Health.EvictionPolicy,
 		},
-		viewFigures: viewFigures{backlog: work.Backlog, held: work.Held, running: work.Running(), oldestWait: describeWait(work), reason: report.Decision.Reason},
-		longJobs:    withLongJobs(work),
-		at:          time.Now(),
+		viewFigures: viewFigures{
+			backlog: work.Backlog, held: work.Held, running: work.Running(), processes: work.Processes(),
+			oldestWait: describeWait(work), reason: report.Decision.Reason,
+		},
+		longJobs: withLongJobs(work),
+		at:       time.Now(),
 	}
 	if settings := report.Settings; settings != nil {
 		view.published, view.paused, view.level = true, settings.Paused, settings.Level()

@@ -34,6 +34,7 @@ const (
 	reasonCircuitClosed       = "CircuitClosed"
 	reasonNoEviction          = "NoEviction"
 	reasonMayEvict            = "MayEvict"
+	reasonResizeRefused       = "ResizeRefused"
 	reasonInvalidSpec         = "InvalidSpec"
 	reasonSecretNotFound      = "SecretNotFound"
 	reasonPolicyNotFound      = "PolicyNotFound"
@@ -150,7 +151,7 @@ func isRoutine(c metav1.Condition) bool {
 }
 
 func isAbnormal(c metav1.Condition) bool {
-	if c.Type == v1alpha1.ConditionWarning || c.Type == v1alpha1.ConditionPaused || c.Type == v1alpha1.ConditionCircuitOpen {
+	if slices.Contains([]string{v1alpha1.ConditionWarning, v1alpha1.ConditionPaused, v1alpha1.ConditionCircuitOpen, v1alpha1.ConditionResizeRefused}, c.Type) {
 		return c.Status == metav1.ConditionTrue
 	}
 	// Serving is true under a halt.

@@ -162,9 +162,13 @@ func (c *statusCommand) row(s queueStatus) []string {
 	if f.WaitIsLowerBound {
 		wait = ">" + cmp.Or(wait, "0s")
 	}
+	workers := strconv.Itoa(f.Workers)
+	if f.Processes > 0 {
+		workers += " (" + text.Count(f.Processes, "process") + ")"
+	}
 	backlog := inspect.Count{Jobs: f.Backlog, Estimated: f.Held != nil && f.Held.Estimated}
 	return c.cells(s.Namespace, s.Name, string(s.Status), countCell(&backlog), countCell(f.Held), wait, strconv.Itoa(f.Running),
-		countCell(f.Scheduled), countCell(f.Retrying), countCell(f.Dead), strconv.Itoa(f.Workers), s.Reason)
+		countCell(f.Scheduled), countCell(f.Retrying), countCell(f.Dead), workers, s.Reason)
 }
 
 // cells leaves out the columns that are not shown.

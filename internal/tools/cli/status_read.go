@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
 	"github.com/drover-queue/drover/internal/core/health"
@@ -47,8 +48,10 @@ type figures struct {
 	Retrying  *inspect.Count `json:"retrying,omitempty"`
 	Dead      *inspect.Count `json:"dead,omitempty"`
 	Workers   int            `json:"workers"`
-	Succeeded int64          `json:"succeeded"`
-	Failed    int64          `json:"failed"`
+	// Processes is left out unless the workers fork their app.
+	Processes int   `json:"processes,omitempty"`
+	Succeeded int64 `json:"succeeded"`
+	Failed    int64 `json:"failed"`
 }
 
 func readStatuses(ctx context.Context, conns *connections, names []string) ([]queueStatus, error) {
@@ -95,6 +98,9 @@ func readStatus(ctx context.Context, conns *connections, observer *sampling.Obse
 	if verdict.State == health.Ready {
 		s.Reason = q.Status.ReplicasReason
 	}
+	if refused := meta.FindStatusCondition(q.Status.Conditions, v1alpha1.ConditionResizeRefused); refused != nil {
+		s.Warnings = append(s.Warnings, health.Finding{State: health.State(refused.Reason), Cause: refused.Message})
+	}
 	if seen.Err != nil {
 		s.Error = seen.Err.Error()
 	}
@@ -114,7 +120,7 @@ func (s *queueStatus) addFigures(ctx context.Context, queue *store.Queue, facts 
 	s.Redis, s.WorkerDetails = redisStatusOf(queue, facts.Keyspace), workerStatuses(workers, facts.Work)
 	s.figures = &figures{
 		Backlog: facts.Backlog, OldestWaitSeconds: wait.Round(time.Millisecond).Seconds(), WaitIsLowerBound: !exact,
-		Running: facts.Running(), Succeeded: facts.Finished - facts.Failed, Failed: facts.Failed,
+		Running: facts.Running(), Processes: facts.Processes(), Succeeded: facts.Finished - facts.Failed, Failed: facts.Failed,
 	}
 	for _, worker := range workers {
 		if !worker.Lapsed {

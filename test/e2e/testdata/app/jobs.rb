@@ -2,6 +2,8 @@
 
 require "sidekiq"
 
+sleep ENV.fetch("BOOT_SECONDS", 0).to_i
+
 # Keeps a ledger in Redis: how often each job started and ended, and when it first started.
 module Ledger
   def self.record(id)

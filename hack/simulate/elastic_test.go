@@ -1,0 +1,52 @@
+package main
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// slowBoot has the conditions of the published comparison of elastic pods.
+func slowBoot(refused float64) setup {
+	s := defaults
+	s.start, s.maxPods, s.processes, s.refused = 40*time.Second, 5, 10, refused
+	return s
+}
+
+// compareEach runs them on one seed, and checks what holds however many resizes are refused.
+func compareEach(t *testing.T, s setup, names string) (all []comparison) {
+	workloads, err := selectWorkloads(names)
+	require.NoError(t, err)
+	for _, w := range workloads {
+		c := compare(s, w, drover{}, 1)
+		assert.Zero(t, c.drover.interrupted+c.drover.unfinished+c.drover.overcommitted, w.name)
+		all = append(all, c)
+	}
+	return all
+}
+
+func TestElasticPodsAnswerInSecondsForLess(t *testing.T) {
+	all := compareEach(t, slowBoot(0), "standard,herd,spikes,scheduled")
+	for _, c := range all {
+		assert.LessOrEqual(t, c.drover.p95(), max(defaults.targetWait.Seconds(), c.tuned.p95()/3), c.name)
+		assert.LessOrEqual(t, c.costRatio(), 1.15, c.name)
+	}
+	assert.LessOrEqual(t, meanCostRatio(all), 0.6)
+}
+
+func TestHalfOfTheResizesStillHalveTheWait(t *testing.T) {
+	for _, c := range compareEach(t, slowBoot(0.5), "burst,spikes") {
+		assert.LessOrEqual(t, c.drover.p95(), c.tuned.p95()/2, c.name)
+	}
+}
+
+func TestRefusedResizesLeaveThePlainFleet(t *testing.T) {
+	s := slowBoot(1)
+	s.maxPods = 50
+	for _, c := range compareEach(t, s, "burst,herd,scheduled") {
+		assert.LessOrEqual(t, c.drover.p95(), c.other.p95()+1.5, c.name)
+		assert.LessOrEqual(t, c.drover.processSeconds, 1.05*c.other.processSeconds, c.name)
+	}
+}
