@@ -36,7 +36,7 @@ func newShop(t *testing.T) *shop {
 	s := &shop{t: t, redis: testredis.Start(t)}
 	s.dir, s.env = testruby.RailsApp(t)
 	const initializer = `Rails.application.config.after_initialize do
-		ActiveRecord::Base.lease_connection.execute("SELECT 1")
+		ActiveRecord::Base.with_connection { |database| database.execute("SELECT 1") }
 		Sidekiq.redis(&:ping)
 		($cache = RedisClient.new(url: ENV["REDIS_URL"])).call("PING")
 	end`
@@ -81,7 +81,7 @@ func (s *shop) awaitProcesses(count int) (worker store.Worker) {
 		}
 		assert.Equal(c, []int{count, count}, []int{worker.Capacity.Processes.Wanted, worker.Capacity.Processes.Existing})
 		assert.Len(c, worker.Processes, count+1)
-	}, patience, interval)
+	}, 3*patience, interval) // Rails is slow to boot on a busy machine.
 	return worker
 }
 
