@@ -37,6 +37,7 @@ func TestMeasure(t *testing.T) {
 	t.Run("elastic without room", func(t *testing.T) { addsPodsWhereTheNodeHasNoRoom(t, c) })
 	t.Run("scheduled job", func(t *testing.T) { measureScheduledJob(t, c) })
 	t.Run("good release", func(t *testing.T) { measureGoodRelease(t, c) })
+	t.Run("leak", func(t *testing.T) { measureLeaks(t, c) })
 	t.Run("slow", func(t *testing.T) {
 		inParallel(t, c, map[string]scenario{
 			"long job":      runsALongJobOnce,

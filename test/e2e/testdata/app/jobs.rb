@@ -28,6 +28,15 @@ class Nap
   def perform(id, seconds) = Ledger.record(id) { sleep seconds }
 end
 
+# Keeps 5 MB for ever.
+class Leak
+  include Sidekiq::Worker
+
+  KEPT = []
+
+  def perform(id) = Ledger.record(id) { KEPT << "x" * 5_000_000 }
+end
+
 # Runs until the test releases it.
 class Hold
   include Sidekiq::Worker
