@@ -125,6 +125,14 @@ class ApiTest < BatchTest
     assert_instance_of job["enqueued_at"].class, callback["enqueued_at"]
   end
 
+  def test_a_retry_that_is_counted_after_its_copy_has_died_leaves_the_member_dead
+    batch = Batch.new
+    jids = batch.jobs { 2.times { Nothing.perform_async } }
+    Batch::Store.change(batch.key, "count", "jobs", "dead", jids.first)
+    Batch::Store.change(batch.key, "count", "jobs", "retried", *jids)
+    assert_equal [[jids.first], 2], [batch.status.dead_jids, batch.status.failures]
+  end
+
   def test_an_empty_batch_succeeds
     batch = Batch.new.on(:success, Report)
     assert_empty batch.jobs {}
