@@ -58,6 +58,7 @@ func (r *rig) audit() {
 	var violations []string
 	var dead, forfeited int
 	all, repeats := r.histories()
+	r.auditCancellations(all)
 	for _, job := range slices.Concat(r.load.jobs, r.followUps(all)) {
 		h := all.of(job.ID)
 		delete(all, job.ID)
@@ -95,7 +96,7 @@ func (r *rig) audit() {
 func (r *rig) followUps(all histories) (jobs []pushed) {
 	policy := r.settings.Policy
 	for _, job := range r.load.jobs {
-		if policy.OnExhausted != nil && job.origin != unreadable && len(all.of(job.ID).deaths) > 0 {
+		if policy.OnExhausted != nil && job.origin != unreadable && len(all.of(job.ID).deaths) > 0 && !all.of(job.ID).wasCancelled() {
 			jobs = append(jobs, pushed{Plan: followUpOf(job.ID), retries: *policy.MaxRetries, confirmed: time.Now()})
 		}
 	}
@@ -137,6 +138,8 @@ func (h *history) earnedDeath(job pushed, last runs) bool {
 		return job.origin == unreadable
 	case retry.ClassExpired:
 		return (job.origin == expired || job.origin == nearlyExpired) && len(h.attempts) == 0
+	case retry.ClassCancelled:
+		return true // auditCancellations knows.
 	case retry.ClassCrashed:
 		return last.have(ledger.Crashed) || h.framed
 	default:

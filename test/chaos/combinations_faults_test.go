@@ -31,6 +31,7 @@ var faults = []option[fault]{
 	{name: "script flush", use: instant((*combination).flushScripts)},
 	{name: "maxmemory", use: (*combination).whileFull},
 	{name: "wrong type", use: func(c *combination, meanwhile func()) { c.whileWrongType(oneOf(c, c.stockKeys()...), meanwhile) }},
+	{name: "cancel", use: cancelJobs},
 	{name: "trial", use: tryRevision},
 	{name: "more processes", fits: forks, use: growProcesses},
 	{name: "parent killed", fits: forks, use: instant(killParents)},

@@ -1,6 +1,7 @@
 package chaos_test
 
 import (
+	"slices"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
@@ -45,6 +46,10 @@ var features = []option[func(*combination)]{
 	{name: "finished jobs", use: func(c *combination) {
 		c.settings.KeepFinished = oneOf(c, config.KeepArguments, config.KeepArguments, config.KeepSummary, config.KeepNone)
 	}},
+	{name: "timeout by rule", fits: hasTimeout, use: func(c *combination) {
+		c.ruleTimeout, c.cfg.JobTimeout = c.cfg.JobTimeout, oneOf(c, 0, time.Millisecond, ages)
+		c.settings.Policy.Rules = slices.Insert(c.settings.Policy.Rules, 0, config.Rule{Classes: []string{"*"}, Timeout: c.ruleTimeout})
+	}},
 	// These come after all that changes the lists.
 	{name: "fairness", use: func(c *combination) { c.sortBy(drawFairness(c), nil) }},
 	{name: "limit rules", use: func(c *combination) { c.sortBy(c.settings.Fairness, drawRules(c)) }},
@@ -79,6 +84,6 @@ func not(fits func(*combination) bool) func(*combination) bool {
 	return func(c *combination) bool { return !fits(c) }
 }
 
-func hasRules(c *combination) bool { return len(c.settings.Policy.Rules) > 0 }
+func hasRules(c *combination) bool { return len(c.settings.Policy.Rules) > 1 }
 
 func hasExpiry(c *combination) bool { return c.settings.Policy.ExpireAfter > 0 }

@@ -42,7 +42,7 @@ func copies(n int, job pushed) func(*combination) []pushed {
 
 func canRefuse(c *combination) bool { return c.handler.refuses || hasRules(c) }
 
-func hasTimeout(c *combination) bool { return c.cfg.JobTimeout > 0 }
+func hasTimeout(c *combination) bool { return c.timeout() > 0 }
 
 func sharesProcess(c *combination) bool { return len(c.handler.crashes) > 0 }
 

@@ -59,7 +59,7 @@ func (c *combination) fillsEverySlot() bool {
 	c.director.hold(ledger.Gather)
 	c.pushFresh(jobs, pushed{Plan: ledger.Plan{Ending: ledger.Gather}}, "")
 	// Jobs cannot wait past their timeout. The caller then tries again.
-	full, deadline := false, time.Now().Add(cmp.Or(c.cfg.JobTimeout/2, patience))
+	full, deadline := false, time.Now().Add(cmp.Or(c.timeout()/2, patience))
 	for !full && time.Now().Before(deadline) {
 		full = int(c.director.gathered.Load()) >= slots
 		c.pass(pollEvery) // After the last look, this is the chance for one too many to start.

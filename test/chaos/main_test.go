@@ -78,6 +78,7 @@ func TestFaults(t *testing.T) {
 	t.Parallel()
 	runAll(t, map[string]scenario{
 		"killed":             killedWorkers,
+		"cancelled, killed":  cancelsAmidKills,
 		"frozen":             frozenWorker,
 		"terminated":         terminatedWorkers,
 		"drain timeout":      drainTimeoutPasses,
@@ -103,6 +104,7 @@ func TestFaults(t *testing.T) {
 		"documented acl":     documentedACL,
 
 		"keys, killed":         withKeys(killedWorkers),
+		"keys, cancelled":      withKeys(cancelsAmidKills),
 		"keys, poison":         withKeys(poisonJobs),
 		"keys, lost replies":   withKeys(spoiledCalls(loseReply)),
 		"keys, cut off":        withKeys(cutOffWorkers),

@@ -67,7 +67,7 @@ func (r *rig) noteTimeouts(job format.Job) {
 	defer r.record.Unlock()
 	for _, past := range job.Trail().History {
 		// The clock that times a job starts a moment before the job does.
-		if limit := r.cfg.JobTimeout; limit > 0 && past.ErrorClass == retry.ClassTimeout && past.Failed.Sub(past.Started) > limit*9/10 {
+		if limit := r.timeout(); limit > 0 && past.ErrorClass == retry.ClassTimeout && past.Failed.Sub(past.Started) > limit*9/10 {
 			r.record.timedOut[attempt{planOf(job).ID, past.Number}] = true
 		}
 	}

@@ -1,6 +1,7 @@
 package chaos_test
 
 import (
+	"cmp"
 	"fmt"
 	"hash/fnv"
 	"math/rand/v2"
@@ -43,6 +44,8 @@ type rig struct {
 	reach func(address string) config.Redis
 	// command returns what starts a worker, and may change its settings.
 	command func(*worker, *config.Worker) []string
+	// ruleTimeout, if set, is that of a rule for every class.
+	ruleTimeout time.Duration
 	// upstream, if set, is where links lead in place of the master.
 	upstream string
 
@@ -57,6 +60,8 @@ type rig struct {
 	// healing counts the faults that have yet to run their course.
 	healing sync.WaitGroup
 	record  record
+	// cancellations are by job id, and belong to the scenario's goroutine.
+	cancellations map[int]cancellation
 	// periods, if a test begins any, are those in which the limits are audited.
 	periods     []period
 	rulePeriods []rulePeriod
@@ -85,6 +90,8 @@ func newRig(t *testing.T, f config.Format) *rig {
 	require.NoError(t, os.WriteFile(r.ledger, nil, 0o600))
 	return r
 }
+
+func (r *rig) timeout() time.Duration { return cmp.Or(r.ruleTimeout, r.cfg.JobTimeout) }
 
 // use makes a server the master, for the rig and for every new connection through a link.
 func (r *rig) use(server *testredis.Server) {

@@ -38,6 +38,7 @@ func TestCluster(t *testing.T) {
 			"drains into an http sidecar":        drainsIntoAnHTTPSidecar,
 			"runs an image that needs root":      runsAnImageThatNeedsRoot,
 			"signs in to the dashboard":          signsInToTheDashboard,
+			"cancels jobs":                       cancelsJobs,
 			"drives the dashboard":               drivesTheDashboard,
 			"runs an imported Deployment":        runsAnImportedDeployment,
 			"halts a bad release":                haltsABadRelease,
