@@ -65,7 +65,9 @@ func (d *dispatcher) show() {
 		now.processes = append(now.processes, capacity.Process{PID: d.parent.pid, State: capacity.Parent})
 	}
 	for _, r := range d.runners {
-		now.processes = append(now.processes, capacity.Process{PID: r.pid, State: r.state()})
+		if r.pid != 0 {
+			now.processes = append(now.processes, capacity.Process{PID: r.pid, State: r.state()})
+		}
 		if r.listing.ID != "" {
 			now.listings = append(now.listings, r.listing)
 		}
