@@ -77,6 +77,9 @@ func takeTour(t *testing.T, v *testsignin.Visitor) tour {
 func (tr tour) text() string { return strings.Join(slices.Collect(maps.Values(tr.pages)), "") }
 
 func (r *rig) showsEachRoleItsPages(t *testing.T) {
+	own := r.addBatch(testsignin.ShopArgument, map[string]string{"shop": testsignin.ShopArgument})
+	foreign := r.addBatch(testsignin.BankArgument, map[string]string{"bank": testsignin.BankArgument})
+	mixed := r.addBatch("Both", map[string]string{"shop": testsignin.ShopArgument, "bank": testsignin.BankArgument})
 	viewer, reader := r.SignedIn(t, person("viewer")), r.SignedIn(t, person("anyone").With("groups", []string{"readers"}))
 	editor, stranger, anonymous := r.SignedIn(t, person("editor")), r.SignedIn(t, person("stranger")), r.Visitor(t)
 	editor.Await(shop, http.StatusOK, `Dead</span><strong>2<`)
@@ -88,6 +91,11 @@ func (r *rig) showsEachRoleItsPages(t *testing.T) {
 	assert.Empty(t, viewed.forms)
 	assert.Empty(t, read.forms)
 	assert.Contains(t, edited.forms, shop+"/pause")
+	assert.Contains(t, edited.forms, shop+"/batch/cancel?id="+own)
+	assert.NotContains(t, edited.text(), testsignin.BankArgument)
+	assert.Equal(t, http.StatusNotFound, editor.Get(shop+"/batch?id="+foreign).Status)
+	assert.Equal(t, http.StatusNotFound, editor.Post(shop+"/batch/cancel?id="+foreign).Status)
+	assert.Equal(t, http.StatusForbidden, editor.Post(shop+"/batch/cancel?id="+mixed).Status)
 
 	for address := range edited.pages {
 		for v, allowed := range map[*testsignin.Visitor]tour{viewer: viewed, reader: read} {
@@ -115,7 +123,7 @@ func (r *rig) confinesNamespaces(t *testing.T) {
 	r.apply(r.namespace("blog"), binding("blog", "drover-dashboard-editor", "User", "blogger@example.com"),
 		r.queue("blog", "all", "*", config.Settings{Withheld: []string{"bank", "shop"}}),
 		r.queue("blog", "greedy", "bank", config.Settings{Withheld: []string{"bank"}}))
-	r.fail("dead", "", "no-list-"+testsignin.BankArgument)
+	require.NoError(t, r.conn.Client.Do(t.Context(), "ZADD", "dead", 1, "{unreadable "+testsignin.BankArgument).Err())
 	r.fail("dead", "posts", "draft")
 	r.signClaims()
 	v := r.SignedIn(t, person("blogger"))

@@ -28,7 +28,9 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/health"
+	"github.com/drover-queue/drover/internal/redis/batches"
 	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/testing/testredis"
@@ -196,6 +198,20 @@ func (r *rig) fail(set, list, argument string) {
 			`{"class":"Charge","queue":%q,"jid":"%s%s%d","args":[%[5]q],"retry_count":1,"failed_at":%[6]d,"error_class":"Declined","error_message":"no %[5]s"}`,
 			list, list, set, n, argument, time.Now().Unix())).Err())
 	}
+}
+
+// addBatch makes one with a child for each of the lists, which has that list's argument in its description and its job.
+func (r *rig) addBatch(description string, arguments map[string]string) string {
+	ctx := r.t.Context()
+	parent, err := batches.New(ctx, r.conn.Keyspace(config.Keyspace{Format: config.Sidekiq}), description, nil)
+	require.NoError(r.t, err)
+	for list, argument := range arguments {
+		child, err := parent.NewChild(ctx, argument, nil)
+		require.NoError(r.t, err)
+		_, err = child.Add(ctx, format.Spec{List: list, Class: "Charge", Args: fmt.Sprintf("[%q]", argument)})
+		require.NoError(r.t, err)
+	}
+	return parent.ID()
 }
 
 func binding(namespace, role, kind, name string) string {
