@@ -32,6 +32,7 @@ func TestCluster(t *testing.T) {
 	t.Run("jobs", func(t *testing.T) {
 		inParallel(t, c, map[string]scenario{
 			"scales from zero and back":          scalesFromZeroAndBack,
+			"grows a pod in place":               growsAPodInPlace,
 			"runs a job scheduled at zero":       runsJobScheduledAtZero,
 			"loses nothing with a killed pod":    losesNothingWithAKilledPod,
 			"retries into the dead set and back": retriesIntoTheDeadSetAndBack,
