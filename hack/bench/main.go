@@ -33,6 +33,7 @@ var scenarios = []scenario{
 	{name: "ruby", run: rubyHandler},
 	{name: "processes", run: twoProcesses},
 	{name: "php", run: phpHandler},
+	{name: "laravel", run: laravelHandler},
 	{name: "exec", run: execHandler},
 	{name: "http", run: httpHandler},
 	{name: "retry", run: failOnce},

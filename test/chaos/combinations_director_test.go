@@ -73,7 +73,7 @@ func (c *combination) direct(p *pod, conn net.Conn) {
 		return
 	}
 	plan, this := planOf(job), p.run(job)
-	c.noteTimeouts(job)
+	c.noteTimeouts(c.withTrail(p, job))
 	p.book.Record(plan.ID, this.number, ledger.Started)
 	defer func() {
 		if p.isDying(pid) || p.isDying(everyProcess) {

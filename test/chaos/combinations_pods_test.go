@@ -43,6 +43,7 @@ var handlerKinds = []handlerKind{
 		name: "php", formats: []config.Format{config.Resque}, failures: []string{"kill", "exit", "fork"},
 		config: config.Handler{PHP: &config.PHP{Require: "testdata/directed.php"}},
 	},
+	{name: "laravel", formats: []config.Format{config.Laravel}, refuses: true, failures: []string{"kill", "exit"}},
 	{
 		name: "ruby", formats: rubyFormats, failures: []string{"exit", "thread exit", "fork"}, crashes: []string{"helper thread", "hup", "kill"},
 		config: config.Handler{Ruby: &config.Ruby{
@@ -82,6 +83,8 @@ func (c *combination) startPod(w *worker, cfg *config.Worker) []string {
 		cfg.Handler.HTTP = &config.HTTP{URL: "http://" + p.address}
 		c.startEndpoint(p)
 		c.Cleanup(p.stopEndpoint)
+	case c.handler.name == "laravel":
+		cfg.Handler.Laravel = c.installLaravel()
 	case cfg.Handler == config.Handler{}:
 		cfg.Handler.Go = &config.Command{Command: []string{program("directed")}}
 	}

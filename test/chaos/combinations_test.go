@@ -46,6 +46,7 @@ type combination struct {
 	steps [][]fault
 
 	batch    oneBatch
+	laravel  *config.LaravelApp
 	director director
 	pods     []*pod
 	// causes counts the runs and faults that could make a breaker wait, and excused those that have done so.

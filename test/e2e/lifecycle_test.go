@@ -51,6 +51,7 @@ func TestCluster(t *testing.T) {
 			"native Sidekiq example":             sidekiqExample("native"),
 			"ActiveJob example":                  activeJobExample,
 			"batches example":                    batchesExample,
+			"Laravel example":                    laravelExample,
 			"php-resque example":                 phpExample("queue", "shop"),
 			"native php-resque example":          phpExample("native", "shop-native"),
 		})

@@ -52,15 +52,14 @@ func TestAKilledPodsJobsRunAgainWithTheirLocksAndSettleTheirBatch(t *testing.T) 
 func TestAJobThatIsStoppedLeavesNoOverlapLock(t *testing.T) {
 	for _, cache := range []string{"redis", "file"} {
 		t.Run(cache, func(t *testing.T) {
-			each(t, func(r *rig) {
-				r.dispatch(`$lock = ['middleware' => [new Middleware\WithoutOverlapping('key')]];
+			r := once(t, "CACHE_DRIVER="+cache)
+			r.dispatch(`$lock = ['middleware' => [new Middleware\WithoutOverlapping('key')]];
 					dispatch(new Script('timeout', 'await("never");', $lock + ['timeout' => 1]));
 					dispatch(new Script('killed', 'posix_kill(getmypid(), SIGKILL);', $lock));
 					dispatch(new Script('next', '', $lock));`)
-				r.work()
-				r.awaitNotes("next", "run 1")
-				r.awaitNotes("killed", "run 1", "failed RuntimeException: Drover::ProcessDied: PHP was killed by signal 9")
-			}, "CACHE_DRIVER="+cache)
+			r.work()
+			r.awaitNotes("next", "run 1")
+			r.awaitNotes("killed", "run 1", "failed RuntimeException: Drover::ProcessDied: PHP was killed by signal 9")
 		})
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -26,30 +25,29 @@ func (r *rig) failUntilFixed(names ...string) {
 func TestBothSidesAgreeOnFailedJobs(t *testing.T) {
 	for _, driver := range []string{"database-uuids", "database"} {
 		t.Run(driver, func(t *testing.T) {
-			each(t, func(r *rig) {
-				r.failUntilFixed("retried-there", "retried-here", "forgotten", "deleted", "twice", "flushed")
-				r.work()
-				dead := r.awaitDead(6)
+			r := once(t, "QUEUE_FAILED_DRIVER="+driver)
+			r.failUntilFixed("retried-there", "retried-here", "forgotten", "deleted", "twice", "flushed")
+			r.work()
+			dead := r.awaitDead(6)
 
-				r.Artisan(r, "queue:retry", dead[4].Row())
-				r.awaitNotes("twice", "run 1", "failed", "run 1", "failed")
-				r.release("fixed")
-				r.Artisan(r, "queue:retry", dead[0].Row())
-				r.act(inspect.Retry, "retried-here", format.Dead)
-				r.Artisan(r, "queue:forget", dead[2].Row())
-				r.act(inspect.Delete, `\"deleted\"`, format.Dead)
-				r.awaitNotes("retried-there", "run 1", "failed", "run 1")
-				r.awaitNotes("retried-here", "run 1", "failed", "run 1")
+			r.Artisan(r, "queue:retry", dead[4].Row())
+			r.awaitNotes("twice", "run 1", "failed", "run 1", "failed")
+			r.release("fixed")
+			r.Artisan(r, "queue:retry", dead[0].Row())
+			r.act(inspect.Retry, "retried-here", format.Dead)
+			r.Artisan(r, "queue:forget", dead[2].Row())
+			r.act(inspect.Delete, `\"deleted\"`, format.Dead)
+			r.awaitNotes("retried-there", "run 1", "failed", "run 1")
+			r.awaitNotes("retried-here", "run 1", "failed", "run 1")
 
-				left := r.awaitDead(2)
-				assert.Equal(r, []string{dead[5].ID, dead[4].ID}, []string{left[0].ID, left[1].ID})
-				rows := r.rows()
-				require.Len(r, rows, 2)
-				assert.Equal(r, []string{left[0].Row(), left[1].Row()}, []string{fmt.Sprint(rows[0].ID), fmt.Sprint(rows[1].ID)})
+			left := r.awaitDead(2)
+			assert.Equal(r, []string{dead[5].ID, dead[4].ID}, []string{left[0].ID, left[1].ID})
+			rows := r.rows()
+			require.Len(r, rows, 2)
+			assert.Equal(r, []string{left[0].Row(), left[1].Row()}, []string{rows[0].ID, rows[1].ID})
 
-				r.Artisan(r, "queue:flush")
-				r.awaitDead(0)
-			}, "QUEUE_FAILED_DRIVER="+driver)
+			r.Artisan(r, "queue:flush")
+			r.awaitDead(0)
 		})
 	}
 }
@@ -114,7 +112,7 @@ func TestAJobWhoseWorkerDiesAfterItsLastFailureDoesNotFailAgain(t *testing.T) {
 	// The job stops its worker, which so never hears of the row.
 	r.dispatch(`dispatch(new Script('last', 'throw new \Exception("boom");', ['onFailure' => 'posix_kill(posix_getppid(), SIGSTOP);']));`)
 	worker := r.work()
-	require.Eventually(t, func() bool { return len(r.rows()) == 1 }, patience, time.Second)
+	require.Eventually(t, func() bool { return len(r.rows()) == 1 }, patience, 10*tick)
 	worker.kill()
 
 	r.work()

@@ -162,12 +162,15 @@ func (r *rig) awaitNotes(name string, starts ...string) {
 
 // row is a failed job in the app's store.
 type row struct {
-	ID                                    any
-	Connection, Queue, Payload, Exception string
+	ID, Connection, Queue, Payload, Exception string
 }
 
 func (r *rig) rows() (rows []row) {
-	require.NoError(r, json.Unmarshal([]byte(r.Eval(r, `echo json_encode(array_reverse(app('queue.failer')->all()));`)), &rows))
+	// This is much quicker than booting the app.
+	const read = `echo json_encode((new PDO("sqlite:storage/database"))->query("select coalesce(uuid, cast(id as text)) as id, connection, queue, payload, exception from failed_jobs order by rowid")->fetchAll(PDO::FETCH_ASSOC));`
+	out, err := r.Cmd(r.Context(), "-r", read).Output()
+	require.NoError(r, err)
+	require.NoError(r, json.Unmarshal(out, &rows))
 	return rows
 }
 
@@ -188,7 +191,7 @@ func (r *rig) awaitDead(count int) []format.Entry {
 
 // act does what the CLI would to the jobs that mention the text.
 func (r *rig) act(action inspect.Action, text string, states ...format.State) {
-	inspector := inspect.New(r.queue)
+	inspector := inspect.New(r.queue).Cancelling(store.Cancellation{By: "ada"})
 	bulk, err := inspector.CountFor(r.Context(), action, inspect.Filter{States: states, Text: text}, func(inspect.Tally) {})
 	require.NoError(r, err)
 	tally, err := inspector.ApplyAll(r.Context(), bulk, slog.New(slog.DiscardHandler), func(inspect.Tally) {})

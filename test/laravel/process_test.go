@@ -30,26 +30,24 @@ func (r *rig) awaitExit(pid int) {
 }
 
 func TestAProcessIsReplacedBetweenJobsWhenLaravelWouldExit(t *testing.T) {
-	each(t, func(r *rig) {
-		r.cfg.Handler.Laravel.MaxMemory = 100 << 20
-		r.work()
-		first := r.runAndGetPID("")
-		assert.Equal(r, first, r.runAndGetPID(""))
-		r.Artisan(r, "queue:restart")
-		r.awaitExit(first)
+	r := once(t)
+	r.cfg.Handler.Laravel.MaxMemory = 100 << 20
+	r.work()
+	first := r.runAndGetPID("")
+	assert.Equal(r, first, r.runAndGetPID(""))
+	r.Artisan(r, "queue:restart")
+	r.awaitExit(first)
 
-		r.awaitExit(r.runAndGetPID(`ini_set("memory_limit", "-1"); $GLOBALS["leak"] = str_repeat("x", 100 << 20);`))
-		r.awaitExit(r.runAndGetPID(`app("queue.worker")->shouldQuit = true;`))
-		killed := r.runAndGetPID("")
-		r.await("the job to end", func() bool { return len(slices.DeleteFunc(r.Events(), isNotProcessed)) == 5 })
-		r.dispatch(";")
-		require.NoError(r, syscall.Kill(killed, syscall.SIGKILL))
-		r.runAndGetPID("")
-		assert.Equal(r, slices.Repeat([]string{"run 1"}, 6), r.notesOf("job"))
-	}, "NOTE_EVENTS=1")
+	r.awaitExit(r.runAndGetPID(`ini_set("memory_limit", "-1"); $GLOBALS["leak"] = str_repeat("x", 100 << 20);`))
+	r.awaitExit(r.runAndGetPID(`app("queue.worker")->shouldQuit = true;`))
+	killed := r.runAndGetPID("")
+	r.await("the job to end", func() bool {
+		return r.redis.Client.HGet(t.Context(), r.queue.Key("counters"), "finished").Val() == "5"
+	})
+	require.NoError(r, syscall.Kill(killed, syscall.SIGKILL))
+	r.runAndGetPID("")
+	assert.Equal(r, slices.Repeat([]string{"run 1"}, 6), r.notesOf("job"))
 }
-
-func isNotProcessed(event string) bool { return event != "job JobProcessed 1" }
 
 func TestAJobThatADrainCutsShortSpendsNoAttempt(t *testing.T) {
 	r := once(t)

@@ -26,6 +26,8 @@ func labelOf(job *handler.Job) metrics.Outcome {
 		return metrics.Discarded
 	case kind == outcome.Rescued:
 		return metrics.Retried
+	case kind == outcome.Released:
+		return metrics.Released
 	case kind != outcome.Failed:
 		return metrics.Returned
 	case job.Report.Failure.Class == retry.ClassExpired:
@@ -43,7 +45,11 @@ func labelOf(job *handler.Job) metrics.Outcome {
 func (l *loop) count(job *handler.Job) {
 	label := labelOf(job)
 	l.meters.Count(label)
-	if label == metrics.Returned {
+	if label == metrics.Released {
+		// It has not finished, but the autoscaler has to allow for its time.
+		l.outbox.totals.Worked += job.Took
+	}
+	if label == metrics.Returned || label == metrics.Released {
 		return
 	}
 	isFailure := label != metrics.Succeeded

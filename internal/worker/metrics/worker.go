@@ -27,9 +27,11 @@ const (
 	Unreadable
 	Returned
 	Cancelled
+	// Released jobs ran, and asked to run again later.
+	Released
 )
 
-var outcomeNames = [...]string{"succeeded", "retried", "dead", "discarded", "expired", "unreadable", "returned", "cancelled"}
+var outcomeNames = [...]string{"succeeded", "retried", "dead", "discarded", "expired", "unreadable", "returned", "cancelled", "released"}
 
 func (o Outcome) String() string { return outcomeNames[o] }
 
