@@ -61,8 +61,8 @@ final class Job extends RedisJob
     /** @param \DateTimeInterface|\DateInterval|int|float $delay */
     public function release($delay = 0): void
     {
-        $this->released = true;
         $this->releasedFor = max(0, (int) $this->availableAt($delay) - $this->currentTime());
+        $this->released = true;
         $this->waiting = Caller::isA(RateLimited::class, 3) || Caller::isA(WithoutOverlapping::class, 3);
         Horizon::tell($this, 'JobReleased');
     }
