@@ -98,7 +98,7 @@ var aclCommand = regexp.MustCompile("(?s)ACL SETUSER [^`]*?(\n\n|\n```)")
 // documentedACL gives workers and the operator only what the manual says that they need.
 func documentedACL(r *rig) {
 	r.cfg.Queue.Prefix = "shop:"
-	r.cfg.Queue.Lists = []config.List{{Name: config.AllLists}}
+	r.serveAllLists()
 	r.cfg.Settings.Limits.Concurrency, r.cfg.Settings.Limits.Rate = 100, config.Rate{Jobs: 1000, Per: time.Second}
 	r.cfg.Settings.Policy.Breaker = config.Breaker{FailurePercent: 99, MinJobs: 1000, Window: time.Second, OpenFor: time.Second}
 	r.cfg.Settings.Policy.SweepFailed = true

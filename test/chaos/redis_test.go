@@ -84,9 +84,7 @@ func fullRedis(r *rig) {
 
 func wrongTypes(r *rig) {
 	r.startRedis()
-	if !r.keys.SourcesByList {
-		r.cfg.Queue.Lists = []config.List{{Name: config.AllLists}}
-	}
+	r.serveAllLists()
 	r.push(make([]ledger.Plan, len(lists))...)
 	r.startFleet(2)
 	r.awaitEmpty()

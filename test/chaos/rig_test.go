@@ -107,6 +107,13 @@ func (r *rig) dial(cfg config.Redis) *store.Conn {
 	return conn
 }
 
+// serveAllLists uses a pattern, in a format that has them.
+func (r *rig) serveAllLists() {
+	if r.cfg.Queue.Format != config.Laravel {
+		r.cfg.Queue.Lists = []config.List{{Name: config.AllLists}}
+	}
+}
+
 // startRedis starts the master with these arguments.
 func (r *rig) startRedis(args ...string) { r.use(testredis.Start(r, args...)) }
 

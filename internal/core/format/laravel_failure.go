@@ -16,7 +16,7 @@ import (
 
 // RetryFacts follows Laravel's worker: a deadline sets the count of tries aside, and zero tries means no limit.
 func (laravel) RetryFacts(job *Job) retry.Job {
-	facts := retry.Job{Class: job.Class, Failures: job.Failures, DefaultDelay: new(time.Duration(0))}
+	facts := retry.Job{Class: job.Class, Failures: job.Failures, NoRetriesAs: "tries = 1", DefaultDelay: new(time.Duration(0))}
 	for _, attempt := range job.Trail().History {
 		// A dead job that is run again counts from 1, in a window of its own.
 		if job.Failures > 0 && (facts.FirstFailure.IsZero() || attempt.Number == 1) {

@@ -71,7 +71,7 @@ func (c Case) decide(rule config.Rule, ruleName string) Decision {
 	case c.Job.NoRetry:
 		return Decision{Action: config.Discard, Reason: "the job has retry: false"}
 	case ownLimit != nil && *ownLimit <= 0:
-		return c.exhausted("the job has retry: 0")
+		return c.exhausted("the job has " + cmp.Or(c.Job.NoRetriesAs, "retry: 0"))
 	case action == config.Discard:
 		return Decision{Action: config.Discard, Reason: actor + " discards it"}
 	case action == config.Dead:

@@ -73,6 +73,8 @@ type Job struct {
 	SkipDead   bool
 	MaxRetries *int
 	RetryFor   time.Duration
+	// NoRetriesAs is how the job says that its limit is zero, if not as `retry: 0`.
+	NoRetriesAs string
 	// Until, if set, is when the job's retries end. It sets aside every count but a matching rule's.
 	Until time.Time
 	// Delay is the job's own backoff for this failure. DefaultDelay is its format's, for a retry that no policy grants.

@@ -96,6 +96,7 @@ func (s *sampledSpace) take() {
 }
 
 func (s *sampledSpace) takeUpcoming() {
+	clear(s.reserved)
 	s.upcoming, s.nextUpcoming = s.upcoming[:0], time.Now().Add(upcomingEvery)
 	reply, err := s.upcomingCmd.Slice()
 	if err != nil {
@@ -108,9 +109,11 @@ func (s *sampledSpace) takeUpcoming() {
 		list := s.sources[script.Int(fields[3])].ListOf(readExcerpt(fields[2]))
 		s.upcoming = append(s.upcoming, upcomingJob{format.ScoreTime(score), strings.Clone(list), weight})
 	}
-	s.reserved = map[string]int{}
 	for i, running := range script.List(reply[2]) {
 		if jobs := int(script.Int(running)); jobs > 0 {
+			if s.reserved == nil {
+				s.reserved = map[string]int{}
+			}
 			s.reserved[s.sources[i].List] = jobs
 		}
 	}

@@ -14,8 +14,8 @@ import (
 func newImport(o *options) *cobra.Command {
 	return &cobra.Command{
 		Use:   "import FILE...",
-		Short: "Turn Sidekiq or Resque Deployments and schedules into Drover's manifests",
-		Long: `Print a Queue for each Deployment that runs Sidekiq, Resque or php-resque, and a
+		Short: "Turn Sidekiq, Resque or Laravel Deployments and schedules into Drover's manifests",
+		Long: `Print a Queue for each Deployment that runs Sidekiq, Resque, php-resque or Laravel, and a
 RecurringJob for each entry of a schedule. Nothing is applied.
 
 Give it the Deployments with their ConfigMaps, Secrets and autoscalers, sidekiq.yml,

@@ -19,12 +19,15 @@ type program struct {
 	startsAt func(words []string, i int) bool
 	// describe sets the format, lists, handler and concurrency from the worker's command.
 	describe func(w *worker, q *queue) error
+	// check, if set, says why the command makes no Queue.
+	check func(words []string, env *environment) error
 }
 
 var programs = []*program{
-	{sidekiqStartsAt, describeSidekiq},
-	{rakeStartsAt, describeRake},
-	{phpResqueStartsAt, describePHPResque},
+	{startsAt: sidekiqStartsAt, describe: describeSidekiq},
+	{startsAt: rakeStartsAt, describe: describeRake},
+	{startsAt: phpResqueStartsAt, describe: describePHPResque},
+	{startsAt: artisanStartsAt, describe: describeArtisan, check: checkArtisan},
 }
 
 var (
@@ -80,6 +83,11 @@ func parseCommand(container *corev1.Container, env *environment) (*command, erro
 	for _, word := range wrapper {
 		if parts := assignment.FindStringSubmatch(word); parts != nil && !strings.Contains(word, `"$@"`) {
 			env.set(parts[1], resolve.Expand(parts[2], env.public))
+		}
+	}
+	if check := c.program.check; check != nil {
+		if err := check(c.words, env); err != nil {
+			return nil, err
 		}
 	}
 	c.keep(wrapper, len(container.Command) == 0)

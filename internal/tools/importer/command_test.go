@@ -88,7 +88,7 @@ func TestWhatMakesNoQueueIsNamed(t *testing.T) {
 		deployment("clock", `command: [rake, "resque:scheduler"]`) +
 		object("StatefulSet", "set", "spec: {serviceName: s, template: {spec: {containers: [{name: a, args: [sidekiq]}]}}}")
 	out, err := try(t, files{"all.yaml": others, "database.yml": "production: {adapter: postgresql}"})
-	require.ErrorContains(t, err, "no Deployment that runs Sidekiq or Resque")
+	require.ErrorContains(t, err, "no Deployment that runs Sidekiq, Resque or a Laravel worker")
 	out.says("in the command of web.", "more than one worker", "followed by arguments", "work of resque-scheduler", "StatefulSet set: It runs a worker", "database.yml: It is left out")
 }
 

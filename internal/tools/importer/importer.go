@@ -17,7 +17,7 @@ import (
 
 // Result is what an import gives.
 type Result struct {
-	// Manifests are JSON objects that validate: the Queues, and then the RecurringJobs.
+	// Manifests are JSON objects that validate: each Queue with any RetryPolicy of its own, and then the RecurringJobs.
 	Manifests []string
 	Notes     []Note
 }
@@ -54,7 +54,7 @@ func convert(ctx context.Context, from manifest.Source, n *notes) ([]string, err
 		return nil, err
 	}
 	if len(workers) == 0 {
-		return nil, errors.New("the files have no Deployment that runs Sidekiq or Resque: add yours, as `kubectl get deployments -o yaml` or `helm template` prints it")
+		return nil, errors.New("the files have no Deployment that runs Sidekiq, Resque or a Laravel worker: add yours, as `kubectl get deployments -o yaml` or `helm template` prints it")
 	}
 	in.workerCount = len(workers)
 	var queues []*queue
@@ -81,6 +81,9 @@ func convert(ctx context.Context, from manifest.Source, n *notes) ([]string, err
 	out := output{notes: n}
 	for _, q := range queues {
 		out.add(q.from.origin, q.Queue)
+		if q.policy != nil {
+			out.add(q.from.origin, q.policy)
+		}
 	}
 	for _, job := range jobs {
 		out.add(job.origin, job.RecurringJob)

@@ -37,6 +37,8 @@ type queue struct {
 	// schedule is the one in the worker's sidekiq.yml, or nil.
 	schedule     *node
 	hasSchedules bool
+	// policy is the RetryPolicy that goes with the Queue, or nil.
+	policy *v1alpha1.RetryPolicy
 }
 
 type capsule struct {
@@ -58,12 +60,12 @@ func (w *worker) queues() ([]*queue, error) {
 	if err := w.program.describe(w, q); err != nil {
 		return nil, err
 	}
+	if err := w.setScaling(q); err != nil {
+		return nil, err
+	}
 	if len(q.Spec.Queues) == 0 {
 		w.note("None of its lists is known, so the Queue takes `default`. Set spec.queues.")
 		q.Spec.Queues = []v1alpha1.JobList{{Name: "default"}}
-	}
-	if err := w.setScaling(q); err != nil {
-		return nil, err
 	}
 	w.setRedis(q)
 	if err := w.setPod(q); err != nil {
@@ -113,6 +115,16 @@ func (w *worker) count(what, text, field string, limit int) int32 {
 		return 0
 	}
 	return int32(n)
+}
+
+// addLists adds the names, which commas separate, that the Queue lacks.
+func (w *worker) addLists(q *queue, names string) {
+	for name := range strings.SplitSeq(names, ",") {
+		list := v1alpha1.JobList{Name: strings.TrimSpace(name)}
+		if w.knowsList(list.Name) && !slices.Contains(q.Spec.Queues, list) {
+			q.Spec.Queues = append(q.Spec.Queues, list)
+		}
+	}
 }
 
 // knowsList reports whether a list's name is more than an expression, and says so if not.

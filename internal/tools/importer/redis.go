@@ -24,6 +24,10 @@ var loneWord = regexp.MustCompile(`^(\w+://)?[^:/@]+@`)
 // setRedis finds the server in the worker's variables, or else in its ScaledObject.
 func (w *worker) setRedis(q *queue) {
 	spec := &q.Spec.Redis
+	if q.Spec.Format == string(config.Laravel) {
+		w.setLaravelRedis(spec)
+		return
+	}
 	own := "SIDEKIQ_"
 	if q.Spec.Format == string(config.Resque) {
 		own = "RESQUE_"

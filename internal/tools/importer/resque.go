@@ -64,12 +64,13 @@ func (w *worker) setByRake(name, value string) {
 	w.command.env = append(w.command.env, corev1.EnvVar{Name: name, Value: value})
 }
 
+func isPHP(word string) bool { return phpName.MatchString(path.Base(word)) }
+
 // phpResqueStartsAt takes the interpreter and its options as part of the program.
 func phpResqueStartsAt(words []string, i int) bool {
 	isScript := func(word string) bool {
 		return strings.HasSuffix(word, "bin/resque") || path.Base(word) == "resque.php"
 	}
-	isPHP := func(word string) bool { return phpName.MatchString(path.Base(word)) }
 	if isPHP(words[i]) {
 		return slices.ContainsFunc(words[i:], func(word string) bool { return isScript(word) || path.Base(word) == "resque" })
 	}
@@ -97,12 +98,7 @@ func describePHPResque(w *worker, q *queue) error {
 
 func (w *worker) describeResque(q *queue, listVariables ...string) {
 	q.Spec.Format = string(config.Resque)
-	for name := range strings.SplitSeq(w.env.first(listVariables...), ",") {
-		list := v1alpha1.JobList{Name: strings.TrimSpace(name)}
-		if w.knowsList(list.Name) && !slices.Contains(q.Spec.Queues, list) {
-			q.Spec.Queues = append(q.Spec.Queues, list)
-		}
-	}
+	w.addLists(q, w.env.first(listVariables...))
 	w.setDrainTimeout(q, 0)
 }
 

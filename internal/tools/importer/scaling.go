@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/text"
 )
 
@@ -85,10 +86,15 @@ func (w *worker) setScaling(q *queue) (err error) {
 }
 
 func (w *worker) checkTriggers(q *queue) {
+	// Only Laravel's Horizon names no list in its command.
+	takesWatched := len(q.Spec.Queues) == 0 && q.Spec.Format == string(config.Laravel)
 	for _, t := range w.scaler.Spec.Triggers {
-		prefix, list, isList := strings.Cut(t.setting("listName"), "queue:")
-		if isList && prefix != "" && prefix != "resque:" && q.Spec.Redis.Prefix == "" {
-			q.Spec.Redis.Prefix = strings.TrimSuffix(prefix, ":")
+		prefix, list, isList := t.list(config.Format(q.Spec.Format))
+		if isList {
+			q.Spec.Redis.Prefix = cmp.Or(q.Spec.Redis.Prefix, prefix)
+		}
+		if takesWatched {
+			w.addLists(q, list)
 		}
 		switch {
 		case t.Type == "cron":
@@ -102,6 +108,18 @@ func (w *worker) checkTriggers(q *queue) {
 			w.note("Its ScaledObject is paused, and the Queue is not. Set spec.paused, or fix spec.scaling, if that is still wanted.")
 		}
 	}
+}
+
+// list returns the list that the trigger watches, and its prefix unless that is the format's default.
+func (t trigger) list(format config.Format) (prefix, list string, found bool) {
+	if format == config.Laravel {
+		return strings.Cut(strings.TrimSuffix(t.setting("listName"), ":notify"), "queues:")
+	}
+	prefix, list, found = strings.Cut(t.setting("listName"), "queue:")
+	if prefix == "resque:" {
+		prefix = ""
+	}
+	return strings.TrimSuffix(prefix, ":"), list, found
 }
 
 func (t trigger) setting(name string) string {

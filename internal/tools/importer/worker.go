@@ -52,7 +52,7 @@ func (in *input) findWorkers() (all []*worker, _ error) {
 		all = append(all, workers...)
 	}
 	if len(skipped) > 0 {
-		in.notes.add("Other Deployments", "No Sidekiq or Resque is in the command of %s. If a script or the image's CMD starts one, write that command as args in a copy, and import that.", strings.Join(skipped, ", "))
+		in.notes.add("Other Deployments", "No worker of Sidekiq, Resque or Laravel is in the command of %s. If a script or the image's CMD starts one, write that command as args in a copy, and import that.", strings.Join(skipped, ", "))
 	}
 	return all, nil
 }

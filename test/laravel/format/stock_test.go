@@ -15,8 +15,10 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/fleet/autoscaler"
 	"github.com/drover-queue/drover/internal/fleet/coordinator"
+	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
@@ -33,6 +35,8 @@ func TestAStockProducersJobsRunAndLeaveNothingBehind(t *testing.T) {
 	assert.Equal(t, []string{`App\Jobs\Script`, "a"}, []string{runs[0].Class, gjson.Get(runs[0].Args, "0.name").Str})
 	assert.Equal(t, []string{"Mailer", `[1,"x"]`, "{low}"}, []string{runs[1].Class, runs[1].Args, runs[1].List})
 	assert.Equal(t, []string{"Later", `[{"to":5}]`, "{low}"}, []string{runs[2].Class, runs[2].Args, runs[2].List})
+	r.until("they are on record", func() bool { return len(r.jobs(inspect.Finished)) == 3 })
+	assert.Equal(t, []string{runs[2].ID, "Later"}, []string{r.jobs(inspect.Finished)[0].ID, r.jobs(inspect.Finished)[0].Class})
 	assert.Empty(t, r.stockKeys())
 }
 
@@ -152,6 +156,24 @@ func TestWaitingForALimitSpendsNoAttempt(t *testing.T) {
 	r.assertWaiting(3)
 	r.workOff()
 	assert.ElementsMatch(t, []string{"a run 1", "a run 1", "b run 1"}, r.app.Notes())
+}
+
+func TestJobsAreCancelledWhereverTheyWait(t *testing.T) {
+	r := newRig(t)
+	r.app.Eval(t, `dispatch(new Script('reserved')); Queue::pop(); dispatch(new Script('waiting')); Queue::later(3600, new Script('scheduled'), '', '{low}');`)
+	inspector := inspect.New(r.queue).Cancelling(store.Cancellation{By: "test", NoHooks: true})
+	require.ErrorIs(t, r.jobs(format.Running)[0].Refusal(inspect.Cancel), inspect.ErrOutOfReach)
+	for _, state := range []format.State{format.Waiting, format.Scheduled} {
+		require.NoError(t, inspector.Apply(t.Context(), inspect.Cancel, r.jobs(state)[0], r.log))
+	}
+	assert.Equal(t, []string{r.queue.Keys.ReservedOf("default").Key}, r.stockKeys())
+
+	for _, job := range r.jobs(format.Dead) {
+		assert.Equal(t, retry.ClassCancelled, job.Failure.Class)
+		require.NoError(t, inspector.Apply(t.Context(), inspect.Retry, job, r.log))
+	}
+	r.workOff()
+	assert.Equal(t, []string{"waiting run 1", "scheduled run 1"}, r.app.Notes())
 }
 
 func TestTheToolsTellJobsApartAndAStockWorkerFindsThem(t *testing.T) {
