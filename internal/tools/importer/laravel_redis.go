@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/drover-queue/drover/api/v1alpha1"
 )
 
@@ -55,8 +57,8 @@ func (w *worker) setLaravelPrefix(spec *v1alpha1.RedisSpec) {
 		"`drover doctor` shows which it is.", name, strings.ReplaceAll(spec.Prefix, "_", "-"))
 }
 
-// laravelSlug is Str::slug with underscores, for a name in ASCII.
+// laravelSlug is Str::slug with underscores, for a name in Latin letters, with or without accents.
 func laravelSlug(name string) string {
-	name = strings.NewReplacer("-", "_", "@", "_at_").Replace(strings.ToLower(name))
+	name = strings.NewReplacer("-", "_", "@", "_at_").Replace(strings.ToLower(norm.NFD.String(name)))
 	return strings.Trim(slugGap.ReplaceAllString(notInSlug.ReplaceAllString(name, ""), "_"), "_")
 }

@@ -9,7 +9,7 @@ import (
 func TestQueueWorkBecomesAQueueAndItsRetriesAPolicy(t *testing.T) {
 	out := run(t, files{"jobs.yaml": deployment("jobs", `command: [php8.3, -d, memory_limit=1G, /var/www/artisan, "queue:work", redis,
 		"--queue={high},default", --tries, "3", "--backoff=5,60", --timeout=300, --memory=256, --max-time=3600, --sleep=1, -vv],
-		env: [{name: APP_NAME, value: "Anna's Web-Shop"}, {name: REDIS_HOST, value: "tls://cache"}, {name: REDIS_DB, value: "2"}, {name: REDIS_PASSWORD, value: "null"}]`)})
+		env: [{name: APP_NAME, value: "Änna's Web-Shop"}, {name: REDIS_HOST, value: "tls://cache"}, {name: REDIS_DB, value: "2"}, {name: REDIS_PASSWORD, value: "null"}]`)})
 	out.has("0.spec.{format,queues,redis,retryPolicyRef}", `{format: Laravel, queues: [{name: "{high}"}, {name: default}], retryPolicyRef: {name: jobs},
 		redis: {url: "redis://cache:6379/2", tls: {}, prefix: annas_web_shop_database_}}`)
 	out.has("0.spec.worker.{handler,jobTimeout}", `{jobTimeout: 300s,
