@@ -19,7 +19,7 @@ func TestAWorkerWithNoAutoscalerGrowsWithItsBacklog(t *testing.T) {
 	t.Parallel()
 	s := newShop(t)
 	s.cfg.Concurrency, s.cfg.TargetWait = 1, time.Second
-	const app = `module Order; def self.lease_connection = nil; end; require "./app/jobs/hold_connection"`
+	const app = `module Order; def self.lease_connection = self; def self.execute(_) = nil; end; require "./app/jobs/hold_connection"`
 	require.NoError(t, os.WriteFile(filepath.Join(s.dir, "without_rails.rb"), []byte(app), 0o600))
 	s.start(config.Ruby{Require: "without_rails.rb", Command: testruby.Debian13(), Processes: config.Processes{Min: 1, Max: 3}})
 	s.awaitProcesses(1)
