@@ -15,12 +15,12 @@ func slowBoot(refused float64) setup {
 	return s
 }
 
-// compareEach runs them on one seed, and checks what holds however many resizes are refused.
-func compareEach(t *testing.T, s setup, names string) (all []comparison) {
+// compareEach also checks what holds however many resizes are refused.
+func compareEach(t *testing.T, s setup, names string, seeds int) (all []comparison) {
 	workloads, err := selectWorkloads(names)
 	require.NoError(t, err)
 	for _, w := range workloads {
-		c := compare(s, w, drover{}, 1)
+		c := compare(s, w, drover{}, seeds)
 		assert.Zero(t, c.drover.interrupted+c.drover.unfinished+c.drover.overcommitted, w.name)
 		all = append(all, c)
 	}
@@ -28,7 +28,7 @@ func compareEach(t *testing.T, s setup, names string) (all []comparison) {
 }
 
 func TestElasticPodsAnswerInSecondsForLess(t *testing.T) {
-	all := compareEach(t, slowBoot(0), "standard,herd,spikes,scheduled")
+	all := compareEach(t, slowBoot(0), "standard,herd,spikes,scheduled", 1)
 	for _, c := range all {
 		assert.LessOrEqual(t, c.drover.p95(), max(defaults.targetWait.Seconds(), c.tuned.p95()/3), c.name)
 		assert.LessOrEqual(t, c.costRatio(), 1.15, c.name)
@@ -36,8 +36,9 @@ func TestElasticPodsAnswerInSecondsForLess(t *testing.T) {
 	assert.LessOrEqual(t, meanCostRatio(all), 0.6)
 }
 
+// One seed can hold a long run of refusals, so this has the five of the published figures.
 func TestHalfOfTheResizesStillHalveTheWait(t *testing.T) {
-	for _, c := range compareEach(t, slowBoot(0.5), "burst,spikes") {
+	for _, c := range compareEach(t, slowBoot(0.5), "burst,spikes", 5) {
 		assert.LessOrEqual(t, c.drover.p95(), c.tuned.p95()/2, c.name)
 	}
 }
@@ -45,7 +46,7 @@ func TestHalfOfTheResizesStillHalveTheWait(t *testing.T) {
 func TestRefusedResizesLeaveThePlainFleet(t *testing.T) {
 	s := slowBoot(1)
 	s.maxPods = 50
-	for _, c := range compareEach(t, s, "burst,herd,scheduled") {
+	for _, c := range compareEach(t, s, "burst,herd,scheduled", 1) {
 		assert.LessOrEqual(t, c.drover.p95(), c.other.p95()+1.5, c.name)
 		assert.LessOrEqual(t, c.drover.processSeconds, 1.05*c.other.processSeconds, c.name)
 	}
