@@ -20,7 +20,6 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/health"
-	"github.com/drover-queue/drover/internal/core/history"
 	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 	"github.com/drover-queue/drover/internal/worker/engine"
@@ -77,7 +76,7 @@ func TestScaleShare(t *testing.T) {
 	measure("jobs")
 	t.Logf("with arguments: at most %d KiB; Sidekiq's own metrics keys: %d KiB", most>>10, (r.usage("*")-r.usage(r.keys.Own+"*"))>>10)
 
-	classes, err := inspect.New(r.queue).Classes(t.Context(), history.Span, time.Now())
+	classes, err := inspect.New(r.queue).Classes(t.Context(), 24*time.Hour, time.Now())
 	require.NoError(t, err)
 	heavy := slices.IndexFunc(classes.Heaviest, func(c inspect.Class) bool { return c.Name == heavyClass })
 	require.GreaterOrEqual(t, heavy, 0)
@@ -120,7 +119,7 @@ func (r *rig) fillHistory(hourly func()) {
 	}
 	var recorder sampling.Recorder
 	start := time.Now()
-	for since := time.Duration(0); since < history.Span+3*time.Hour; since += 20 * time.Second {
+	for since := time.Duration(0); since < 27*time.Hour; since += 20 * time.Second {
 		sample, err := sampling.Once(r.Context(), r.queue)
 		require.NoError(r, err)
 		huge := math.MaxInt32*1000 + int64(since.Seconds())

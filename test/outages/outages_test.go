@@ -97,7 +97,11 @@ var outages = map[string]outage{
 	"redis-full": {
 		state: health.RedisFull, alert: "DroverRedisRefusesJobs",
 		cause: func(s *site) { s.do("CONFIG", "SET", "maxmemory", "512kb") },
-		mend:  func(s *site) { s.do("CONFIG", "SET", "maxmemory", "0") },
+		mend: func(s *site) {
+			s.do("CONFIG", "SET", "maxmemory", "0")
+			// This spares the 90 s for which the Queue goes on warning that it dropped its finished jobs.
+			s.do("HDEL", "drover:v1:sidekiq:queue:"+s.namespace+"/mail:counters", "finished_dropped")
+		},
 	},
 	"redis-refuses-writes": {
 		state: health.RedisRefusesWrites, alert: "DroverRedisRefusesJobs",

@@ -25,7 +25,7 @@ var departuresScript = script.Load(scripts, "departures")
 
 // stockAttempts returns the totals that stock workers keep for a whole keyspace, and the Queue's part
 // of what they have gained since the last point. Failures are shared out by whose jobs have just failed.
-// Successes leave no trace, so all of them count for any Queue that was at work.
+// Stock successes leave no trace, so all of them count for any Queue that was at work.
 func stockAttempts(ctx context.Context, q *store.Queue, now health.Point, history health.History) (totals *health.Attempts, own health.Attempts, err error) {
 	totals, err = stockTotals(ctx, q)
 	if err != nil {

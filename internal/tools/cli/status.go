@@ -23,6 +23,7 @@ type statusCommand struct {
 	*options
 	output outputFormat
 	watch  bool
+	since  time.Duration
 	// showsHeld is set if any of the Queues has rules.
 	showsHeld bool
 }
@@ -34,13 +35,20 @@ func newStatus(o *options) *cobra.Command {
 		Short: "Show each Queue's health, jobs and workers",
 		Long:  "Show each Queue's health, jobs, busiest keys and workers, its Redis's memory, and the lists that nobody serves.\nA count with ~ is estimated from a sample of a large set.",
 		Example: `  drover status -A
+  drover status mail --since 6h
   drover status mail --watch`,
 		ValidArgsFunction: o.completeQueues,
-		RunE:              func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := c.checkSince(cmd.Flags().Changed("since")); err != nil {
+				return err
+			}
+			return c.run(cmd.Context(), args)
+		},
 	}
 	o.addAllNamespaces(cmd)
 	c.output.addFlag(cmd)
 	cmd.Flags().BoolVarP(&c.watch, "watch", "w", false, "go on, and print a Queue again whenever it changes")
+	cmd.Flags().DurationVar(&c.since, "since", 0, "also show the history and the heaviest classes of this long, up to 24h")
 	return cmd
 }
 
@@ -50,7 +58,7 @@ func (c *statusCommand) run(ctx context.Context, names []string) error {
 		return err
 	}
 	defer conns.close()
-	statuses, err := readStatuses(ctx, conns, names)
+	statuses, err := readStatuses(ctx, conns, names, c.since)
 	if err != nil {
 		return err
 	}
@@ -61,7 +69,7 @@ func (c *statusCommand) run(ctx context.Context, names []string) error {
 	rows := &table{out: c.Out, header: c.cells("NAMESPACE",
 		"NAME", "STATUS", "BACKLOG", "HELD", "WAIT", "RUNNING", "SCHEDULED", "RETRYING", "DEAD", "WORKERS", "REASON")}
 	if c.watch {
-		return c.follow(ctx, rows, statuses, func() ([]queueStatus, error) { return readStatuses(ctx, conns, names) })
+		return c.follow(ctx, rows, statuses, func() ([]queueStatus, error) { return readStatuses(ctx, conns, names, 0) })
 	}
 
 	var problems []error
@@ -75,7 +83,7 @@ func (c *statusCommand) run(ctx context.Context, names []string) error {
 		return errors.Join(append(problems, c.output.write(c.Out, statuses))...)
 	}
 	defer c.warn(statuses...)
-	return errors.Join(append(problems, rows.flush(), c.printKeys(statuses), c.printWorkers(statuses), c.printRedis(statuses))...)
+	return errors.Join(append(problems, rows.flush(), c.printKeys(statuses), c.printWorkers(statuses), c.printRedis(statuses), c.printPast(statuses))...)
 }
 
 // printBelow prints the tables that have rows, each after an empty line.

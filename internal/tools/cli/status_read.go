@@ -29,6 +29,7 @@ type queueStatus struct {
 	Redis         *redisStatus      `json:"redis,omitempty"`
 	WorkerDetails []workerStatus    `json:"workerDetails,omitempty"`
 	BusiestKeys   []inspect.BusyKey `json:"busiestKeys,omitempty"`
+	History       *pastStatus       `json:"history,omitempty"`
 
 	// at is Redis's time.
 	at time.Time
@@ -54,7 +55,8 @@ type figures struct {
 	Failed    int64 `json:"failed"`
 }
 
-func readStatuses(ctx context.Context, conns *connections, names []string) ([]queueStatus, error) {
+// readStatuses reads the history too, if it is given a span.
+func readStatuses(ctx context.Context, conns *connections, names []string, span time.Duration) ([]queueStatus, error) {
 	queues, err := conns.queues(ctx, names)
 	if err != nil {
 		return nil, err
@@ -75,21 +77,25 @@ func readStatuses(ctx context.Context, conns *connections, names []string) ([]qu
 	group.SetLimit(parallelQueues)
 	for i, q := range queues {
 		group.Go(func() error {
-			statuses[i] = readStatus(ctx, conns, &observer, q, declared[resolve.Name(q)])
+			statuses[i] = readStatus(ctx, conns, &observer, q, declared[resolve.Name(q)], span)
 			return nil
 		})
 	}
 	return statuses, group.Wait()
 }
 
-func readStatus(ctx context.Context, conns *connections, observer *sampling.Observer, q *v1alpha1.Queue, declared health.Declared) queueStatus {
+func readStatus(ctx context.Context, conns *connections, observer *sampling.Observer, q *v1alpha1.Queue, declared health.Declared, span time.Duration) queueStatus {
 	s := queueStatus{Namespace: q.Namespace, Name: q.Name}
 	var seen sampling.Observation
 	if queue, err := conns.open(ctx, q); err != nil {
 		seen = sampling.Unobserved(declared, err)
 	} else {
 		seen = observer.Observe(ctx, queue, declared)
-		if err := s.addFigures(ctx, queue, seen.Facts); err != nil {
+		err := s.addFigures(ctx, queue, seen.Facts)
+		if err == nil && span > 0 && seen.RedisProblem == nil {
+			s.History, err = readPast(ctx, queue, seen.Facts, span)
+		}
+		if err != nil {
 			s.Error = store.Diagnose(err).Message
 		}
 	}

@@ -4,6 +4,7 @@ const SHORTEST_SPAN_S = 60;
 const HEIGHT = 124;
 const HALF_A_LABEL = 20;
 const NEAR_A_MARK = 4;
+const ROUND_SECONDS = [0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21_600, 86_400, 864_000, 8_640_000];
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const exact = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
 
@@ -83,7 +84,7 @@ function create(element) {
         }),
       },
       {
-        ...axis, size: 42, space: 26, grid: { stroke: () => style.borderTopColor, width: 1 },
+        ...axis, ...(name === "wait" && { incrs: ROUND_SECONDS }), size: 42, space: 26, grid: { stroke: () => style.borderTopColor, width: 1 },
         values: (_plot, ticks) => ticks.map((tick) => (whole && tick % 1 ? "" : (name === "wait" ? duration : compact.format)(tick))),
       },
     ],
