@@ -49,8 +49,10 @@ func (w *Watch) JobEnded() { w.ended++ }
 // ProcessesChanged says that a process has come or gone, for which no job is to blame.
 func (w *Watch) ProcessesChanged() { w.usedAtEnd, w.nextLook = 0, time.Time{} }
 
-// Due reports whether it is time to Look.
-func (w *Watch) Due(now time.Time) bool { return !now.Before(w.nextLook) }
+// Due reports whether it is time to Look, or enough jobs have ended to have used an eighth of the room.
+func (w *Watch) Due(now time.Time) bool {
+	return !now.Before(w.nextLook) || w.growth > 0 && w.usage.Limit > 0 && 8*w.growth*int64(w.ended) > max(0, w.usage.Limit-w.usage.Used)
+}
 
 // Look reads the gauge. reserved is what the processes that are booting have yet to use.
 func (w *Watch) Look(now time.Time, reserved int64) {
@@ -86,7 +88,8 @@ func (w *Watch) step(ended int, now time.Time) {
 		w.steps[len(w.steps)-1] = (w.usage.Used - w.usedAtEnd) / int64(ended)
 		sorted := w.steps
 		slices.Sort(sorted[:])
-		w.growth, w.steppedAt = sorted[len(sorted)/2], now
+		// It falls slowly, since a job's growth can be seen a step before its end is.
+		w.growth, w.steppedAt = max(sorted[len(sorted)/2], w.growth/2), now
 	}
 	w.usedAtEnd = w.usage.Used
 }

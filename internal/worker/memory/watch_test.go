@@ -77,10 +77,22 @@ func TestJobsAreHeldBackOnlyWhileTheyKeepGrowingTheContainer(t *testing.T) {
 	}
 	assert.Equal(t, 20, c.MostJobs(c.now))
 	assert.Equal(t, math.MaxInt32, c.MostJobs(c.now.Add(time.Minute)))
-	for range 3 {
+	for range 10 {
 		c.run(0)
 	}
 	assert.Equal(t, math.MaxInt32, c.MostJobs(c.now))
+}
+
+func TestQuickJobsCannotFillTheContainerBetweenTwoLooks(t *testing.T) {
+	c := newContainer(5500)
+	for range 5 {
+		c.run(100)
+	}
+	for range 6 {
+		assert.False(t, c.Due(c.now))
+		c.JobEnded()
+	}
+	assert.True(t, c.Due(c.now))
 }
 
 func TestASuccessorFitsOnlyBesideWhatIsReserved(t *testing.T) {
