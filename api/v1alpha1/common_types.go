@@ -24,7 +24,7 @@ type Delay string
 // Value returns the delay, or zero if it is unset.
 func (d Delay) Value() time.Duration { return Duration(d).Value() }
 
-// ListName is the name of one Redis list of jobs, which Sidekiq and Resque call a queue.
+// ListName is the name of one Redis list of jobs, which Sidekiq, Resque and Laravel call a queue.
 // +kubebuilder:validation:MinLength=1
 // +kubebuilder:validation:MaxLength=255
 // +kubebuilder:validation:XValidation:rule=`!self.contains('*')`,message="must name one list, without *"

@@ -27,7 +27,7 @@ type WorkerSpec struct {
 	// Handler says how to run a job.
 	Handler Handler `json:"handler"`
 	// Concurrency is the number of jobs that one pod runs at once, or with
-	// handler.ruby.processes, one process. The default is the stock worker's: 5 for Sidekiq and 1 for Resque.
+	// handler.ruby.processes, one process. The default is the stock worker's: 5 for Sidekiq, and otherwise 1.
 	// +kubebuilder:validation:Minimum=1
 	// +kubebuilder:validation:Maximum=10000
 	// +optional
@@ -141,7 +141,7 @@ type Handler struct {
 	// Laravel runs an unchanged Laravel app's jobs, in resident processes with Laravel's own worker loop.
 	// +optional
 	Laravel *LaravelHandler `json:"laravel,omitempty"`
-	// Native runs your stock Sidekiq or Resque process. Drover scales it,
+	// Native runs your stock Sidekiq, Resque or Laravel worker. Drover scales it,
 	// promotes due jobs and stops it; fetching and retries stay its own.
 	// +optional
 	Native *CommandHandler `json:"native,omitempty"`

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -59,8 +60,8 @@ func runAll(t *testing.T, scenarios map[string]scenario) {
 	var running sync.WaitGroup
 	for name, play := range scenarios {
 		for _, format := range allFormats {
-			if format == config.Laravel && strings.HasPrefix(name, "batches") {
-				continue // It has batches of its own.
+			if !plays(format, name) {
+				continue
 			}
 			running.Go(func() {
 				t.Run(name+"/"+string(format), func(t *testing.T) {
@@ -72,6 +73,15 @@ func runAll(t *testing.T, scenarios map[string]scenario) {
 		}
 	}
 	running.Wait()
+}
+
+// thorough is set under `make chaos`.
+var thorough bool
+
+// plays keeps `make test` short: it gives Laravel only the scenarios in which its keys could matter. Laravel has batches of its own.
+func plays(format config.Format, scenario string) bool {
+	ownKeys := []string{"killed", "cancelled, killed", "lost replies", "restarts", "wrong types", "documented acl", "keys, killed", "keys, changing"}
+	return format != config.Laravel || slices.Contains(ownKeys, scenario) || thorough && !strings.HasPrefix(scenario, "batches")
 }
 
 func TestFaults(t *testing.T) {

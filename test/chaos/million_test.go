@@ -11,6 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
+func init() { thorough = true }
+
 // TestMillion runs half a million jobs in each format.
 func TestMillion(t *testing.T) {
 	runAll(t, map[string]scenario{"every fault": func(r *rig) { r.endureEveryFault(500_000, 120) }})
@@ -18,7 +20,7 @@ func TestMillion(t *testing.T) {
 
 // TestManyBatches has at least 5,000 nested batches in each format.
 func TestManyBatches(t *testing.T) {
-	runAll(t, map[string]scenario{"every fault": func(r *rig) {
+	runAll(t, map[string]scenario{"batches through every fault": func(r *rig) {
 		r.expectWorkflows(40 * time.Millisecond)
 		r.workflows.least = 5000
 		r.endureEveryFault(125_000, 60)

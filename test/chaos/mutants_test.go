@@ -57,7 +57,7 @@ var faultMutants = map[string]mutant{
 	},
 	"a killed job's child stays open": {
 		"redis/script/batches.lua", "if not batch or number(batch, 'opened') == 0 then", "if true then",
-		"^TestManyBatches$", "is stuck before",
+		"^TestFaults$/^batches,_(killed|restarts)$", "is stuck before",
 	},
 	"a recovered job goes to the back of its lane": {
 		"redis/store/recover.go", "ID: lane.TicketOf(taken.Tag).Job()", "ID: lane.TicketOf(taken.Tag).Job()[:0]",

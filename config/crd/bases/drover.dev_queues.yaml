@@ -555,7 +555,7 @@ spec:
                   concurrency:
                     description: |-
                       Concurrency is the number of jobs that one pod runs at once, or with
-                      handler.ruby.processes, one process. The default is the stock worker's: 5 for Sidekiq and 1 for Resque.
+                      handler.ruby.processes, one process. The default is the stock worker's: 5 for Sidekiq, and otherwise 1.
                     format: int32
                     maximum: 10000
                     minimum: 1
@@ -902,7 +902,7 @@ spec:
                         type: object
                       native:
                         description: |-
-                          Native runs your stock Sidekiq or Resque process. Drover scales it,
+                          Native runs your stock Sidekiq, Resque or Laravel worker. Drover scales it,
                           promotes due jobs and stops it; fetching and retries stay its own.
                         properties:
                           command:
