@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -30,8 +31,8 @@ type Watch struct {
 	// ended counts the jobs since usedAtEnd was read, which is zero if processes have come or gone since.
 	ended     int
 	usedAtEnd int64
-	// steps are the latest growths for each job, newest last. Their median ignores a cache that fills once.
-	steps     [5]int64
+	// steps are the latest, newest last, and growth is what they say that one job adds.
+	steps     [10]step
 	steppedAt time.Time
 	growth    int64
 
@@ -85,13 +86,24 @@ func (w *Watch) Look(now time.Time, reserved int64) {
 func (w *Watch) step(ended int, now time.Time) {
 	if w.usedAtEnd > 0 {
 		copy(w.steps[:], w.steps[1:])
-		w.steps[len(w.steps)-1] = (w.usage.Used - w.usedAtEnd) / int64(ended)
-		sorted := w.steps
-		slices.Sort(sorted[:])
-		// It falls slowly, since a job's growth can be seen a step before its end is.
-		w.growth, w.steppedAt = max(sorted[len(sorted)/2], w.growth/2), now
+		w.steps[len(w.steps)-1] = step{bytes: w.usage.Used - w.usedAtEnd, jobs: int64(ended)}
+		w.growth, w.steppedAt = growthOf(w.steps), now
 	}
 	w.usedAtEnd = w.usage.Used
+}
+
+// step is how much the container grew while some jobs ended.
+type step struct{ bytes, jobs int64 }
+
+// growthOf leaves out the two largest steps, so that a cache which fills once is no leak.
+// It adds up the rest, since a job's growth can be seen a step before its end is.
+func growthOf(steps [10]step) int64 {
+	slices.SortFunc(steps[:], func(a, b step) int { return cmp.Compare(b.bytes, a.bytes) })
+	var sum step
+	for _, s := range steps[2:] {
+		sum.bytes, sum.jobs = sum.bytes+s.bytes, sum.jobs+s.jobs
+	}
+	return sum.bytes / max(1, sum.jobs)
 }
 
 // Full reports whether the worker must replace processes before it takes another job.
@@ -111,6 +123,6 @@ func (w *Watch) MostJobs(now time.Time) int {
 	if w.growth <= 0 || w.usage.Limit == 0 || w.usage.Used < w.usage.Limit/2 || now.Sub(w.steppedAt) > growthHolds {
 		return math.MaxInt32
 	}
-	// Half of the room is left for an estimate that is too low.
-	return int(min(max(1, (w.usage.Limit-w.usage.Used)/2/w.growth), math.MaxInt32))
+	// Most of the room is left for an estimate that is too low.
+	return int(min(max(1, (w.usage.Limit-w.usage.Used)/4/w.growth), math.MaxInt32))
 }

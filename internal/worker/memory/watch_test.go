@@ -75,7 +75,7 @@ func TestJobsAreHeldBackOnlyWhileTheyKeepGrowingTheContainer(t *testing.T) {
 	for range 5 {
 		c.run(100)
 	}
-	assert.Equal(t, 20, c.MostJobs(c.now))
+	assert.Equal(t, 10, c.MostJobs(c.now))
 	assert.Equal(t, math.MaxInt32, c.MostJobs(c.now.Add(time.Minute)))
 	for range 10 {
 		c.run(0)
