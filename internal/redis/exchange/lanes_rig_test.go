@@ -57,7 +57,7 @@ func (r *rig) returned(job store.Taken) Outcome {
 		Kind: outcome.Returned, Job: &format.Job{Payload: job.Payload, List: job.List},
 		Place: outcome.Place{Lanes: r.Lanes().Key, ID: lane.TicketOf(job.Tag).Job()},
 	}
-	return Outcome{job.Tag, end.Change(r.Format)}
+	return Outcome{Tag: job.Tag, Change: end.Change(r.Format)}
 }
 
 func (r *rig) heldJobs() []lanes.Job {

@@ -140,7 +140,9 @@ func (i *Inspector) FinishedReach(ctx context.Context) (string, error) {
 
 func describeExtent(extent store.FinishedExtent, now time.Time) string {
 	main, flood := extent.Parts[finished.Main], extent.Parts[finished.Flood]
-	reach := func(part store.PartExtent) string { return text.RoughDuration(max(now.Sub(part.Oldest), 0).Round(time.Second)) }
+	reach := func(part store.PartExtent) string {
+		return text.RoughDuration(max(now.Sub(part.Oldest), 0).Round(time.Second))
+	}
 	said := "Its finished jobs reach back "
 	switch {
 	case extent.Jobs() == 0:

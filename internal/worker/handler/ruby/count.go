@@ -36,7 +36,10 @@ func (d *dispatcher) keepRunners(now time.Time) {
 			d.makeRoom("a Ruby runner is making room for the app to boot again")
 		}
 	}
-	for d.count((*runner).counts) < d.needed() && d.addRunner(now) {
+	for d.count((*runner).counts) < d.needed() {
+		if !d.addRunner(now) {
+			break
+		}
 	}
 	for d.count((*runner).counts) > d.wanted {
 		r := d.leastBusy((*runner).counts)
