@@ -16,7 +16,7 @@ import (
 )
 
 func (r *rig) toLow(job store.Taken) Outcome {
-	return Outcome{job.Tag, outcome.Change{Store: r.Keys.Push("low", job.Payload)}}
+	return Outcome{Tag: job.Tag, Change: outcome.Change{Store: r.Keys.Push("low", job.Payload)}}
 }
 
 func TestAFailoverThatUndoesAnOutcomeStrandsNothing(t *testing.T) {

@@ -61,7 +61,7 @@ func (m *model) work(t *rapid.T) {
 	w := m.workers[rapid.IntRange(0, 1).Draw(t, "worker")]
 	request := &Request{Want: rapid.IntRange(0, 7).Draw(t, "want")}
 	for _, job := range w.stale {
-		request.Outcomes = append(request.Outcomes, Outcome{job.Tag, outcome.Change{Store: m.Keys.Push("high", job.Payload)}})
+		request.Outcomes = append(request.Outcomes, Outcome{Tag: job.Tag, Change: outcome.Change{Store: m.Keys.Push("high", job.Payload)}})
 	}
 	w.inFlight = slices.DeleteFunc(w.inFlight, func(job store.Taken) bool {
 		switch rapid.SampledFrom([]string{"keep", "ack", "retry", "return"}).Draw(t, "fate") {
@@ -70,10 +70,10 @@ func (m *model) work(t *rapid.T) {
 		case "ack":
 			request.Acks = append(request.Acks, job.Tag)
 		case "retry":
-			request.Outcomes = append(request.Outcomes, Outcome{job.Tag, outcome.Change{Store: []format.Write{m.Keys.Retrying.Add(time.Unix(1, 0), job.Payload)}}})
+			request.Outcomes = append(request.Outcomes, Outcome{Tag: job.Tag, Change: outcome.Change{Store: []format.Write{m.Keys.Retrying.Add(time.Unix(1, 0), job.Payload)}}})
 			m.retrying = append(m.retrying, m.number(job.Payload))
 		case "return":
-			request.Outcomes = append(request.Outcomes, Outcome{job.Tag, outcome.Change{Store: m.Keys.PushFront(job.List, job.Payload)}})
+			request.Outcomes = append(request.Outcomes, Outcome{Tag: job.Tag, Change: outcome.Change{Store: m.Keys.PushFront(job.List, job.Payload)}})
 			m.lists[job.List] = slices.Insert(m.lists[job.List], 0, m.number(job.Payload))
 		}
 		return true

@@ -80,7 +80,7 @@ func TestALostReplyIsReplayedAndCountsOnce(t *testing.T) {
 		first := r.exchange(s, Request{Want: 2}).Jobs
 		request := Request{
 			Want: 3, Acks: tagsOf(first[:1]), Totals: Totals{Finished: 2},
-			Outcomes: []Outcome{{first[1].Tag, outcome.Change{Store: r.Keys.Push("low", first[1].Payload)}}},
+			Outcomes: []Outcome{{Tag: first[1].Tag, Change: outcome.Change{Store: r.Keys.Push("low", first[1].Payload)}}},
 		}
 		r.faults.loseReply = true
 		_, err := s.Exchange(r.ctx, &request)
@@ -110,7 +110,7 @@ func TestAKeyOfTheWrongTypeBlocksOnlyItsOwnJobs(t *testing.T) {
 		r.redis.Set(r.ctx, r.Keys.Retrying.Key, "oops", 0)
 		s := r.worker()
 		taken := r.exchange(s, Request{Want: 2}).Jobs
-		retry := Outcome{taken[0].Tag, outcome.Change{Store: []format.Write{r.Keys.Retrying.Add(time.Now(), taken[0].Payload)}}}
+		retry := Outcome{Tag: taken[0].Tag, Change: outcome.Change{Store: []format.Write{r.Keys.Retrying.Add(time.Now(), taken[0].Payload)}}}
 		reply := r.exchange(s, Request{Acks: tagsOf(taken[1:]), Outcomes: []Outcome{retry}})
 		assert.Equal(t, []Outcome{retry}, reply.Refused)
 		require.ErrorContains(t, reply.Warning, r.Keys.Retrying.Key)
