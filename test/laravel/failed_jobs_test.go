@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
+	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
@@ -118,6 +119,59 @@ func TestAJobWhoseWorkerDiesAfterItsLastFailureDoesNotFailAgain(t *testing.T) {
 	r.work()
 	assert.Equal(t, r.rows()[0].ID, r.awaitDead(1)[0].Row())
 	r.awaitNotes("last", "run 1", "failed Exception: boom")
+}
+
+func TestAFailureHookThatIsCutShortDoesNotStartAgain(t *testing.T) {
+	for name, cut := range map[string]func(*rig, *pod){"killed": func(_ *rig, p *pod) { p.kill() }, "drained": (*rig).drain} {
+		t.Run(name, func(t *testing.T) {
+			r := once(t)
+			r.cfg.DrainTimeout, r.cfg.Concurrency = tick, 2
+			r.dispatch(`
+				$hangs = ['onFailure' => 'await("never");'];
+				Bus::batch([new Script('thrown', 'throw new \Exception("boom");', $hangs)])->finally(new \App\Note('batch settled'))->dispatch();
+				dispatch(new Script('cancelled', '', $hangs));`)
+			r.act(inspect.Cancel, `\"cancelled\"`, format.Waiting)
+			worker := r.work()
+			r.awaitNotes("thrown", "run 1", "failed")
+			r.awaitNotes("cancelled", "failed")
+			cut(r, worker)
+
+			r.work()
+			r.await("both copies to name their rows", func() bool {
+				dead := r.dead()
+				return len(dead) == 2 && dead[0].Row() != "" && dead[1].Row() != ""
+			})
+			assert.Equal(r, "Exception: boom", r.dead()[1].Failure.Error())
+			r.awaitNotes("thrown", "run 1", "failed")
+			r.awaitNotes("cancelled", "failed")
+			r.awaitNotes("batch", "settled")
+			assert.Len(r, r.rows(), 2)
+			assert.Equal(r, "1", r.Eval(r, `echo DB::table('job_batches')->value('failed_jobs');`))
+			assert.Empty(r, r.redis.Client.Keys(r.Context(), "*failing*").Val())
+		})
+	}
+}
+
+func TestAJobThatNeverRunsGivesUpItsLockAndItsPlaceInABatch(t *testing.T) {
+	each(t, func(r *rig) {
+		const unique = `dispatch(new Unique('unique'))->delay(%d); dispatch(new UniqueAtFirst('early'))->delay(%[1]d); dispatch(new UniqueAtFirst('halted'))->delay(%[1]d);`
+		r.dispatch(fmt.Sprintf(unique, 3600) + `
+			Bus::batch([new Script('member'), new Script('other')])->allowFailures()->finally(new \App\Note('batch settled'))->dispatch();`)
+		for _, name := range []string{"unique", "early", "member"} {
+			r.act(inspect.Delete, `\"`+name+`\"`, format.Waiting, format.Scheduled)
+		}
+		r.act(inspect.Cancel, `\"halted\"`, format.Scheduled)
+		r.work()
+		r.awaitNotes("batch", "settled")
+		r.await("the hooks", func() bool { return r.redis.Client.Exists(r.Context(), r.queue.Key(store.HooksPart)).Val() == 0 })
+
+		r.dispatch(fmt.Sprintf(unique, 0))
+		r.awaitNotes("unique", "run 1")
+		r.awaitNotes("early", "run 1")
+		r.awaitNotes("halted", "failed", "run 1")
+		assert.Empty(r, r.notesOf("member"))
+		assert.Len(r, r.rows(), 1)
+	})
 }
 
 func TestACancelledJobFailsInTheAppOnce(t *testing.T) {

@@ -1,13 +1,18 @@
 package laravel_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
 )
 
@@ -64,6 +69,36 @@ func TestATimeoutComesFromARuleThenTheJobThenTheWorker(t *testing.T) {
 	assert.ElementsMatch(t, []string{"Drover::Timeout: the job ran past its timeout of 1s", "Drover::Timeout: the job ran past its timeout of 1.5s"}, failures)
 	r.release("go")
 	r.awaitNotes("own", "run 1", "done")
+}
+
+func TestTheDefaultTimeoutIsLaravels(t *testing.T) {
+	r := once(t)
+	r.dispatch(`
+		dispatch(new Script('usual', 'note("usual " . ceil(pcntl_alarm(0) / 30));'));
+		dispatch(new Script('none', 'note("none " . pcntl_alarm(0));', ['timeout' => 0]));`)
+	r.work()
+	r.awaitNotes("usual", "run 1", "2")
+	r.awaitNotes("none", "run 1", "0")
+}
+
+func TestAJobThatDroverEnqueuesHasItsClasssOptions(t *testing.T) {
+	each(t, func(r *rig) {
+		for name, retries := range map[string]*int{"class": nil, "given": new(0)} {
+			args := `[{"name":"` + name + `","code":"note($this->name . ' ' . ceil(pcntl_alarm(0) / 3600)); throw new \\Exception;"}]`
+			job := r.queue.Format.New(format.Spec{List: "default", Class: `App\Jobs\Patient`, Args: args, MaxRetries: retries, Bare: true}, time.Now())
+			require.NoError(r, r.queue.Apply(r.Context(), r.queue.Keys.Push(job.List, job.Payload)))
+		}
+		r.work()
+		r.awaitNotes("given", "run 1", "2", "failed")
+		r.awaitNotes("class", "run 1", "2", "run 2", "2")
+
+		// A stock worker could run the retry.
+		r.await("the second backoff", func() bool {
+			return len(r.redis.Client.ZRangeByScore(r.Context(), listKey+":delayed", &redis.ZRangeBy{Min: fmt.Sprint(time.Now().Unix() + 3600), Max: "inf"}).Val()) == 1
+		})
+		payload := r.redis.Client.ZRange(r.Context(), listKey+":delayed", 0, 0).Val()[0]
+		assert.JSONEq(r, `[3,"0,86400",7200]`, gjson.Get(payload, "[maxTries,backoff,timeout,drover_bare]").Raw)
+	})
 }
 
 func TestAJobThatLaravelsAlarmCannotStopIsKilled(t *testing.T) {

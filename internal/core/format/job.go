@@ -56,16 +56,18 @@ type Spec struct {
 	At time.Time
 	// FollowUp marks the job as enqueued by onExhausted.
 	FollowUp bool
-	// Bare leaves the job's options to its class, as a follow-up always does. The Ruby runner
-	// completes such a payload through the app's own client, and a stock Sidekiq asks the class for `retry`.
+	// Bare leaves the job's options to its class, as a follow-up always does. The Ruby and Laravel runners
+	// complete such a payload through the app's own client, and a stock Sidekiq asks the class for `retry`.
 	Bare bool
 }
+
+const bareField = "drover_bare"
 
 func (s Spec) isBare() bool { return s.Bare || s.FollowUp }
 
 func (s Spec) bareMark() field {
 	if s.isBare() {
-		return field{"drover_bare", "true"}
+		return field{bareField, "true"}
 	}
 	return field{}
 }

@@ -122,6 +122,10 @@ func laravelArgs(handler string, data gjson.Result) string {
 	}
 }
 
+// MayBeAwaited reports whether the app may hold a unique lock or a batch open until the job ends.
+// Any Laravel command may, since only its class can tell.
+func (j *Job) MayBeAwaited() bool { return gjson.Get(j.Payload, "job").Str == commandHandler }
+
 func withoutMethod(handler string) string {
 	class, _, _ := strings.Cut(handler, "@")
 	return class

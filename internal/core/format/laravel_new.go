@@ -45,10 +45,11 @@ func (l laravel) CheckSpec(spec Spec) error {
 func (l laravel) New(spec Spec, now time.Time) Job {
 	class := strings.TrimPrefix(spec.Class, `\`)
 	job := Job{List: spec.List, ID: uuid.NewString(), Class: withoutMethod(class), Args: spec.Args}
-	handler, data := class, spec.Args
+	handler, data, bare := class, spec.Args, field{}
 	if isCommand(spec) && !spec.FollowUp {
 		command := serializeObject(class, gjson.Get(spec.Args, "0"))
 		handler, data = commandHandler, object(field{"commandName", quote(class)}, field{"command", quote(command)})
+		bare = spec.bareMark()
 	}
 	tries := "null"
 	if spec.MaxRetries != nil {
@@ -61,7 +62,24 @@ func (l laravel) New(spec Spec, now time.Time) Job {
 		field{l.id, quote(job.ID)}, field{"displayName", quote(job.Class)}, field{"job", quote(handler)},
 		field{"maxTries", tries}, field{"maxExceptions", "null"}, field{"failOnTimeout", "false"}, field{"backoff", "null"},
 		field{"timeout", "null"}, field{"data", data}, field{"id", quote(job.ID)}, field{l.failures, "0"},
-		laravelStamp(0, now), spec.trail(),
+		laravelStamp(0, now), spec.trail(), bare,
 	)
 	return job
+}
+
+// IsBare reports whether the job has yet to get its class's options.
+func (j *Job) IsBare() bool {
+	return strings.Contains(j.Payload, `"`+bareField+`":`) && gjson.Get(j.Payload, bareField).Bool()
+}
+
+// WithOptions returns the payload of a bare Laravel job with the fields of a JSON object, which its class has given.
+func (j *Job) WithOptions(options string) string {
+	changes, hasTries := []field{{key: bareField}}, ownTries(j.Payload).Type != gjson.Null
+	for key, value := range gjson.Parse(options).ForEach {
+		// Tries that were given with the job outrank the class's, and its deadline, which would set them aside.
+		if !hasTries || key.Str != "maxTries" && key.Str != "retryUntil" {
+			changes = append(changes, field{key.Str, value.Raw})
+		}
+	}
+	return edit(j.Payload, changes...)
 }

@@ -13,6 +13,7 @@ const (
 	ClassTimeout      = "Drover::Timeout"
 	ClassCancelled    = "Drover::Cancelled"
 	ClassCrashed      = "Drover::Crashed"
+	ClassDeleted      = "Drover::Deleted"
 	ClassExpired      = "Drover::Expired"
 	ClassPanic        = "Drover::Panic"
 	ClassUnreadable   = "Drover::Unreadable"

@@ -43,7 +43,7 @@ func (k *Keyspace) Cancelled(queue string, job *format.Job, c Cancellation, work
 	end := outcome.OfCancelled(job, c.By, worker, now)
 	end.Writes = []format.Write{{"HINCRBY", k.queueKey(queue, CountersPart), "cancelled", "1"}}
 	if !c.NoHooks {
-		end.Writes = append(end.Writes, k.oweHooks(queue, job, c.By, now)...)
+		end.Writes = append(end.Writes, k.oweHooks(queue, job, OwedHooks{By: c.By}, now)...)
 	}
 	return end
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/redis/script"
 )
 
@@ -24,7 +25,7 @@ const (
 	maxHookClaims = 3
 )
 
-// OwedHooks is a cancelled job, as it was before, whose death hooks are to run.
+// OwedHooks is a cancelled or deleted job, as it was before, of whose end the app is yet to hear.
 type OwedHooks struct {
 	// Claim names it in HookNews.
 	Claim   string `json:"-"`
@@ -32,12 +33,30 @@ type OwedHooks struct {
 	ID      string `json:"id"`
 	List    string `json:"list"`
 	By      string `json:"by"`
+	Deleted bool   `json:"deleted,omitempty"`
 }
 
-func (k *Keyspace) oweHooks(queue string, job *format.Job, by string, now time.Time) []format.Write {
+// Failure is how the job has ended.
+func (o OwedHooks) Failure() *retry.Failure {
+	if o.Deleted {
+		return &retry.Failure{Class: retry.ClassDeleted, Message: "deleted by " + o.By}
+	}
+	return retry.Cancelled(o.By)
+}
+
+// OweDeletion returns the writes by which the app hears that a job which had yet to run was deleted, if it needs to.
+func (k *Keyspace) OweDeletion(queue string, job *format.Job, c Cancellation, now time.Time) []format.Write {
+	if c.NoHooks || !job.MayBeAwaited() {
+		return nil
+	}
+	return k.oweHooks(queue, job, OwedHooks{By: c.By, Deleted: true}, now)
+}
+
+func (k *Keyspace) oweHooks(queue string, job *format.Job, owed OwedHooks, now time.Time) []format.Write {
 	claim := format.NewID()
+	owed.ID, owed.List = job.ID, job.List
 	return []format.Write{
-		{"HSET", k.queueKey(queue, hookJobsPart), claim, ToJSON(OwedHooks{ID: job.ID, List: job.List, By: by}) + "\n" + job.Payload},
+		{"HSET", k.queueKey(queue, hookJobsPart), claim, ToJSON(owed) + "\n" + job.Payload},
 		{"ZADD", k.queueKey(queue, HooksPart), strconv.FormatInt(now.UnixMilli(), 10), claim},
 		// Every exchange reads this hash anyway.
 		{"HSET", k.queueKey(queue, SettingsPart), "hooks", "1"},

@@ -152,7 +152,7 @@ func (c *actionCommand) apply(ctx context.Context, conns *connections, t target,
 	if c.dryRun {
 		return inspect.Tally{Done: bulk.Jobs()}, nil
 	}
-	if c.action == inspect.Cancel {
+	if c.action != inspect.Retry {
 		t.Inspector = c.cancelling(ctx, conns, t)
 	}
 	progress := c.newProgress(string(c.action) + " " + t.queue.Name)

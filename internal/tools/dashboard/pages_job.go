@@ -108,7 +108,7 @@ func (r *request) apply() error {
 		if err := job.Refusal(action); err != nil {
 			return badRequest(err)
 		}
-		err = inspector.Apply(r.http.Context(), action, job, r.log)
+		err = r.cancelling(r.watched, inspector).Apply(r.http.Context(), action, job, r.log)
 		r.watched.changed()
 	}
 

@@ -67,7 +67,8 @@ func (q *queue) checkServer(ctx context.Context, space *store.Keyspace) error {
 	if err != nil {
 		return err
 	}
-	if len(known) == 0 {
+	// Laravel keeps no index of its lists, and an app with no job waiting has no key at all.
+	if len(known) == 0 && !space.Keys.SourcesByList {
 		q.report(Differs, fmt.Sprintf("This Redis has no sign of %s jobs: there is no key %q.", everyList.Format, space.Keys.Lists),
 			"If the app is in use, the Queue has the wrong Redis, database, redis.prefix or format.")
 	}

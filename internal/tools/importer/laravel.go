@@ -21,6 +21,8 @@ const (
 	maxRetries = 1_000_000
 	maxSeconds = 1_000_000
 	maxMiB     = 1 << 20
+	// noTimeout is a year, since the laravel handler takes the lack of one for Laravel's 60 s.
+	noTimeout = "8760h"
 )
 
 // artisanWorkers are the commands of Artisan that run jobs.
@@ -76,7 +78,7 @@ func parseArtisan(words []string) (call artisanCall, _ error) {
 	flags.StringVar(&call.tries, "tries", "", "")
 	flags.StringVar(&call.backoff, "backoff", "", "")
 	oldBackoff := flags.String("delay", "", "")
-	flags.StringVar(&call.timeout, "timeout", "60", "")
+	flags.StringVar(&call.timeout, "timeout", "", "")
 	flags.StringVar(&call.memory, "memory", "", "")
 	for _, option := range idleLaravelOptions {
 		flags.StringP(option.name, option.short, "", option.remedy)
@@ -148,10 +150,10 @@ func describeArtisan(w *worker, q *queue) error {
 		w.note("The files do not give QUEUE_CONNECTION, so the app's default connection is taken to be in Redis. If it is not, set handler.laravel.connection.")
 	}
 	w.addLists(q, cmp.Or(call.lists, w.env.first("REDIS_QUEUE"), "default"))
-	if call.timeout != "0" {
-		if seconds := w.count("--timeout", call.timeout, "worker.jobTimeout", maxSeconds); seconds > 0 {
-			q.Spec.Worker.JobTimeout = v1alpha1.Duration(fmt.Sprintf("%ds", seconds))
-		}
+	if call.timeout == "0" {
+		q.Spec.Worker.JobTimeout = noTimeout
+	} else if seconds := w.count("--timeout", call.timeout, "worker.jobTimeout", maxSeconds); seconds > 0 {
+		q.Spec.Worker.JobTimeout = v1alpha1.Duration(fmt.Sprintf("%ds", seconds))
 	}
 	w.setLaravelRetries(q, call)
 	return nil

@@ -27,7 +27,7 @@ func TestLaravelsDefaultsAreKept(t *testing.T) {
 	out.has("#.metadata.name", "[a, b, b]")
 	out.has("#.spec.queues.0.name", "[default, mail]")
 	out.has("#.spec.redis.prefix", "[laravel_database_]")
-	out.has("#.spec.worker.jobTimeout", "[60s]")
+	out.has("#.spec.worker.jobTimeout", "[8760h]")
 	out.has("2.spec", "{maxRetries: 1000000, backoff: {steps: [0s]}}")
 	out.says("connection sqs", "in the command of d")
 }

@@ -128,6 +128,9 @@ func (i *Inspector) plan(action Action, job *FoundJob, size int, now time.Time) 
 	switch {
 	case action == Delete:
 		end.Kind = outcome.Deleted
+		if job.State != format.Dead && !job.Unreadable {
+			end.Writes = append(end.Writes, i.queue.OweDeletion(i.queue.Config.Name, &job.Job, i.cancellation, now)...)
+		}
 	case action == Cancel:
 		unrun := job.Job
 		unrun.Payload = payload

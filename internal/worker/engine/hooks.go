@@ -7,13 +7,12 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
-	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
-// owedHooks runs the death hooks of jobs that were cancelled outside a handler. Those jobs are dead already, so
+// owedHooks runs the death hooks of jobs that were cancelled or deleted outside a handler. Those jobs have ended already, so
 // they need no permit and have no outcome. They take turns with the waiting jobs, so that neither starves.
 type owedHooks struct {
 	// held has the claim of each that the executor has.
@@ -59,7 +58,7 @@ func (l *loop) startHooks(result result, now time.Time) {
 		h.restUntil = now.Add(renewEvery)
 	}
 	for _, owed := range reply.Hooks {
-		job := &handler.Job{Job: format.Job{Payload: owed.Payload, List: owed.List}, Host: l.host, Taken: now, Unrun: retry.Cancelled(owed.By)}
+		job := &handler.Job{Job: format.Job{Payload: owed.Payload, List: owed.List}, Host: l.host, Taken: now, Unrun: owed.Failure()}
 		switch {
 		case !h.owed || l.drain.quiet:
 			h.news.Back = append(h.news.Back, owed.Claim)

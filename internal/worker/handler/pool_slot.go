@@ -116,6 +116,11 @@ func (p *Pool) afterRun(ctx context.Context, s *slot, job *Job, err error) time.
 		return time.Now()
 	}
 	job.Report, job.Writes = s.lent.Report, s.lent.Writes
+	if job.Payload != s.lent.Payload {
+		p.mu.Lock()
+		job.Payload = s.lent.Payload
+		p.mu.Unlock()
+	}
 	if err == nil {
 		return finish(job, s.lent.Outcome)
 	}

@@ -12,6 +12,7 @@ type Runner interface {
 	// Run returns nil for success, and an *Unavailable if the job is not to blame.
 	// Any other error that is no *retry.Failure is described by its Go type.
 	// If Run calls job.Decide itself, that decision stands. With nil, it may set job.Outcome to Rescued or Released.
+	// It may give a bare job the Payload that its class calls for.
 	//
 	// Run has StopGrace to return once ctx ends. It must not keep the job. At a timeout or
 	// a cancellation, the cause of ctx is the *retry.Failure, which Run returns without deciding on it.

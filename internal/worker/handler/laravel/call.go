@@ -16,6 +16,8 @@ type ending struct {
 	// fatal is the error that ended the process, and overdue means that it was killed for its time.
 	fatal   string
 	overdue bool
+	// noted means that Redis knows of the job's last failure.
+	noted bool
 }
 
 // call gives a job to its slot's process and follows it to its end, deciding on each failure as describe has it.
@@ -57,7 +59,11 @@ func (r *Runner) call(ctx context.Context, job *handler.Job, asked request, limi
 		case resident.EventFatal:
 			end.fatal = end.Message
 		case resident.EventThrew:
-			php.Send(decide(job, describe(end.reply), end.reply), "")
+			decided := decide(job, describe(end.reply), end.reply)
+			if decided.Action != config.Retry {
+				end.noted = r.noteDeath(ctx, job)
+			}
+			php.Send(decided, "")
 		case eventDone:
 			if end.State == stateRefused {
 				return ending{}, refusal(end.reply)

@@ -1,6 +1,7 @@
 package laravel
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -39,6 +40,9 @@ func (r *Runner) examine(ctx context.Context, asked examine.Request) (*process, 
 		return nil, examine.Report{}, err
 	}
 	report := examine.Report{Loaded: true, Findings: answer.Findings, NotJobs: answer.NotJobs}
+	if answer.HasAlarm {
+		r.timeout = cmp.Or(r.timeout, stockTimeout)
+	}
 	if answer.Probe == "" {
 		return php, report, nil
 	}

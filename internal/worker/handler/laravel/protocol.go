@@ -2,6 +2,7 @@ package laravel
 
 import (
 	"embed"
+	"encoding/json"
 	"sync"
 
 	"github.com/drover-queue/drover/internal/core/config"
@@ -13,7 +14,7 @@ import (
 var scripts embed.FS
 
 var program = sync.OnceValue(func() []byte {
-	return resident.Program(scripts, "load", "caller", "classes", "transactions", "failed_jobs", "checks", "horizon", "locks", "job", "worker", "command", "main")
+	return resident.Program(scripts, "load", "caller", "classes", "transactions", "failed_jobs", "checks", "horizon", "locks", "commands", "job", "worker", "command", "main")
 })
 
 // settings is the first line that a process reads.
@@ -31,6 +32,10 @@ const (
 	doRun     = "run"
 	// doFail has the job fail as the request says, in place of running.
 	doFail = "fail"
+	// doDelete has the job give up its unique lock and its place in a batch, in place of running.
+	doDelete = "delete"
+	// doOptions asks what a bare job's class would have put in its payload.
+	doOptions = "options"
 	// doTick is one turn of Laravel's loop with no job.
 	doTick = "tick"
 	// doFindRows looks in the app's store of failed jobs.
@@ -51,10 +56,11 @@ type request struct {
 	// Revived means that the job was dead, and may have left a row.
 	Revived bool `json:"revived,omitempty"`
 
-	// These go with doFail. HookHasRun means that a process has died in the job's failed().
+	// These go with doFail and doDelete. HookHasRun means that a process has died in the job's failed().
 	Class      string `json:"class,omitempty"`
 	Message    string `json:"message,omitempty"`
 	HookHasRun bool   `json:"hookHasRun,omitempty"`
+	Unstarted  bool   `json:"unstarted,omitempty"`
 
 	Lookups []lookup         `json:"lookups,omitempty"`
 	Examine *examine.Request `json:"examine,omitempty"`
@@ -103,9 +109,13 @@ type reply struct {
 	// Row is the job's id in the app's store of failed jobs. Rows has one for each lookup, which is empty if it has found none.
 	Row  string   `json:"row"`
 	Rows []string `json:"rows"`
+	// Options answers doOptions, unless the class could not be asked.
+	Options json.RawMessage `json:"options"`
 
 	// Probe is a key that the app has written, under its Prefix. It is empty if the app's Redis is out of reach.
 	Probe       string `json:"probe"`
 	Prefix      string `json:"prefix"`
 	DefaultList string `json:"defaultList"`
+	// HasAlarm means that PHP has pcntl, without which queue:work times no job.
+	HasAlarm bool `json:"hasAlarm"`
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/retry"
 	"github.com/drover-queue/drover/internal/worker/handler"
@@ -21,6 +22,8 @@ const (
 	// classSpent is Laravel's for a job that comes up with no attempt left.
 	classSpent = `Illuminate\Queue\MaxAttemptsExceededException`
 
+	// stockTimeout is the default of queue:work's --timeout.
+	stockTimeout = time.Minute
 	// hooksTimeout bounds the app's handling of a failure that it did not see happen.
 	hooksTimeout = time.Minute
 	// shortestWait keeps a job that waits for a lock, at no cost in attempts, from spinning.
@@ -31,6 +34,16 @@ const (
 
 // Run implements handler.Runner.
 func (r *Runner) Run(ctx context.Context, job *handler.Job) error {
+	if job.Marks().Crashes > 0 {
+		if death := r.notedDeath(ctx, job); death != nil {
+			return r.resumeDeath(job, *death)
+		}
+	}
+	if job.IsBare() {
+		if err := r.complete(ctx, job); err != nil {
+			return err
+		}
+	}
 	limit := r.timeoutOf(job)
 	end, err := r.call(ctx, job, request{Do: doRun, Timeout: wholeSeconds(limit), Spent: r.isSpent(job)}, limit, func(thrown reply) retry.Failure {
 		if !thrown.TimedOut {
@@ -44,6 +57,9 @@ func (r *Runner) Run(ctx context.Context, job *handler.Job) error {
 	case err != nil:
 		return err
 	case end.Event == eventDone:
+		if end.noted {
+			r.forgetDeath(job)
+		}
 		return settle(job, end.reply)
 	}
 
@@ -51,14 +67,37 @@ func (r *Runner) Run(ctx context.Context, job *handler.Job) error {
 	decided := job.Report
 	job.Report = nil
 	switch {
+	case end.noted && ctx.Err() != nil:
+		return errStoppedInHook
 	case decided != nil && decided.Action != config.Retry:
-		r.slots[job.Slot].diedInHook, decided.Failure.Permanent = job.Tag, true
-		return &decided.Failure
-	case end.overdue:
-		return handler.Timeout(limit)
+		return r.resumeDeath(job, decided.Failure)
 	default:
-		return &retry.Failure{Class: classDied, Message: resident.WithCause("PHP "+end.Exit.String(), end.fatal)}
+		return end.failure(limit)
 	}
+}
+
+// failure is that of a job whose process has ended under it.
+func (e ending) failure(limit time.Duration) *retry.Failure {
+	if e.overdue {
+		return handler.Timeout(limit)
+	}
+	return &retry.Failure{Class: classDied, Message: resident.WithCause("PHP "+e.Exit.String(), e.fatal)}
+}
+
+// complete gives a bare job its class's options, so that the policy sees them and any worker can run its retries.
+func (r *Runner) complete(ctx context.Context, job *handler.Job) error {
+	end, err := r.call(ctx, job, request{Do: doOptions}, hooksTimeout, nil)
+	switch {
+	case err != nil:
+		return err
+	case end.Event != eventDone:
+		return end.failure(hooksTimeout)
+	}
+	// A payload that has grown past the limit stays bare.
+	if payload := job.WithOptions(string(end.Options)); len(end.Options) > 0 && format.Check(payload) == nil {
+		job.Payload = payload
+	}
+	return nil
 }
 
 // settle makes the job's outcome of the state that Laravel left it in.
@@ -85,8 +124,26 @@ func settle(job *handler.Job, done reply) error {
 // so it counts towards maxExceptions, and a last one settles the job's batch, chain and locks.
 func (r *Runner) RunFailureHooks(ctx context.Context, job *handler.Job) error {
 	failure, s := job.Report.Failure, &r.slots[job.Slot]
-	asked := request{Do: doFail, Class: failure.Class, Message: failure.Message, HookHasRun: s.diedInHook == job.Tag && job.Unrun == nil}
+	asked := request{Do: doFail, Class: failure.Class, Message: failure.Message}
+	switch {
+	case job.Unrun == nil:
+		asked.HookHasRun = s.diedInHook == job.Tag
+	case failure.Class == retry.ClassDeleted:
+		asked.Do = doDelete
+	default:
+		asked.HookHasRun = r.notedDeath(ctx, job) != nil
+	}
+	asked.Unstarted = job.Unrun != nil && job.Failures == 0 && job.Marks().Crashes == 0 && !asked.HookHasRun
+	r.forgetDeath(job)
 	end, err := r.call(ctx, job, asked, hooksTimeout, func(reply) retry.Failure { return failure })
+	if err != nil {
+		return err
+	}
+	if end.Event != eventDone && end.noted && !asked.HookHasRun {
+		// Another process writes the row.
+		s.diedInHook = job.Tag
+		return errRestarting
+	}
 	job.Report.Row = end.Row
 	if end.Row != "" && failure.Cancelled && job.Unrun != nil {
 		select {
@@ -94,7 +151,7 @@ func (r *Runner) RunFailureHooks(ctx context.Context, job *handler.Job) error {
 		default:
 		}
 	}
-	return err
+	return nil
 }
 
 // timeoutOf asks a rule, the job and the worker, in that order. Zero is none, also in a payload.

@@ -38,7 +38,7 @@ final class Checks
         $probe = $this->probe(!($asked['standIn'] ?? false));
         $this->checkWorker();
         $this->checkFailedJobs();
-        return $probe + ['findings' => $this->findings, 'notJobs' => (object) array_filter($faults)];
+        return $probe + ['findings' => $this->findings, 'notJobs' => (object) array_filter($faults), 'hasAlarm' => extension_loaded('pcntl')];
     }
 
     /**
@@ -77,7 +77,7 @@ final class Checks
             $this->find("the app replaces Laravel's worker with $class, which the laravel handler does not use", 'if the jobs depend on it, use the native handler');
         }
         if (!extension_loaded('pcntl')) {
-            $this->find('PHP has no pcntl extension, so a job that times out is killed 5 s late, and JobTimedOut does not fire', 'add the extension to the image');
+            $this->find('PHP has no pcntl extension, so there is no default timeout, a job that times out is killed 5 s late, and JobTimedOut does not fire', 'add the extension to the image');
         }
     }
 

@@ -15,6 +15,7 @@ use Symfony\Component\Console\Output\ConsoleOutput;
 final class WorkCommand extends \Illuminate\Queue\Console\WorkCommand
 {
     private const WORDS = ['starting' => 'Processing', 'success' => 'Processed', 'released_after_exception' => 'Released', 'failed' => 'Failed'];
+    private const WORDS_FOR_DELETED = ['starting' => 'Deleting', 'success' => 'Deleted'];
 
     /** Runs the command as artisan would, and returns its exit status. */
     public static function serve(Application $app, Channel $channel): int
@@ -32,7 +33,8 @@ final class WorkCommand extends \Illuminate\Queue\Console\WorkCommand
     /** A plain line, since drawing Laravel's for a terminal takes longer than a short job. */
     protected function writeOutput(\Illuminate\Contracts\Queue\Job $job, $status, ?\Throwable $exception = null): void
     {
-        $line = '[' . date('Y-m-d H:i:s') . "][{$job->getJobId()}] " . (self::WORDS[$status] ?? $status) . ": {$job->resolveName()}";
+        $words = $job instanceof Job && $job->request['do'] === 'delete' ? self::WORDS_FOR_DELETED : self::WORDS;
+        $line = '[' . date('Y-m-d H:i:s') . "][{$job->getJobId()}] " . ($words[$status] ?? $status) . ": {$job->resolveName()}";
         fwrite(STDOUT, addcslashes($line, "\0..\37\177") . "\n");
     }
 

@@ -52,6 +52,24 @@ final class Job extends RedisJob
         return json_encode(array_replace($this->payload(), ['attempts' => $this->attempts()]));
     }
 
+    /** A job that a person has deleted goes through the worker too, since listeners there restore its tenant and context. */
+    public function fire(): void
+    {
+        if ($this->request['do'] !== 'delete') {
+            parent::fire();
+            return;
+        }
+        $this->delete();
+        Commands::freeUniqueLock($this, true);
+        Commands::failInBatch($this, $this->givenFailure());
+    }
+
+    /** The failure that drover-worker has found by itself. */
+    public function givenFailure(): Throwable
+    {
+        return new \RuntimeException("{$this->request['class']}: {$this->request['message']}");
+    }
+
     public function delete(): void
     {
         $this->deleted = true;
@@ -84,6 +102,9 @@ final class Job extends RedisJob
     {
         if (empty($this->request['hookHasRun'])) {
             parent::failed($e);
+        } else {
+            // The process may have died before it got that far.
+            Commands::failInBatch($this, $this->death);
         }
     }
 

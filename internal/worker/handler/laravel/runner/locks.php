@@ -6,7 +6,6 @@ namespace Drover\Laravel;
 
 use Illuminate\Cache\Repository;
 use Illuminate\Contracts\Cache\Lock;
-use Illuminate\Queue\CallQueuedHandler;
 use Illuminate\Queue\Middleware\WithoutOverlapping;
 
 /** Makes a job the owner of its WithoutOverlapping locks, so that those which a killed run held can be told from others', and freed. */
@@ -47,15 +46,12 @@ final class OverlapLocks
     /** Frees the locks of a job that was stopped in mid-run. */
     public static function free(Job $job): void
     {
-        $data = $job->payload()['data'] ?? null;
-        if (!isset($data['command'])) {
+        if (($command = Commands::of($job)) === null) {
             return;
         }
-        $app = $job->getContainer();
-        $command = (fn (): object => $this->setJobInstanceIfNecessary($job, $this->getCommand($data)))->call($app->make(CallQueuedHandler::class));
         foreach (array_merge(method_exists($command, 'middleware') ? $command->middleware() : [], $command->middleware ?? []) as $middleware) {
             if ($middleware instanceof WithoutOverlapping) {
-                self::freeOne($app['cache.store'], $middleware->getLockKey($command), $job);
+                self::freeOne($job->getContainer()['cache.store'], $middleware->getLockKey($command), $job);
             }
         }
     }

@@ -71,8 +71,13 @@ final class Worker extends \Illuminate\Queue\Worker
         } elseif ($request['do'] === 'run' && in_array($request['queue'], $paused, true)) {
             $this->channel->send('done', ['state' => 'waiting', 'seconds' => self::PAUSED_SECONDS]);
         } else {
-            $this->job = new Job($this->app, $this->manager->connection($connectionName), $connectionName, $this->channel, $request, $body);
+            $job = new Job($this->app, $this->manager->connection($connectionName), $connectionName, $this->channel, $request, $body);
             $this->channel->send('accepted');
+            if ($request['do'] === 'options') {
+                $this->channel->send('done', array_filter(['options' => $this->guard(fn (): ?array => Commands::options($job))]));
+            } else {
+                $this->job = $job;
+            }
         }
         return true;
     }
@@ -110,8 +115,11 @@ final class Worker extends \Illuminate\Queue\Worker
         $request = $job->request;
         if ($request['do'] === 'fail') {
             $this->guard(fn () => OverlapLocks::free($job));
+            if (!empty($request['unstarted'])) {
+                $this->guard(fn () => Commands::freeUniqueLock($job, false));
+            }
             $job->timedOut = $request['class'] === 'Drover::Timeout';
-            throw $job->timedOut ? $this->timeoutOf($job) : new \RuntimeException("{$request['class']}: {$request['message']}");
+            throw $job->timedOut ? $this->timeoutOf($job) : $job->givenFailure();
         }
         if (!empty($request['spent'])) {
             $job->fail($error = $this->maxAttemptsExceededException($job));
@@ -141,7 +149,7 @@ final class Worker extends \Illuminate\Queue\Worker
     /** Laravel calls this when maxExceptions, failOnTimeout or the app's exception handler would end the job. */
     protected function failJob($job, Throwable $e, string $wish = Job::STOP): void
     {
-        if (!$job->hasFailed()) {
+        if (!$job->hasFailed() && $job->request['do'] !== 'delete') {
             $job->ask($e, $wish);
             if ($job->isLastAttempt()) {
                 $job->fail($e);

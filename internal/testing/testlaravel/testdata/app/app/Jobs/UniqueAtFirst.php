@@ -1,0 +1,13 @@
+<?php
+
+declare(strict_types=1);
+
+namespace App\Jobs;
+
+final class UniqueAtFirst extends Script implements \Illuminate\Contracts\Queue\ShouldBeUniqueUntilProcessing
+{
+    public function uniqueId(): string
+    {
+        return $this->name;
+    }
+}
