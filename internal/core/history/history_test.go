@@ -1,6 +1,7 @@
 package history
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -82,4 +83,23 @@ func TestARiseIsDatedAndTiedToADeploy(t *testing.T) {
 	assert.Equal(t, "The backlog began to build up 2h ago, 2m after a deploy.", rise.Describe(facts.Now))
 	assert.Equal(t, "The backlog began to build up 15m ago or earlier.", NewPast(facts, Day{}).Rise().Describe(facts.Now))
 	assert.Nil(t, NewPast(factsAt(7900, 0, 0, point(7000, 0, 0)), day).Rise())
+}
+
+func TestASteadyRateIsLevelHoweverLateItsPointsAre(t *testing.T) {
+	const rate, hour = 10, 3600
+	var day Day
+	var points health.History
+	for n, seconds := 0, 0; seconds < hour; n, seconds = n+1, seconds+[]int{5, 6, 11, 5, 25}[n%5] {
+		next := point(seconds, 0, int64(rate*seconds))
+		minute, begun := MinuteOf(next, points)
+		if begun {
+			day.Minutes = day.Minutes[1:]
+		}
+		day.Minutes, points = slices.Insert(day.Minutes, 0, minute), slices.Insert(points, 0, next)
+	}
+	steps := NewPast(factsAt(hour, 0, rate*hour, points[:80]...), day).Steps(55*time.Minute, 30*time.Second)
+	require.Len(t, steps, 110)
+	for _, step := range steps {
+		require.InDelta(t, rate, *step.Throughput, 1e-6, step.End)
+	}
 }

@@ -42,28 +42,35 @@ func (p Past) Steps(span, length time.Duration) []Step {
 		}
 	}
 	for i, c := range p.changes {
-		var finished, failed int64 = -1, -1
 		if i > 0 {
 			before := p.changes[i-1].Point
 			cover(before.At, c.from, func(s *stepSums, overlap, until int64) { s.hold(before, c.Gap, overlap, until) })
-			if !c.Gap {
-				finished, failed = c.Finished-before.Finished, c.Failed-before.Failed
+			// Totals that have gone down were lost, and say nothing.
+			if finished, failed := c.Finished-before.Finished, c.Failed-before.Failed; !c.Gap && finished >= 0 && failed >= 0 {
+				cover(c.from, c.At, func(s *stepSums, overlap, _ int64) { s.counted += overlap })
+				since := c.attemptsFrom(before)
+				cover(since, c.At, func(s *stepSums, overlap, _ int64) {
+					share := float64(overlap) / float64(c.At-since)
+					s.finished, s.failed = s.finished+share*float64(finished), s.failed+share*float64(failed)
+				})
 			}
 		}
-		cover(c.from, c.At, func(s *stepSums, overlap, _ int64) {
-			s.see(c.Peak, overlap)
-			// Totals that have gone down were lost, and say nothing.
-			if finished >= 0 && failed >= 0 {
-				share := float64(overlap) / float64(c.At-c.from)
-				s.counted, s.finished, s.failed = s.counted+overlap, s.finished+share*float64(finished), s.failed+share*float64(failed)
-			}
-		})
+		cover(c.from, c.At, func(s *stepSums, overlap, _ int64) { s.see(c.Peak, overlap) })
 	}
 	steps := make([]Step, len(sums))
 	for n := range sums {
 		steps[n] = sums[n].step(time.UnixMilli(min(start+int64(n+1)*each, now)))
 	}
 	return steps
+}
+
+// attemptsFrom is when the attempts that a change adds are taken to have begun. A short time with no point
+// may only mean that the recorder was late, and to count it as idle would make a steady rate jagged.
+func (c change) attemptsFrom(before health.Point) int64 {
+	if c.from-before.At <= GapAfter.Milliseconds() {
+		return before.At
+	}
+	return c.from
 }
 
 // hold adds a time after a point in which nothing changed, or nobody looked.
