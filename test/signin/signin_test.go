@@ -47,6 +47,7 @@ func TestDashboardInACluster(t *testing.T) {
 	t.Run("a shared keyspace shows nothing of its other tenants", r.confinesNamespaces)
 	t.Run("the dashboard has few rights of its own", r.hasLeastPrivilege)
 	t.Run("actions are events", r.recordsActions)
+	t.Run("a working Queue shows each role its own", r.showsWorkByRole)
 	t.Run("a failing API server refuses", r.refusesWithoutTheAPIServer)
 }
 

@@ -7,6 +7,7 @@ package inspect
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/config"
@@ -28,13 +29,14 @@ func New(queue *store.Queue) *Inspector { return &Inspector{queue: queue, keys: 
 
 // After returns an Inspector that leaves out the stored jobs that the others show, so that together they show each once.
 func (i *Inspector) After(others []*Inspector) *Inspector {
-	after := New(i.queue)
+	after := *i
+	after.earlier = slices.Clone(i.earlier)
 	for _, other := range others {
 		if other.queue.Conn == i.queue.Conn && other.keys.Own == i.keys.Own {
 			after.earlier = append(after.earlier, other.queue.Config)
 		}
 	}
-	return after
+	return &after
 }
 
 // Now returns Redis's time, against which the times of jobs should be read.
