@@ -3,7 +3,7 @@
 Drover::App.require_gem("resque", "the Queue's format needs the resque gem")
 require "logger"
 Drover.import("parent") if Drover::SETTINGS["forks"]
-%w[app worker fork arrival failure].each { |name| Drover.import("resque_#{name}") }
+%w[app worker fork arrival retry failure].each { |name| Drover.import("resque_#{name}") }
 
 module Drover
   # Server runs Resque jobs on threads, each of which has a Resque worker of the app's.

@@ -14,13 +14,6 @@ module Drover
       end
     end
 
-    # resque-retry enqueues a job again from its failure hook.
-    module Unretried
-      def retry_criteria_valid?(*)
-        !RUNNER.backlog.current&.cancelled? && super
-      end
-    end
-
     module Recording
       def push_to_failed_queue(_record, list = :failed)
         lists = Thread.current[:drover_failed_lists]
@@ -32,7 +25,7 @@ module Drover
       def install
         Resque::Job.prepend(Interruptible)
         Resque::DataStore.prepend(Recording)
-        Resque::Plugins::Retry.prepend(Unretried) if defined?(Resque::Plugins::Retry)
+        Resque::Plugins::Retry.prepend(ResqueRetry) if defined?(Resque::Plugins::Retry)
       end
 
       def settle(job, stock, error)
