@@ -60,9 +60,17 @@ module Drover
         yield
         mark = nil
         @blocks.last.jids
+      rescue Exception
+        raised = true
+        raise
       ensure
         ended = @blocks.pop
+        losing = mark && @flushed + @pushes.size > mark
         roll_back(mark, ended.earlier) if mark
+        # Pushing would be wrong after a timeout, which Ruby 3.1 throws, and saying nothing would lose the jobs of a `return`.
+        if losing && !raised && Thread.current.status != "aborting"
+          raise LocalJumpError, "the `jobs` block of batch #{batch.bid} was left by return, break or throw, so its jobs are not pushed: end it with `next`"
+        end
       end
 
       # Takes the payloads that a Sidekiq client would have pushed.

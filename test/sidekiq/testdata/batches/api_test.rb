@@ -46,6 +46,16 @@ class ApiTest < BatchTest
     assert_equal [1, 1, 0], counts(batch)
   end
 
+  def test_a_block_that_is_left_early_does_not_lose_its_jobs_in_silence
+    error = assert_raises(LocalJumpError) { Batch.new.jobs { break if Nothing.perform_async } }
+    assert_match(/not pushed/, error.message)
+    assert_raises(LocalJumpError) { -> { Batch.new.jobs { return if Nothing.perform_async } }.call }
+    assert_equal :nothing_lost, Batch.new.jobs { break :nothing_lost }
+    assert_nil Thread.new { Batch.new.jobs { Nothing.perform_async && Thread.exit } }.value
+    assert_empty redis("KEYS", "*")
+    assert_equal 1, Batch.new.jobs { next if Nothing.perform_async }.size
+  end
+
   def test_an_inner_block_that_raises_loses_only_its_own
     parent = Batch.new
     parent.jobs do
