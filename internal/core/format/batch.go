@@ -37,6 +37,13 @@ func (m Membership) Split() (group Group, id, batchKey string) {
 	return Group(name), id, batchKey
 }
 
+// BatchID is empty for a job that is in no batch.
+func (m Membership) BatchID() string {
+	_, _, key := m.Split()
+	_, id := SplitBatchKey(key)
+	return id
+}
+
 // BatchKey returns the key of a batch that was made in this keyspace.
 func (k *Keys) BatchKey(id string) string { return k.Own + "batch:" + id }
 

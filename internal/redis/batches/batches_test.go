@@ -332,9 +332,9 @@ func TestACancelledBatchSettlesAndSucceedsOnlyIfRetried(t *testing.T) {
 	}
 	r.end(failure(jobs[0], config.Retry))
 	r.succeed(jobs[1])
-	r.calledBack("a complete", "a settled")
+	r.calledBack("a complete") // The retry could still run.
 	r.succeed(jobs[0])
-	r.calledBack()
+	r.calledBack("a settled")
 	r.check(batch.Uncancel(ctx))
 	r.calledBack("a success")
 }

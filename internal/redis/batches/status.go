@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/redis/script"
@@ -139,8 +141,10 @@ func (b Batch) LatestChildren(ctx context.Context, most int) ([]string, error) {
 
 // Lists returns the keys of the lists of the batch's jobs and callbacks, and of all below it.
 func (b Batch) Lists(ctx context.Context) ([]string, error) {
-	return b.Space.Client.SMembers(ctx, b.Key+":lists").Result()
+	return b.Space.Client.SMembers(ctx, b.listsKey()).Result()
 }
+
+func (b Batch) listsKey() string { return b.Key + ":lists" }
 
 // Waiting returns the first of these lists that has a job, or "".
 func (b Batch) Waiting(ctx context.Context, lists []string) (string, error) {
@@ -164,20 +168,30 @@ const (
 // Key names the listing's sorted set.
 func (l Listing) Key(keys *format.Keys) string { return keys.Own + "batches:" + string(l) }
 
-// Read returns a page of the listing, and its length. Unfinished batches come quietest first, and finished ones latest first.
-func (l Listing) Read(ctx context.Context, space *store.Keyspace, skip, most int) (page []*Status, length int, err error) {
+// Listed is a batch's id, and what Batch.Lists would return.
+type Listed struct {
+	ID    string
+	Lists []string
+}
+
+// Read returns a page of the listing. Unfinished batches come quietest first, and finished ones latest first.
+func (l Listing) Read(ctx context.Context, space *store.Keyspace, skip, most int) ([]Listed, error) {
 	read := space.Client.ZRange
 	if l == Finished {
 		read = space.Client.ZRevRange
 	}
 	ids, err := read(ctx, l.Key(space.Keys), int64(skip), int64(skip+most-1)).Result()
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	count, err := space.Client.ZCard(ctx, l.Key(space.Keys)).Result()
-	if err != nil {
-		return nil, 0, err
+	pipe, lists := space.Client.Pipeline(), make([]*redis.StringSliceCmd, len(ids))
+	for n, id := range ids {
+		lists[n] = pipe.SMembers(ctx, Named(space, id).listsKey())
 	}
-	page, err = readStatuses(ctx, Named(space, "any"), ids)
-	return page, int(count), err
+	_, err = pipe.Exec(ctx)
+	page := make([]Listed, len(ids))
+	for n, id := range ids {
+		page[n] = Listed{id, lists[n].Val()}
+	}
+	return page, err
 }

@@ -326,8 +326,10 @@ local function define_batches()
   function batches.count(key, group, state, ids)
     local batch = abandon_children(key, ids)
     if batch then
-      -- A cancelled batch does not wait for retries.
-      move(batch, group, ids, (state ~= 'succeeded' and batch.cancelled_by) and 'dead' or state)
+      -- A cancelled batch refuses what a callback adds, and does not wait for its retries. It does wait for a job's
+      -- to be cancelled, so that none runs after the batch has settled.
+      local given_up = batch.cancelled_by and group == 'callbacks' and state ~= 'succeeded'
+      move(batch, group, ids, given_up and 'dead' or state)
       batches.review(batch)
     end
   end

@@ -98,7 +98,7 @@ func (c *batchesCommand) list(ctx context.Context, where source, queues []target
 			if err != nil {
 				return inPlainWords(err)
 			}
-			unread = unread || page.Unread > 0
+			unread = unread || page.Next > 0
 			for _, row := range page.Rows {
 				if !seen[row.ID] {
 					seen[row.ID], rows = true, append(rows, row)
@@ -106,7 +106,11 @@ func (c *batchesCommand) list(ctx context.Context, where source, queues []target
 			}
 		}
 	}
-	checkSome(ctx, where, queues, rows)
+	checking, cancel := context.WithTimeout(ctx, checkPatience)
+	defer cancel()
+	inspect.CheckRows(checking, rows, func(ctx context.Context, id string) (*inspect.FoundBatch, error) {
+		return findBatch(ctx, where, queues, id)
+	})
 	switch {
 	case c.output.structured():
 		return c.output.write(c.Out, rows)
@@ -116,20 +120,6 @@ func (c *batchesCommand) list(ctx context.Context, where source, queues []target
 		defer c.warnf("There are more; --limit shows them.")
 	}
 	return c.printRows(rows)
-}
-
-// checkSome notes the missing jobs of as many batches as there is time for.
-func checkSome(ctx context.Context, where source, queues []target, rows []inspect.BatchRow) {
-	ctx, cancel := context.WithTimeout(ctx, checkPatience)
-	defer cancel()
-	for i, row := range rows {
-		if row.Finished() {
-			continue
-		}
-		if found, err := findBatch(ctx, where, queues, row.ID); err == nil && found.Check(ctx) == nil {
-			rows[i] = found.BatchRow
-		}
-	}
 }
 
 func (c *batchesCommand) printRows(rows []inspect.BatchRow) error {

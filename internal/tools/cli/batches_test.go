@@ -82,3 +82,15 @@ func TestBatchesRefusesBadInput(t *testing.T) {
 	}
 	assert.Equal(t, "[]\n", u.ok("batches", "-o", "json"))
 }
+
+func TestABatchSaysThatItsDeletedJobsCannotBeRetried(t *testing.T) {
+	t.Parallel()
+	u, _ := withFiles(t, queueWith("mail", "true"))
+	id := strings.TrimSpace(u.ok("enqueue", "Work", "--count", "3", "--on-success", "Won"))
+	assert.Contains(t, u.ok("explain", u.ids("waiting")[0]), "Batch:   "+id)
+	u.ok("batches", "cancel", id, "--yes")
+	assert.NotContains(t, u.ok("batches", id), "has lost")
+
+	u.ok("delete", u.ids("dead")[0], "--yes")
+	assert.Contains(t, u.ok("batches", id), "no retry can make it succeed, since it has lost 1 dead job")
+}

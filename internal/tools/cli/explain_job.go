@@ -51,6 +51,7 @@ func (c *explainCommand) explainJob(ctx context.Context, f found) error {
 	}
 	fact("Queue", f.queue.Name)
 	fact("List", job.List)
+	fact("Batch", job.Membership.BatchID())
 	fact("State", describeState(job, now))
 	if job.Hold != nil {
 		fact("Held by", job.Hold.Describe(now))

@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
@@ -61,5 +65,70 @@ func TestABatchIsShownAndRetried(t *testing.T) {
 
 	mended.Store(true)
 	r.request(http.MethodPost, "/queues/shop/mail/batch/retry?id="+id)
-	r.awaitPage(page, "2 of 2 succeeded</dd>")
+	r.awaitPage(page, "Children:</span> 2 of 2 succeeded</p>")
+}
+
+func TestAQueuesBatchesAreFoundAmongManyOfAnother(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	mail, other := r.addQueue("mail", config.Sidekiq), r.addQueue("other", config.Sidekiq)
+	for range 60 {
+		r.addWorkflow(other, "Theirs", 1, "Fetch")
+	}
+	r.addWorkflow(mail, "Ours", 1, "Fetch")
+	r.serve()
+
+	r.awaitPage("/queues/shop/mail/batches", "Ours")
+	for path, want := range map[string]struct {
+		theirs int
+		next   bool
+	}{"mail/batches": {0, false}, "other/batches": {50, true}, "other/batches?skip=50": {10, false}} {
+		_, _, body := r.request(http.MethodGet, "/queues/shop/"+path)
+		assert.Equal(t, want.theirs, strings.Count(body, "Theirs"), path)
+		assert.Equal(t, want.next, strings.Contains(body, "Next page"), path)
+	}
+}
+
+func TestABatchSaysWhatItWaitsForAndOffersWhatWouldHelp(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	queue := r.addQueue("mail", config.Sidekiq)
+	id := r.addWorkflow(queue, "Import", 3, "Fetch").ID()
+	r.serve()
+
+	page := "/queues/shop/mail/batch?id=" + id
+	r.awaitPage(page, "Waits for 3 waiting jobs")
+	_, _, body := r.request(http.MethodGet, page)
+	assert.Contains(t, body, "Cancel the batch")
+	assert.NotRegexp(t, "(Retry|Finish) the batch", body)
+
+	list := queue.Keys.List(queue.Config.Lists[0].Name).Key
+	require.NoError(t, queue.Client.RPop(t.Context(), list).Err())
+	r.awaitPage("/queues/shop/mail/batches", "Stuck")
+	r.awaitPage(page, "Finish the batch")
+
+	left := gjson.Parse(queue.Client.LIndex(t.Context(), list, 0).Val())
+	r.awaitPage("/queues/shop/mail/job?id="+left.Get("jid").Str, "/batch?id="+left.Get("bid").Str)
+}
+
+func TestNoJobOfABusyBatchOutlastsItsCancellation(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	queue := r.addQueue("mail", config.Sidekiq)
+	batch, err := batches.New(t.Context(), queue.Keyspace, "", nil)
+	require.NoError(t, err)
+	_, err = batch.Add(t.Context(), slices.Repeat([]format.Spec{{List: queue.Config.Lists[0].Name, Class: "Load", Args: "[]"}}, 1000)...)
+	require.NoError(t, errors.Join(err, batch.Close(t.Context())))
+	r.serve()
+	r.work(queue, retries(1000), func(context.Context, *handler.Job) error {
+		time.Sleep(time.Millisecond) // Jobs are to go on failing while they are cancelled.
+		return errors.New("the disk is full")
+	})
+	r.awaitPage("/queues/shop/mail/batches", " failing")
+
+	r.request(http.MethodPost, "/queues/shop/mail/batch/cancel?id="+batch.ID())
+	status, err := batch.Status(t.Context())
+	require.NoError(t, err)
+	assert.Equal(t, batches.Tally{Total: 1000, Dead: 1000}, status.Jobs)
+	assert.EqualValues(t, 1000, queue.Client.ZCard(t.Context(), "dead").Val())
 }

@@ -18,6 +18,8 @@ const (
 	batchFailures  = 20
 	// batchPatience bounds how long a batch's page looks for failures and missing jobs.
 	batchPatience = 5 * time.Second
+	// batchesPatience does so for a list of them.
+	batchesPatience = time.Second
 )
 
 var (
@@ -44,8 +46,8 @@ func (r *request) reachesAbroad(found *inspect.FoundBatch) bool {
 type batchesBody struct {
 	inspect.BatchList
 	Listing batches.Listing
-	// Next is the number of batches that the following page skips.
-	Next string
+	// Later means that this is not the first page.
+	Later bool
 }
 
 func (r *request) batches() error {
@@ -59,15 +61,37 @@ func (r *request) batches() error {
 		body.Listing = batches.Finished
 	}
 	skip, _ := strconv.ParseUint(r.query.Get("skip"), 10, 31) // Anything else is the first page.
-	body.Next = strconv.Itoa(int(skip) + batchesPerPage)
+	body.Later = skip > 0
 	if body.BatchList, err = inspector.Batches(r.http.Context(), body.Listing, int(skip), batchesPerPage); err != nil {
 		return err
+	}
+	if r.Queue.MayRead() {
+		if err := r.checkBatches(body.Rows); err != nil {
+			return err
+		}
 	}
 	return r.render(http.StatusOK, "batches", body)
 }
 
-// findBatch looks among the Queues of this one's namespace, so it shows and changes no job of another.
-func (r *request) findBatch() (*inspect.FoundBatch, error) {
+func (r *request) checkBatches(rows []inspect.BatchRow) error {
+	inspectors, err := r.namespaceInspectors()
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(r.http.Context(), batchesPatience)
+	defer cancel()
+	inspect.CheckRows(ctx, rows, func(ctx context.Context, id string) (*inspect.FoundBatch, error) {
+		found, err := inspect.FindBatch(ctx, inspectors, id)
+		if err == nil && r.reachesAbroad(found) {
+			return nil, errSharedBatch
+		}
+		return found, err
+	})
+	return nil
+}
+
+// namespaceInspectors has the Queues of this one's namespace, so that a batch's pages show and change no job of another.
+func (r *request) namespaceInspectors() ([]*inspect.Inspector, error) {
 	queues, err := r.listQueues()
 	if err != nil {
 		return nil, err
@@ -86,6 +110,14 @@ func (r *request) findBatch() (*inspect.FoundBatch, error) {
 			inspectors = append(inspectors, r.cancelling(w, inspector.After(inspectors)))
 		}
 	}
+	return inspectors, nil
+}
+
+func (r *request) findBatch() (*inspect.FoundBatch, error) {
+	inspectors, err := r.namespaceInspectors()
+	if err != nil {
+		return nil, err
+	}
 	found, err := inspect.FindBatch(r.http.Context(), inspectors, r.query.Get("id"))
 	if errors.Is(err, batches.ErrMissing) || err == nil && r.watched.confined && len(found.Queues) == 0 {
 		return nil, errNoBatch
@@ -100,6 +132,26 @@ type batchBody struct {
 	Actions  []inspect.BatchAction
 	// Unsearched means that time ran out in looking for failures and missing jobs.
 	Unsearched bool
+}
+
+// MoreFailures reports whether Failures may have been cut short.
+func (b batchBody) MoreFailures() bool { return len(b.Failures) == batchFailures }
+
+// offers leaves out an action that would change nothing.
+func (b batchBody) offers(action inspect.BatchAction) bool {
+	needed := true
+	switch action.Name {
+	case "retry":
+		needed = len(b.Failures) > 0 || b.CancelledBy != ""
+	case "finish":
+		needed = b.Stuck || b.State == batches.Open
+	}
+	return action.Refusal(b.FoundBatch) == nil && (needed || b.Unsearched)
+}
+
+// tallyBars shows how a group's members stand. What the bars leave has yet to run.
+func tallyBars(tally batches.Tally) []bar {
+	return stack([]string{"succeeded", "retrying", "dead"}, []int{tally.Succeeded, tally.Failing, tally.Dead}, tally.Total)
 }
 
 func (r *request) batch() error {
@@ -126,7 +178,7 @@ func (r *request) batch() error {
 		}
 	}
 	if r.Queue.MayRead() && r.Queue.MayAct() {
-		body.Actions = slices.DeleteFunc(slices.Clone(inspect.BatchActions), func(a inspect.BatchAction) bool { return a.Refusal(found) != nil })
+		body.Actions = slices.DeleteFunc(slices.Clone(inspect.BatchActions), func(a inspect.BatchAction) bool { return !body.offers(a) })
 	}
 	return r.render(http.StatusOK, "batch", body)
 }

@@ -29,26 +29,27 @@ var pages = parsePages("queues", "heading", "overview", "failures", "jobs", "job
 // parsePages uses no function that returns trusted HTML, so whatever a job holds is escaped.
 func parsePages(names ...string) map[string]*template.Template {
 	functions := template.FuncMap{
-		"about":    inspect.About,
-		"bytes":    byteSize[int],
-		"bytes64":  byteSize[int64],
-		"capital":  func(word any) string { return capital(fmt.Sprint(word)) },
-		"clip":     func(limit int, long string) string { return text.Clip(long, limit) },
-		"clock":    func(t time.Time) string { return t.Local().Format("Jan 2, 15:04:05.000 MST") },
-		"count":    text.Count,
-		"duration": text.RoughDuration,
-		"gapBars":  gapBars,
-		"indent":   indent,
-		"json":     func(value any) (string, error) { data, err := json.Marshal(value); return string(data), err },
-		"list":     func(items ...any) []any { return items },
-		"number":   func(n int) string { return humanize.Comma(int64(n)) },
-		"percent":  func(part, whole int) int { return 100 * part / max(whole, 1) },
-		"share":    text.Percent,
-		"relative": text.Relative,
-		"second":   func(t time.Time) string { return t.Local().Format("15:04:05 MST") },
-		"short":    text.ShortDuration,
-		"verb":     func(action inspect.Action, state format.State) string { return action.Words(state).Verb },
-		"version":  version.String,
+		"about":     inspect.About,
+		"bytes":     byteSize[int],
+		"bytes64":   byteSize[int64],
+		"capital":   func(word any) string { return capital(fmt.Sprint(word)) },
+		"clip":      func(limit int, long string) string { return text.Clip(long, limit) },
+		"clock":     func(t time.Time) string { return t.Local().Format("Jan 2, 15:04:05.000 MST") },
+		"count":     text.Count,
+		"duration":  text.RoughDuration,
+		"gapBars":   gapBars,
+		"indent":    indent,
+		"json":      func(value any) (string, error) { data, err := json.Marshal(value); return string(data), err },
+		"list":      func(items ...any) []any { return items },
+		"number":    func(n int) string { return humanize.Comma(int64(n)) },
+		"percent":   func(part, whole int) int { return 100 * part / max(whole, 1) },
+		"share":     text.Percent,
+		"relative":  text.Relative,
+		"second":    func(t time.Time) string { return t.Local().Format("15:04:05 MST") },
+		"short":     text.ShortDuration,
+		"tallyBars": tallyBars,
+		"verb":      func(action inspect.Action, state format.State) string { return action.Words(state).Verb },
+		"version":   version.String,
 	}
 	parsed := map[string]*template.Template{}
 	for _, name := range names {
@@ -117,22 +118,26 @@ func indent(value string) string {
 	return text.Clip(value, maxShownJSON)
 }
 
-// bar is one part of a gap, placed in percent of its width.
+// bar is one part of a whole, placed in percent of its width.
 type bar struct {
 	Kind     string
 	X, Width float64
 }
 
-func gapBars(gap inspect.Gap) []bar {
-	// Negative jitter shortens the backoff.
-	parts := []time.Duration{gap.Backoff + min(gap.Jitter, 0), gap.Jitter, gap.Wait}
+// stack lays the parts that are not empty end to end.
+func stack[N int | time.Duration](kinds []string, parts []N, whole N) []bar {
 	var bars []bar
 	x := 0.0
-	for i, kind := range []string{"backoff", "jitter", "wait"} {
-		if parts[i] > 0 && gap.Total() > 0 {
-			width := 100 * float64(parts[i]) / float64(gap.Total())
+	for i, kind := range kinds {
+		if parts[i] > 0 && whole > 0 {
+			width := 100 * float64(parts[i]) / float64(whole)
 			bars, x = append(bars, bar{kind, x, width}), x+width
 		}
 	}
 	return bars
+}
+
+func gapBars(gap inspect.Gap) []bar {
+	// Negative jitter shortens the backoff.
+	return stack([]string{"backoff", "jitter", "wait"}, []time.Duration{gap.Backoff + min(gap.Jitter, 0), gap.Jitter, gap.Wait}, gap.Total())
 }

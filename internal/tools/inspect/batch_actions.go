@@ -57,18 +57,18 @@ func (a BatchAction) Apply(ctx context.Context, b *FoundBatch, person string, lo
 }
 
 // onJobs applies an action to the jobs that match in each of the batch's Queues.
-func (b *FoundBatch) onJobs(ctx context.Context, action Action, filter Filter, log *slog.Logger) (done int, err error) {
+func (b *FoundBatch) onJobs(ctx context.Context, action Action, filter Filter, log *slog.Logger) (sum Tally, err error) {
 	for _, queue := range b.Queues {
 		bulk, err := queue.CountFor(ctx, action, filter, func(Tally) {})
 		if err != nil {
-			return done, err
+			return sum, err
 		}
 		tally, err := queue.ApplyAll(ctx, bulk, log, func(Tally) {})
-		if done += tally.Done; err != nil {
-			return done, err
+		if sum.Done, sum.Stops = sum.Done+tally.Done, append(sum.Stops, tally.Stops...); err != nil {
+			return sum, err
 		}
 	}
-	return done, nil
+	return sum, nil
 }
 
 func (b *FoundBatch) retry(ctx context.Context, _ string, log *slog.Logger) (string, error) {
@@ -77,8 +77,8 @@ func (b *FoundBatch) retry(ctx context.Context, _ string, log *slog.Logger) (str
 		return "", err
 	}
 	// Retrying jobs go first, or a dead one that failed again at once would be retried twice.
-	done, err := b.onJobs(ctx, Retry, Filter{States: []format.State{format.Retrying, format.Dead}, members: &members{tree, true}}, log)
-	return "retried " + text.Count(done, "job") + " of the batch " + b.ID, err
+	tally, err := b.onJobs(ctx, Retry, Filter{States: []format.State{format.Retrying, format.Dead}, members: &members{tree, true}}, log)
+	return "retried " + text.Count(tally.Done, "job") + " of the batch " + b.ID, err
 }
 
 // cancel leaves the callbacks to run, since they are how the app learns of it.
@@ -87,17 +87,44 @@ func (b *FoundBatch) cancel(ctx context.Context, person string, log *slog.Logger
 	if err != nil {
 		return "", err
 	}
-	done, err := b.onJobs(ctx, Cancel, Filter{States: Cancel.States(), members: &members{tree: tree}}, log)
+	done, err := b.cancelJobs(ctx, tree, log)
 	deed := "cancelled the batch " + b.ID + " and " + text.Count(done, "job") + " of it"
 	if err != nil {
 		return deed, err
 	}
-	lost, err := b.findMissing(ctx, tree)
+	lost, _, err := b.findMissing(ctx, tree)
 	if err != nil || len(lost) == 0 {
 		return deed, err
 	}
 	counted, err := lost.count(ctx, tree, outcome.MemberDead)
 	return deed + ", and counted " + text.Count(counted, "missing job") + " as dead", err
+}
+
+// cancelJobs goes on while the batches count live jobs, since a search misses those that change state under it.
+func (b *FoundBatch) cancelJobs(ctx context.Context, tree tree, log *slog.Logger) (done int, err error) {
+	for fruitless := 0; fruitless < maxPasses; {
+		tally, err := b.onJobs(ctx, Cancel, Filter{States: Cancel.States(), members: &members{tree: tree}}, log)
+		if done += tally.Done; err != nil {
+			return done, err
+		}
+		if tally.Done == 0 {
+			fruitless++
+		}
+		statuses, err := b.statuses(ctx, tree)
+		left := 0
+		for _, status := range statuses {
+			left += status.Jobs.Unrun + status.Jobs.Failing
+		}
+		for _, stop := range tally.Stops {
+			if stop.Fate == Stopping || stop.Fate == Unanswered {
+				left--
+			}
+		}
+		if err != nil || left <= 0 {
+			return done, err
+		}
+	}
+	return done, nil
 }
 
 func (b *FoundBatch) finish(ctx context.Context, _ string, _ *slog.Logger) (string, error) {
@@ -115,7 +142,7 @@ func (b *FoundBatch) finish(ctx context.Context, _ string, _ *slog.Logger) (stri
 	if err != nil {
 		return "", err
 	}
-	lost, err := b.findMissing(ctx, tree)
+	lost, _, err := b.findMissing(ctx, tree)
 	if err != nil {
 		return "", err
 	}

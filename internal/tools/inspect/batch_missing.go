@@ -45,18 +45,21 @@ func (t tree) live(ctx context.Context) (missing, error) {
 	return live, nil
 }
 
-func (b *FoundBatch) findMissing(ctx context.Context, tree tree) (missing, error) {
+// findMissing also counts the live members that it does find, by state.
+func (b *FoundBatch) findMissing(ctx context.Context, tree tree) (missing, map[format.State]int, error) {
 	unseen, err := tree.live(ctx)
+	seen := map[format.State]int{}
 	for search := 0; search < searchesForMissing && len(unseen) > 0 && err == nil; search++ {
 		for _, queue := range b.Queues {
 			for job, err := range queue.Jobs(ctx, Filter{members: &members{tree, true}}) {
 				if err != nil {
-					return nil, err
+					return nil, nil, err
 				}
 				if _, sought := unseen[job.Membership]; sought && job.State == format.Dead {
 					unseen[job.Membership] = true
-				} else {
+				} else if sought {
 					delete(unseen, job.Membership)
+					seen[job.State]++
 				}
 			}
 		}
@@ -69,10 +72,10 @@ func (b *FoundBatch) findMissing(ctx context.Context, tree tree) (missing, error
 			})
 		}
 	}
-	return unseen, err
+	return unseen, seen, err
 }
 
-// Check looks for members that are missing, unless the batch is getting on, and says so in its Note. It may read all of each Queue.
+// Check says in the Note what the batch waits for, unless it is getting on, and finds its missing members. It may read all of each Queue.
 func (b *FoundBatch) Check(ctx context.Context) error {
 	if b.Finished() || b.now.Sub(b.ChangedAt.Time()) < busyWithin {
 		return nil
@@ -81,7 +84,7 @@ func (b *FoundBatch) Check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lost, err := b.findMissing(ctx, tree)
+	lost, seen, err := b.findMissing(ctx, tree)
 	if err != nil {
 		return err
 	}
@@ -89,7 +92,30 @@ func (b *FoundBatch) Check(ctx context.Context) error {
 		b.Note, b.Stuck = lost.describe(b.Unserved), true
 		return nil
 	}
+	if len(seen) > 0 && !b.Stuck {
+		b.addNote(describeSeen(seen))
+	}
 	return b.noteUnclosed(ctx, tree)
+}
+
+// CheckRows checks as many of the batches as it can before the context ends.
+func CheckRows(ctx context.Context, rows []BatchRow, find func(ctx context.Context, id string) (*FoundBatch, error)) {
+	for i, row := range rows {
+		if row.Finished() {
+			continue
+		}
+		if found, err := find(ctx, row.ID); err == nil && found.Check(ctx) == nil {
+			rows[i] = found.BatchRow
+		}
+	}
+}
+
+func describeSeen(seen map[format.State]int) string {
+	var parts []string
+	for _, state := range slices.Sorted(maps.Keys(seen)) {
+		parts = append(parts, text.Count(seen[state], string(state)+" job"))
+	}
+	return "waits for " + strings.Join(parts, ", ")
 }
 
 func (m missing) describe(unserved []string) string {
@@ -110,11 +136,7 @@ func (m missing) describe(unserved []string) string {
 
 // noteUnclosed passes on the note of a batch below this one whose producer is gone.
 func (b *FoundBatch) noteUnclosed(ctx context.Context, tree tree) error {
-	var ids []string
-	for _, batch := range tree {
-		ids = append(ids, batch.ID())
-	}
-	statuses, err := b.batch.Relatives(ctx, ids)
+	statuses, err := b.statuses(ctx, tree)
 	for _, status := range statuses {
 		if row := rowOf(status, b.now); row.Stuck && !b.Stuck {
 			b.Note, b.Stuck = "waits for the batch "+row.ID+", which is "+row.Note, true

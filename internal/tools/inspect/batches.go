@@ -22,6 +22,8 @@ const (
 	quietAfter = time.Minute
 	// maxChildren of one batch are shown.
 	maxChildren = 100
+	// A page of batches reads so many at a time, and passes over only so many of other Queues.
+	listedPerRead, maxPassedOver = 250, 10_000
 )
 
 // BatchRow is a batch as a list shows it.
@@ -40,7 +42,7 @@ func rowOf(status *batches.Status, now time.Time) BatchRow {
 	case status.CancelledBy != "":
 		row.Note = "cancelled by " + status.CancelledBy
 	case status.Abandoned:
-		row.Note = "given up, since the job that made it ended before closing it"
+		row.Note = "given up before it was closed, so it never calls back"
 	case status.State == batches.Open && unfilled >= producerSilence:
 		row.Note, row.Stuck = "not closed, and nothing has been added for "+text.RoughDuration(unfilled)+": its producer may have died", true
 	case !status.Finished() && quiet >= quietAfter:
@@ -49,34 +51,60 @@ func rowOf(status *batches.Status, now time.Time) BatchRow {
 	return row
 }
 
+func rowsOf(statuses []*batches.Status, now time.Time) []BatchRow {
+	rows := make([]BatchRow, len(statuses))
+	for n, status := range statuses {
+		rows[n] = rowOf(status, now)
+	}
+	return rows
+}
+
+func (r *BatchRow) addNote(note string) {
+	r.Note = strings.TrimPrefix(r.Note+"; "+note, "; ")
+}
+
 // BatchList is a page of the batches that have no parent.
 type BatchList struct {
 	Rows []BatchRow
-	// Unread counts those under the Queue's prefix that come after the page.
-	Unread int
+	// Next is how many the following page skips, or zero if there is none.
+	Next int
 }
 
-// Batches lists so many of the keyspace's batches, and keeps those that are the Queue's: it serves one of their lists.
+// Batches returns at most so many of the Queue's batches: those of its keyspace of which it serves a list.
+// Among very many of other Queues, a page may come short.
 func (i *Inspector) Batches(ctx context.Context, listing batches.Listing, skip, most int) (BatchList, error) {
 	now, err := i.Now(ctx)
 	if err != nil {
 		return BatchList{}, err
 	}
-	statuses, length, err := listing.Read(ctx, i.queue.Keyspace, skip, most)
+	ids, next, err := i.ownBatches(ctx, listing, skip, most)
 	if err != nil {
 		return BatchList{}, err
 	}
-	list := BatchList{Unread: max(0, length-skip-most)}
-	for _, status := range statuses {
-		keys, err := batches.Named(i.queue.Keyspace, status.ID).Lists(ctx)
+	statuses, err := batches.Named(i.queue.Keyspace, "any").Relatives(ctx, ids)
+	return BatchList{rowsOf(statuses, now), next}, err
+}
+
+func (i *Inspector) ownBatches(ctx context.Context, listing batches.Listing, skip, most int) (ids []string, next int, err error) {
+	for next = skip; next-skip-len(ids) < maxPassedOver; {
+		page, err := listing.Read(ctx, i.queue.Keyspace, next, listedPerRead)
 		if err != nil {
-			return BatchList{}, err
+			return nil, 0, err
 		}
-		if slices.ContainsFunc(keys, i.servesKey) {
-			list.Rows = append(list.Rows, rowOf(status, now))
+		for _, batch := range page {
+			if slices.ContainsFunc(batch.Lists, i.servesKey) {
+				if len(ids) == most {
+					return ids, next, nil
+				}
+				ids = append(ids, batch.ID)
+			}
+			next++
+		}
+		if len(page) < listedPerRead {
+			return ids, 0, nil
 		}
 	}
-	return list, nil
+	return ids, next, nil
 }
 
 func (i *Inspector) servesKey(key string) bool {
@@ -162,11 +190,7 @@ func (b *FoundBatch) ChildRows(ctx context.Context) ([]BatchRow, error) {
 	}
 	statuses, err := b.batch.Relatives(ctx, ids[:min(len(ids), maxChildren)])
 	slices.SortFunc(statuses, func(a, b *batches.Status) int { return cmp.Compare(a.CreatedAt, b.CreatedAt) })
-	rows := make([]BatchRow, len(statuses))
-	for n, status := range statuses {
-		rows[n] = rowOf(status, b.now)
-	}
-	return rows, err
+	return rowsOf(statuses, b.now), err
 }
 
 // tree is a batch and those below it that have not succeeded, by key.
@@ -203,6 +227,15 @@ func (b *FoundBatch) readTree(ctx context.Context) (tree, error) {
 	return b.walkTree(ctx, func(batches.Batch) error { return nil })
 }
 
+// statuses reads those of the tree's batches that exist.
+func (b *FoundBatch) statuses(ctx context.Context, t tree) ([]*batches.Status, error) {
+	var ids []string
+	for _, batch := range t {
+		ids = append(ids, batch.ID())
+	}
+	return b.batch.Relatives(ctx, ids)
+}
+
 // members selects the jobs of a tree.
 type members struct {
 	tree
@@ -234,6 +267,7 @@ type BatchFailure struct {
 }
 
 // Failures returns at most so many of the retrying and dead jobs of the batch and of all below it.
+// Where those are all, it adds to the Note how many of the dead are no longer kept.
 func (b *FoundBatch) Failures(ctx context.Context, most int) ([]BatchFailure, error) {
 	if b.State == batches.Succeeded || b.Children.Total+b.Jobs.Failing+b.Jobs.Dead == 0 {
 		return nil, nil
@@ -251,7 +285,23 @@ func (b *FoundBatch) Failures(ctx context.Context, most int) ([]BatchFailure, er
 			failures = append(failures, BatchFailure{job.Brief(), queue.queue.Config.Name})
 		}
 	}
-	return failures, nil
+	return failures, b.noteUnkept(ctx, tree, len(failures))
+}
+
+// noteUnkept says nothing of a running batch, whose jobs may have moved since they were found.
+func (b *FoundBatch) noteUnkept(ctx context.Context, tree tree, found int) error {
+	if !b.Finished() || len(b.Unserved) > 0 {
+		return nil
+	}
+	statuses, err := b.statuses(ctx, tree)
+	unkept := -found
+	for _, status := range statuses {
+		unkept += status.Jobs.Dead + status.Callbacks.Dead
+	}
+	if unkept > 0 {
+		b.addNote("no retry can make it succeed, since it has lost " + text.Count(unkept, "dead job") + " to a discard, a deletion or the dead set's limits")
+	}
+	return err
 }
 
 // Progress words a group's tally, as in "3 of 5 succeeded, 1 dead".
@@ -273,13 +323,21 @@ type Fact struct{ Name, Value string }
 
 // Facts describes the batch's progress, and says which of its events have happened.
 func (b *FoundBatch) Facts() []Fact {
-	facts := []Fact{{"State", string(b.State)}, {"Jobs", b.Progress(b.Jobs)}}
+	facts := []Fact{{"State", string(b.State)}}
+	if b.Jobs.Total > 0 || b.Children.Total == 0 {
+		facts = append(facts, Fact{"Jobs", b.Progress(b.Jobs)})
+	}
 	if b.Children.Total > 0 {
 		facts = append(facts, Fact{"Children", b.Progress(b.Children)})
 	}
 	if b.Callbacks.Total > 0 {
 		facts = append(facts, Fact{"Their callbacks", b.Progress(b.Callbacks)})
 	}
+	return append(facts, b.Events()...)
+}
+
+// Events says when each of the batch's events happened, and when it expires.
+func (b *FoundBatch) Events() (facts []Fact) {
 	for _, event := range []struct {
 		name string
 		at   batches.Millis
