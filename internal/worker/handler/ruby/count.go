@@ -1,6 +1,7 @@
 package ruby
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -42,7 +43,7 @@ func (d *dispatcher) keepRunners(now time.Time) {
 		}
 	}
 	for d.count((*runner).counts) > d.wanted {
-		r := d.leastBusy((*runner).counts)
+		r := cmp.Or(d.leastBusy(func(r *runner) bool { return r.counts() && !r.hasBooted() }), d.leastBusy((*runner).counts))
 		r.surplus, d.changed = true, true
 		r.recall()
 	}
@@ -58,14 +59,13 @@ func (d *dispatcher) addRunner(now time.Time) bool {
 		r.surplus, d.changed = false, true
 		return true
 	}
-	forks := d.cfg.Handler.Ruby.Forks()
-	if now.Before(d.restartAt) || forks && (d.parent == nil || !d.parent.ready) || d.memory.Full() {
+	if now.Before(d.restartAt) || d.lacksParent() || d.memory.Full() {
 		return false
 	}
 	// The pod's resources are for the wanted number, so a further one has to fit.
 	if len(d.runners) >= d.wanted {
 		// Two whole apps run side by side only where maxMemory has asked for it.
-		if !forks && slices.ContainsFunc(d.runners, func(r *runner) bool { return !r.outgrown }) {
+		if !d.cfg.Handler.Ruby.Forks() && slices.ContainsFunc(d.runners, func(r *runner) bool { return !r.outgrown }) {
 			return false
 		}
 		if !d.memory.Fits(d.bootedBytes * int64(len(d.runners)+1-max(d.wanted, d.count((*runner).hasBooted)))) {
@@ -76,11 +76,16 @@ func (d *dispatcher) addRunner(now time.Time) bool {
 	return d.startRunner()
 }
 
+// lacksParent reports whether runners are forks, and none can be made now.
+func (d *dispatcher) lacksParent() bool {
+	return d.cfg.Handler.Ruby.Forks() && (d.parent == nil || !d.parent.ready)
+}
+
 func (r *runner) hasBooted() bool { return r.phase != booting }
 
 func (r *runner) leaving() bool { return r.phase > serving || r.surplus }
 
-// retireOutgrown is for when there is no room for a successor to start first.
+// retireOutgrown is for when a successor cannot start first.
 func (d *dispatcher) retireOutgrown() {
 	// Those that are starting or exiting will soon leave room.
 	if d.count(func(r *runner) bool { return r.phase == booting || r.phase == stopping }) > 0 {

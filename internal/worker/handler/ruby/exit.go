@@ -97,7 +97,8 @@ func (r *runner) onExit() {
 	defer r.release()
 	switch {
 	case r.phase == booting:
-		if !d.closing {
+		// A fork that its parent died before making says nothing about the app.
+		if neverMade := r.pid == 0 && d.lacksParent(); !d.closing && (!neverMade || !d.everBooted) {
 			d.onFailedBoot(r.bootError())
 		}
 		return
@@ -115,22 +116,29 @@ func (r *runner) onExit() {
 		}
 		r.finishCutShort(t, end)
 	}
-	if !r.worked && !r.surplus {
+	switch {
+	case !r.worked && !r.surplus:
 		d.finishPending() // The next runner may do no better.
 		d.restartAt = time.Now().Add(restartPause)
+	case d.failedBoots > 0:
+		d.restartAt = time.Now() // It may have held a port or a lock that the next one needs.
 	}
 }
 
 // onFailedBoot gives up on an app that has never booted, and tries any other again.
 func (d *dispatcher) onFailedBoot(err error) {
-	pause := restartPause << min(d.failedBoots, maxPauseDoublings)
-	d.failedBoots++
 	if !d.everBooted {
+		d.failedBoots++
 		d.reportBoot(boot{err: fmt.Errorf("booting the Ruby app: %w", err)})
 		return
 	}
-	d.log.Error("the Ruby app no longer boots, so the worker takes no jobs for that runner until it does", "error", err, "retryIn", pause)
-	d.restartAt = time.Now().Add(pause)
+	// Forks that fail together are one attempt.
+	if now := time.Now(); d.failedBoots == 0 || !now.Before(d.restartAt) {
+		pause := restartPause << min(d.failedBoots, maxPauseDoublings)
+		d.log.Error("the Ruby app no longer boots, so the worker takes no jobs for that runner until it does", "error", err, "retryIn", pause)
+		d.failedBoots, d.restartAt = d.failedBoots+1, now.Add(pause)
+	}
+	d.retireOutgrown() // It may hold a port or a lock that its successor needs.
 	if d.parent != nil && len(d.runners) == 0 && d.failedBoots > maxPauseDoublings {
 		d.parent.kill() // The fault may lie in what it has loaded.
 	}

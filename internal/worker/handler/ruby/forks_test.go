@@ -2,6 +2,7 @@ package ruby_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -210,4 +211,68 @@ func TestForksCannotUseAConnectionThatTheAppOpenedAsItLoaded(t *testing.T) {
 		assert.Equal(t, outcome.Succeeded, h.run("Reads", "[]").Outcome)
 		assert.Contains(t, h.notes(), "nil")
 	})
+}
+
+// exclusiveApp has a :startup hook that only one runner at a time gets through, like one that binds a fixed port.
+func exclusiveApp(t *testing.T) func(*config.Worker) {
+	return func(cfg *config.Worker) {
+		cfg.Handler.Ruby.Require = writeFile(t, "app.rb", `
+			require "./testdata/processes"
+			Sidekiq.configure_server do |config|
+			  config.on(:startup) { ($lock = File.open(__FILE__)).flock(File::LOCK_EX | File::LOCK_NB) or raise "in use" }
+			end`)
+	}
+}
+
+func TestForksThatCannotStartBesideAnotherLetTheFleetGrow(t *testing.T) {
+	t.Parallel()
+	h := start(t, exclusiveApp(t), forks(1, 4))
+	only := h.awaitServing(1)
+	h.setCount(4)
+	h.awaitSlots(capacity.Slots{Usable: 2, Cause: capacity.Restarting})
+	h.setCount(1)
+	assert.Equal(t, only, h.awaitServing(1))
+	for _, slots := range h.slotChanges() {
+		assert.False(t, slots.Cause.Shared(), slots)
+	}
+}
+
+func TestAParentThatDiesBeforeItForksIsNoFailedBoot(t *testing.T) {
+	t.Parallel()
+	h := start(t, processesApp, forks(1, 3))
+	only, parent := h.awaitServing(1), h.pids(capacity.Parent)[0]
+	awaitCount := func(wanted, existing int) {
+		require.Eventually(t, func() bool {
+			w, e := h.Executor.(handler.Forking).ProcessCount()
+			return w == wanted && e == existing
+		}, patience, interval)
+	}
+	require.NoError(t, syscall.Kill(parent, syscall.SIGSTOP))
+	h.setCount(3)
+	awaitCount(3, 3)
+	h.setCount(2)
+	awaitCount(2, 3)
+	assert.Equal(t, only, h.pids(capacity.Serving), "one that has yet to start goes first")
+
+	require.NoError(t, syscall.Kill(parent, syscall.SIGKILL))
+	assert.Contains(t, h.awaitServing(2), only[0])
+	assert.Contains(t, h.slotChanges(), capacity.Slots{Usable: 2, Cause: capacity.Restarting, Detail: "the parent of the Ruby runners died, and another is booting"})
+	for _, slots := range h.slotChanges() {
+		assert.False(t, slots.Cause.Shared(), slots)
+	}
+}
+
+func TestWhatTheAppBufferedAsItLoadedIsWrittenOnce(t *testing.T) {
+	t.Parallel()
+	written := writeFile(t, "written", "")
+	h := start(t, forks(2, 2), func(cfg *config.Worker) {
+		cfg.Handler.Ruby.Require = writeFile(t, "app.rb", `
+			require "./testdata/processes"
+			OPEN = [File.allocate, File.open(__FILE__), File.open(__FILE__).tap(&:close), File.open("`+written+`", "a") << "loaded"]`)
+	})
+	h.awaitServing(2)
+	require.NoError(t, h.Close())
+	text, err := os.ReadFile(written)
+	require.NoError(t, err)
+	assert.Equal(t, "loaded", string(text))
 }

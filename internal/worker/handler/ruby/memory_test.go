@@ -12,6 +12,7 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/worker/handler"
+	"github.com/drover-queue/drover/internal/worker/handler/process"
 	"github.com/drover-queue/drover/internal/worker/memory"
 )
 
@@ -77,6 +78,17 @@ func TestAProcessPastMaxMemoryFinishesItsJobsBesideItsSuccessor(t *testing.T) {
 
 		h.release("a")
 		assert.Equal(t, outcomes{outcome.Succeeded}, h.await(long))
+		assert.NotContains(t, h.awaitServing(1), old)
+	})
+}
+
+func TestAProcessPastMaxMemoryGoesFirstIfItsSuccessorCannotStartBesideIt(t *testing.T) {
+	t.Parallel()
+	oneAndForked(t, func(t *testing.T, shape func(*config.Worker)) {
+		h := start(t, shape, exclusiveApp(t), maxMemory(100*mib))
+		old := h.awaitServing(1)[0]
+		assert.Equal(t, outcome.Succeeded, h.run("Grows", "[100]").Outcome)
+		require.Eventually(t, func() bool { return !process.Alive(old) }, patience, interval)
 		assert.NotContains(t, h.awaitServing(1), old)
 	})
 }

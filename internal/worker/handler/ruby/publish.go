@@ -42,8 +42,13 @@ func (d *dispatcher) slots() capacity.Slots {
 		d.restartDetail = ""
 	case slices.ContainsFunc(d.runners, func(r *runner) bool { return r.phase == serving && !r.unresponsiveSince.IsZero() }):
 		slots.Cause, slots.Detail = capacity.Unresponsive, "the Ruby runner starts no job, as in a long native call"
-	case d.failedBoots > 0:
+	case d.failedBoots > 0 && (accepting == 0 || d.lacksParent()):
 		slots.Cause, slots.Detail = capacity.HandlerAway, "the Ruby app no longer boots"
+	case d.failedBoots > 0:
+		// Unlike HandlerAway, this lets the fleet grow: the first runner of a new pod may well start.
+		slots.Cause, slots.Detail = capacity.Restarting, "a Ruby runner fails to start beside the others"
+	case d.lacksParent():
+		slots.Cause, slots.Detail = capacity.Restarting, "the parent of the Ruby runners died, and another is booting"
 	case d.restartDetail != "":
 		slots.Cause, slots.Detail = capacity.Restarting, d.restartDetail
 	}

@@ -18,6 +18,7 @@ module Drover
       def serve
         yield
         Connections.close_databases
+        flush_files
         check_threads
         Findings.enforce
         warm_up
@@ -28,9 +29,18 @@ module Drover
 
       private
 
+      # Each runner would write again what the app has left in a buffer.
+      def flush_files
+        ObjectSpace.each_object(File) do |file|
+          file.flush
+        rescue IOError, SystemCallError
+          nil # It is closed, or the app will meet the same error.
+        end
+      end
+
       # Rails marks the threads that it starts again after a fork. Timeout starts its own when it is needed.
       def check_threads
-        left = Thread.list.reject { |thread| thread == Thread.main || thread.thread_variable_get(:fork_safe) || thread.name == "Timeout" }
+        left = Thread.list.reject { |thread| thread == Thread.main || thread.thread_variable_get(:fork_safe) || thread.name&.match?(/\A(Gem::)?Timeout\b/) }
         return if left.empty?
 
         Findings.warn("the app starts threads as it loads, and a forked process does not have them: #{left.map(&:inspect).join(", ")}",
