@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math/rand/v2"
 	"testing"
 	"time"
 
@@ -36,6 +37,18 @@ func TestElasticPodsAnswerInSecondsForLess(t *testing.T) {
 	assert.LessOrEqual(t, meanCostRatio(all), 0.6)
 }
 
+// KEDA rarely adds a second pod for these, so a second process has to be as rare.
+func TestAFlowThatNearlyFillsOneProcessCostsLittleMore(t *testing.T) {
+	for _, flowOf := range []struct{ slots, jobTime float64 }{{9, 1}, {7, 4}} {
+		w := workload{jobs: func(r *rand.Rand) []job {
+			return flow(r, 1800, constant(flowOf.slots/flowOf.jobTime), varied(r, flowOf.jobTime))
+		}}
+		c := compare(slowBoot(0), w, drover{}, 3)
+		assert.LessOrEqual(t, c.drover.p95(), defaults.targetWait.Seconds(), flowOf)
+		assert.LessOrEqual(t, c.costRatio(), 1.15, flowOf)
+	}
+}
+
 // One seed can hold a long run of refusals, so this has the five of the published figures.
 func TestHalfOfTheResizesStillHalveTheWait(t *testing.T) {
 	for _, c := range compareEach(t, slowBoot(0.5), "burst,spikes", 5) {
@@ -47,7 +60,7 @@ func TestRefusedResizesLeaveThePlainFleet(t *testing.T) {
 	s := slowBoot(1)
 	s.maxPods = 50
 	for _, c := range compareEach(t, s, "burst,herd,scheduled", 1) {
-		assert.LessOrEqual(t, c.drover.p95(), c.other.p95()+1.5, c.name)
+		assert.LessOrEqual(t, c.drover.p95(), c.other.p95()+0.5, c.name)
 		assert.LessOrEqual(t, c.drover.processSeconds, 1.05*c.other.processSeconds, c.name)
 	}
 }

@@ -64,6 +64,9 @@ type Decision struct {
 	UsableSlots int
 	// StoppedBy is why a worker has no usable slot, if more workers would likely have the same trouble.
 	StoppedBy capacity.Cause
+
+	// burstPods is the fleet that is kept for the next burst.
+	burstPods int
 }
 
 // Memory is what one decision hands to the next. The zero value knows nothing.

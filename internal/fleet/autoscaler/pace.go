@@ -23,8 +23,6 @@ func Rest(in Input, decision Decision) time.Duration {
 
 // atRest reports whether nothing is about to shrink. Spare pods stay for minutes.
 func (d Decision) atRest(in Input) bool {
-	if !in.Processes.Elastic() {
-		return d.Replicas <= in.Scaling.MinReplicas
-	}
-	return !slices.ContainsFunc(d.Sizes, func(s Size) bool { return s.Run > in.Processes.Min || s.Reserve > 0 })
+	return d.Replicas <= max(in.Scaling.MinReplicas, d.burstPods) &&
+		!slices.ContainsFunc(d.Sizes, func(s Size) bool { return s.Run > in.Processes.Min || s.Reserve > 0 })
 }

@@ -67,7 +67,8 @@ func (w workload) addProcesses(pods Decision, memory Memory, first bool) (Decisi
 		present, least, room, lost = present+pod.want, least+pod.Bounds.Min, room+pod.ceiling(w.Now), lost+pod.lost(w.Slots)
 	}
 	work := w.inProcesses(m, present-lost)
-	called := work.processNeed()
+	slack := work.slack(m.pods)
+	called := work.processNeed(slack)
 	if w.measuredJobTime > 0 && !w.morePodsAreUseless() {
 		memory.Learned.Burst = w.rememberBurst(memory.Learned.Burst, called.count)
 	}
@@ -79,6 +80,9 @@ func (w workload) addProcesses(pods Decision, memory Memory, first bool) (Decisi
 		wanted.count += lost
 	}
 	delays := work.shrinkDelays(present <= least)
+	if slack > 0 {
+		delays.long = delays.short // Removing a process is no mistake if it can be back in time.
+	}
 	if first {
 		m.history = unknownHistory(present, w.Now)
 	}
@@ -98,10 +102,11 @@ func (w workload) addProcesses(pods Decision, memory Memory, first bool) (Decisi
 		pods.Sizes = append(pods.Sizes, m.pods[i].nextSize(w.Now))
 		pods.Refusal = cmp.Or(pods.Refusal, m.pods[i].describeRefusal(w.Now))
 	}
-	if spare := w.podsForBurst(memory.Learned.Burst); spare > max(pods.Replicas, w.Scaling.MinReplicas) {
-		pods.Replicas = spare
+	pods.burstPods = w.podsForBurst(memory.Learned.Burst)
+	if pods.burstPods > max(pods.Replicas, w.Scaling.MinReplicas) {
+		pods.Replicas = pods.burstPods
 		pods.Reason = fmt.Sprintf("A recent burst took %s, so the fleet keeps %s for the next.",
-			text.Count(memory.Learned.Burst.Processes, "process"), text.Count(spare, "pod"))
+			text.Count(memory.Learned.Burst.Processes, "process"), text.Count(pods.Replicas, "pod"))
 	}
 	pods.Reason, pods.Limit = wanted.reason+" "+pods.Reason, cmp.Or(pods.Limit, wanted.limit)
 	return pods, memory
@@ -121,13 +126,22 @@ func (w workload) inProcesses(m *processMemory, serving int) workload {
 	return w
 }
 
-func (w workload) processNeed() need {
+// slack is how long a job can wait before a process has to be asked for. There is none while the answer may be no.
+func (w workload) slack(pods []elasticPod) float64 {
+	if slices.ContainsFunc(pods, func(pod elasticPod) bool { return pod.refused.growing && pod.refused.recent(w.Now) }) {
+		return 0
+	}
+	return w.target - w.unit.startTime
+}
+
+func (w workload) processNeed(slack float64) need {
 	if w.Paused {
 		return need{count: w.runningUnits(), limit: Paused, reason: "Processes go as their jobs end."}
 	}
-	// While there is ample time to add a process later, a moment's rush is no reason to add or keep one.
-	if w.waited < (w.target-w.unit.startTime)/2 {
-		w.busy, w.arrivalRate = min(w.busy, w.steadyBusy), min(w.arrivalRate, w.steadyBusy/w.jobTime)
+	// While there is time to add a process later, none is added or kept for a moment's rush, or as a margin.
+	if w.waited < slack {
+		steady := w.steadyBusy / flowMargin
+		w.busy, w.arrivalRate = min(w.busy, steady), min(w.arrivalRate, steady/w.jobTime)
 	}
 	return w.withinLimits(w.need())
 }

@@ -167,6 +167,22 @@ func TestSparePodsOutlastARestartAndThenGoOneByOne(t *testing.T) {
 	assert.Equal(t, 2, r.run(33*time.Minute).Replicas, "the second burst has shown how long to wait for a third")
 }
 
+func TestOnlySparePodsLetTheSamplerRest(t *testing.T) {
+	for name, test := range map[string]struct {
+		node  func(*Room)
+		rests bool
+	}{"spare pods": {grant, true}, "pods that are about to go": {refuse, false}} {
+		r := newElasticRig()
+		r.node = test.node
+		r.work(2000)
+		r.run(time.Second)
+		r.work(0)
+		decision := r.run(15 * time.Second)
+		require.Equal(t, 5, decision.Replicas, name)
+		assert.Equal(t, test.rests, Rest(r.Input, decision) > 0, name)
+	}
+}
+
 func TestWhatHoldsPodsBackHoldsProcessesBack(t *testing.T) {
 	for name, test := range map[string]struct {
 		hold      func(*elasticRig)
