@@ -2,7 +2,11 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,6 +37,8 @@ type OwedHooks struct {
 	ID      string `json:"id"`
 	List    string `json:"list"`
 	By      string `json:"by"`
+	// GivenUp means that too many claims have lapsed, so the hooks are not to run.
+	GivenUp bool `json:"-"`
 	Deleted bool   `json:"deleted,omitempty"`
 }
 
@@ -52,8 +58,25 @@ func (k *Keyspace) OweDeletion(queue string, job *format.Job, c Cancellation, no
 	return k.oweHooks(queue, job, OwedHooks{By: c.By, Deleted: true}, now)
 }
 
+// claimOf can be worked out again from the dead job. An id alone would not do, since apps choose them and a job can be cancelled again.
+func claimOf(job *format.Job, cancelled time.Time) string {
+	digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q %d", job.ID, job.List, job.Args, cancelled.UnixMilli()))
+	return hex.EncodeToString(digest[:12])
+}
+
+// WaiveHooks returns the writes that drop any hooks which a dead job is still owed.
+// They go with its retry, or the app would hear of the death of a job that is alive again.
+func (q *Queue) WaiveHooks(dead *format.Job) []format.Write {
+	last, _ := dead.LastAttempt()
+	if last.ErrorClass != retry.ClassCancelled {
+		return nil
+	}
+	claim := claimOf(dead, last.Failed)
+	return []format.Write{{"ZREM", q.Key(HooksPart), claim}, {"HDEL", q.Key(hookJobsPart), claim, claim + ":claims"}}
+}
+
 func (k *Keyspace) oweHooks(queue string, job *format.Job, owed OwedHooks, now time.Time) []format.Write {
-	claim := format.NewID()
+	claim := claimOf(job, now)
 	owed.ID, owed.List = job.ID, job.List
 	return []format.Write{
 		{"HSET", k.queueKey(queue, hookJobsPart), claim, ToJSON(owed) + "\n" + job.Payload},
@@ -83,10 +106,10 @@ func (q *Queue) ClaimHooks(ctx context.Context, news HookNews) ([]OwedHooks, err
 		return nil, err
 	}
 	var claimed []OwedHooks
-	claims := script.Texts(reply[0])
+	claims, givenUp := script.Texts(reply[0]), script.Texts(reply[2])
 	for i, stored := range script.Texts(reply[1]) {
 		if facts, payload, found := strings.Cut(stored, "\n"); found {
-			owed := OwedHooks{Claim: claims[i], Payload: payload}
+			owed := OwedHooks{Claim: claims[i], Payload: payload, GivenUp: slices.Contains(givenUp, claims[i])}
 			_ = json.Unmarshal([]byte(facts), &owed) // The hooks run even without them.
 			claimed = append(claimed, owed)
 		}

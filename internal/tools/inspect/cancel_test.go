@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 	"time"
@@ -336,6 +337,45 @@ func TestHooksThatKillEveryWorkerAreGivenUp(t *testing.T) {
 		require.Empty(t, claim(), "the claim holds")
 		r.redis.ZAdd(t.Context(), r.queue.Key(store.HooksPart), redis.Z{Score: 1, Member: claimed[0].Claim})
 	}
-	assert.Empty(t, claim())
+	last := claim()
+	require.Len(t, last, 1)
+	assert.True(t, last[0].GivenUp, "which the worker logs")
 	assert.True(t, r.owesNoHooks())
+}
+
+func TestARetryWaivesTheHooksOfThatJobAlone(t *testing.T) {
+	eachFormat(t, func(r *rig) {
+		require.NoError(r, r.queue.Publish(r.Context(), config.Settings{}))
+		const never = 1 << 31
+		r.write(slices.Concat(r.put(format.Waiting, ours, "Job", "[1]", 0), r.put(format.Scheduled, ours, "Job", "[2]", never),
+			r.put(format.Retrying, ours, "Job", "[3]", never), r.put(format.Waiting, ours, "Job", "[4]", 0))...)
+		r.cancel(r.countToCancel(inspect.Filter{}))
+		for _, job := range r.onlyCancelled(4) {
+			action := inspect.Retry
+			if job.Args == "[4]" {
+				action = inspect.Delete
+			}
+			require.NoError(r, r.Apply(r.Context(), action, job, noLog))
+		}
+		a := r.startApp(2)
+		r.awaitNotes(a, 4)
+		r.eventually("the hooks have run", r.owesNoHooks)
+		assert.ElementsMatch(r, []string{"run [1]", "run [2]", "run [3]", "hooks [4] Drover::Cancelled: cancelled by kim"}, a.noted())
+	})
+}
+
+func TestCancellingABacklogLeavesRedisRoom(t *testing.T) {
+	r := newRig(t, config.Sidekiq)
+	const jobs, limit = 20_000, 12 << 20
+	_, err := r.queue.Enqueue(r.Context(), slices.Repeat([]format.Spec{{List: ours, Class: "Job", Args: "[0]"}}, jobs)...)
+	require.NoError(r, err)
+	require.NoError(r, r.redis.ConfigSet(r.Context(), "maxmemory", strconv.Itoa(limit)).Err())
+
+	tally, err := r.Cancelling(byKim).ApplyAll(r.Context(), r.countToCancel(inspect.Filter{}), noLog, noReport)
+	require.ErrorContains(r, err, "three quarters of maxmemory")
+	assert.Positive(r, tally.Done)
+	assert.Equal(r, []int{tally.Done, jobs - tally.Done}, []int{r.size(r.keys.Dead), r.size(r.keys.List(ours))})
+	_, err = r.queue.Enqueue(r.Context(), format.Spec{List: ours, Class: "Other", Args: "[]"})
+	require.NoError(r, err, "the app can still enqueue")
+	assert.Equal(r, 1, r.cancel(r.countToCancel(inspect.Filter{Class: "Other"})).Done)
 }

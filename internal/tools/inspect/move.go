@@ -20,6 +20,16 @@ const (
 	maxListWalk        = 200_000
 )
 
+// roomEveryBytes is how much a cancellation stores between two looks at Redis's memory, so a few jobs can always be cancelled.
+const roomEveryBytes = 256 << 10
+
+// errNoRoom keeps a cancelled backlog from filling Redis, which would then refuse the app's jobs, or be killed.
+var errNoRoom = &store.Problem{
+	Reason: store.Refused,
+	Message: "Redis has passed three quarters of maxmemory, and a cancelled job takes more room than a waiting one, " +
+		"so the rest were left as they are. Delete them instead, or give Redis more memory",
+}
+
 // mover carries out one action, and keeps its tally.
 type mover struct {
 	*Inspector
@@ -30,6 +40,8 @@ type mover struct {
 	// missed hears of each job that had moved on, and requests are those that workers have yet to answer.
 	missed   func(*FoundJob)
 	requests []request
+	// grown is what cancelled jobs have added since Redis last had room.
+	grown int
 }
 
 func (i *Inspector) newMover(action Action) *mover {
@@ -75,9 +87,18 @@ func (m *mover) move(ctx context.Context, jobs []FoundJob, size int) error {
 }
 
 func (m *mover) call(ctx context.Context, jobs []FoundJob, size int, now time.Time) error {
+	if m.grown >= roomEveryBytes {
+		if m.queue.Memory(ctx).Short {
+			return errNoRoom
+		}
+		m.grown = 0
+	}
 	moves := make([]store.Move, len(jobs))
 	for n := range jobs {
 		moves[n] = m.plan(m.action, &jobs[n], size, now)
+		if m.action == Cancel {
+			m.grown += moves[n].Change.Bytes()
+		}
 	}
 	// A call that was cut short by Ctrl-C would leave its jobs unconfirmed.
 	results, refusal, err := m.queue.Move(context.WithoutCancel(ctx), jobs[0].from, moves)
@@ -140,6 +161,8 @@ func (i *Inspector) plan(action Action, job *FoundJob, size int, now time.Time) 
 		// It is promoted early, and has no attempt to be given back.
 		move.Store = append(i.keys.Push(job.List, i.queue.Format.Stamp(payload, now)), end.Writes...)
 		return move
+	case job.State == format.Dead:
+		end.Writes = i.queue.WaiveHooks(&job.Job)
 	}
 	move.Change = end.Change(i.queue.Format)
 	return move

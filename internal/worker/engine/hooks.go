@@ -60,6 +60,9 @@ func (l *loop) startHooks(result result, now time.Time) {
 	for _, owed := range reply.Hooks {
 		job := &handler.Job{Job: format.Job{Payload: owed.Payload, List: owed.List}, Host: l.host, Taken: now, Unrun: owed.Failure()}
 		switch {
+		case owed.GivenUp:
+			l.log.Error("a job's death hooks are given up, since each worker that took them was lost before they ended",
+				"id", forLog(owed.ID), "list", forLog(owed.List))
 		case !h.owed || l.drain.quiet:
 			h.news.Back = append(h.news.Back, owed.Claim)
 		case l.host.format.Parse(&job.Job, l.cfg.Queue.ClassPath) != nil:

@@ -5,7 +5,7 @@
 -- ARGV   a claim's length in ms, the most claims for one job, the number wanted
 --        count and ids of those that are done, the same of those given back, the same of those still held
 --        count, then that many series of writes
--- Reply  ids, and what is stored for each, or nil if it was dropped
+-- Reply  ids, what is stored for each or nil, and the ids of those that have been given up
 
 local due, jobs = KEYS[3], KEYS[4]
 local claim_ms, most_claims, want = read_number(), read_number(), read_number()
@@ -38,7 +38,7 @@ for _ = 1, read_number() do
   read_writes(true)
 end
 
-local ids = {}
+local ids, given_up = {}, {}
 if want > 0 then
   ids = redis.call('ZRANGEBYSCORE', due, '-inf', now, 'LIMIT', 0, want)
 end
@@ -48,12 +48,13 @@ local claimed = collect(#ids, function(i)
   -- The hooks may be what kills each worker that claims them.
   if not stored or redis.call('HINCRBY', jobs, id .. ':claims', 1) > most_claims then
     forget(id)
-    return false
+    given_up[#given_up + 1] = id
+  else
+    redis.call('ZADD', due, now + claim_ms, id)
   end
-  redis.call('ZADD', due, now + claim_ms, id)
   return stored
 end)
 if redis.call('EXISTS', due) == 0 then
   redis.call('HDEL', KEYS[2], 'hooks')
 end
-return {ids, claimed}
+return {ids, claimed, given_up}
