@@ -11,7 +11,10 @@ const (
 	// quickJob is the longest job for which a round trip between jobs is a noticeable loss.
 	quickJob = 25 * time.Millisecond
 	// roundTripsAhead is how long the look-ahead should last. Half of it is spent before it is refilled.
-	roundTripsAhead   = 4
+	roundTripsAhead = 4
+	// leastAhead is for a Redis that is near, where an exchange costs more in CPU time than in waiting.
+	// Half of it lasts as long as finished jobs linger.
+	leastAhead        = 2 * lingerFor
 	maxLookAhead      = 2 * exchange.MaxTake
 	maxLookAheadBytes = 4 << 20
 	// period is the step by which finished jobs are forgotten.
@@ -68,7 +71,7 @@ func (l *lookAhead) size(slots int) int {
 		return 0
 	}
 	jobTime := float64(l.current.took+l.previous.took+1) / float64(count)
-	needed := float64(slots) * roundTripsAhead * float64(l.roundTrip) / jobTime
+	needed := float64(slots) * float64(max(roundTripsAhead*l.roundTrip, leastAhead)) / jobTime
 	// Jobs of equal length end in clumps, which empty more slots at once than the mean suggests.
 	needed = max(needed, float64(slots/2))
 	return min(int(min(needed, maxLookAhead-1))+1, count, maxLookAheadBytes/(l.payloadBytes+1))
