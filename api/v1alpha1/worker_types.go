@@ -32,7 +32,8 @@ type WorkerSpec struct {
 	// +kubebuilder:validation:Maximum=10000
 	// +optional
 	Concurrency int32 `json:"concurrency,omitempty"`
-	// JobTimeout fails a job that runs longer. The default is no limit.
+	// JobTimeout fails a job that runs longer. The default is no limit, except
+	// that the laravel handler has the 60s of `queue:work`.
 	// +optional
 	JobTimeout Duration `json:"jobTimeout,omitempty"`
 	// DrainTimeout is how long a stopping pod lets its jobs run before it puts

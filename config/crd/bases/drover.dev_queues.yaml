@@ -1015,8 +1015,9 @@ spec:
                     minLength: 1
                     type: string
                   jobTimeout:
-                    description: JobTimeout fails a job that runs longer. The default
-                      is no limit.
+                    description: |-
+                      JobTimeout fails a job that runs longer. The default is no limit, except
+                      that the laravel handler has the 60s of `queue:work`.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:

@@ -26,6 +26,9 @@ func (laravel) RetryFacts(job *Job) retry.Job {
 	_, facts.Until = deadlineOf(job.Payload)
 	if tries := ownTries(job.Payload); tries.Type != gjson.Null && facts.Until.IsZero() {
 		facts.MaxRetries = new(cmp.Or(readCount(tries), maxFailures+2) - 1)
+		if tries.Float() < 0 {
+			facts.MaxRetries = new(0)
+		}
 	}
 	if _, backoff := firstOf(job.Payload, "backoff", "delay"); backoff.Type != gjson.Null {
 		facts.Delay = new(delayFrom(backoff.String(), job.Failures))

@@ -149,6 +149,7 @@ func TestAPolicyAppliesToLaravelJobsInTheDocumentedOrder(t *testing.T) {
 		want   []int
 	}{
 		{`"maxTries":null`, none, nil},
+		{`"maxTries":-1`, none, nil},
 		{`"maxTries":3`, none, []int{0, 0}},
 		{`"maxTries":0`, none, []int{0, 0, 0, 0, 0, 0}},
 		{`"maxTries":5,"backoff":"1,5,10"`, none, []int{1, 5, 10, 10}},

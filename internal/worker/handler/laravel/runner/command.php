@@ -34,7 +34,7 @@ final class WorkCommand extends \Illuminate\Queue\Console\WorkCommand
     protected function writeOutput(\Illuminate\Contracts\Queue\Job $job, $status, ?\Throwable $exception = null): void
     {
         $words = $job instanceof Job && $job->request['do'] === 'delete' ? self::WORDS_FOR_DELETED : self::WORDS;
-        $line = '[' . date('Y-m-d H:i:s') . "][{$job->getJobId()}] " . ($words[$status] ?? $status) . ": {$job->resolveName()}";
+        $line = '[' . date('Y-m-d H:i:s') . '][' . (is_string($job->uuid()) ? $job->uuid() : $job->getJobId()) . '] ' . ($words[$status] ?? $status) . ": {$job->resolveName()}";
         fwrite(STDOUT, addcslashes($line, "\0..\37\177") . "\n");
     }
 
