@@ -99,11 +99,12 @@ func (r *rig) showsEachRoleItsPages(t *testing.T) {
 
 	for address := range edited.pages {
 		for v, allowed := range map[*testsignin.Visitor]tour{viewer: viewed, reader: read} {
-			if _, shown := allowed.pages[address]; !shown {
+			// A viewer may see a batch to which only a job's page links.
+			if _, shown := allowed.pages[address]; !shown && !strings.HasPrefix(address, shop+"/batch?") {
 				assert.Equal(t, http.StatusForbidden, v.Get(address).Status, address)
 			}
 		}
-		assert.NotContains(t, viewer.Get(address, "Accept", frames).Body, testsignin.ShopArgument, address)
+		assert.NotContains(t, viewer.Get(address).Body+viewer.Get(address, "Accept", frames).Body, testsignin.ShopArgument, address)
 		assert.Equal(t, http.StatusUnauthorized, anonymous.Get(address).Status, address)
 		if strings.HasPrefix(address, shop) {
 			assert.Equal(t, http.StatusNotFound, stranger.Get(address).Status, address)
