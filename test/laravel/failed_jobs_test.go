@@ -10,6 +10,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/retry"
+	"github.com/drover-queue/drover/internal/redis/sampling"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
@@ -160,6 +161,9 @@ func TestAJobThatNeverRunsGivesUpItsLockAndItsPlaceInABatch(t *testing.T) {
 		for _, name := range []string{"unique", "early", "member"} {
 			r.act(inspect.Delete, `\"`+name+`\"`, format.Waiting, format.Scheduled)
 		}
+		sample, err := sampling.Once(r.Context(), r.queue)
+		require.NoError(r, err)
+		assert.True(r, sample.OwesHooks, "no pod would start for them")
 		r.act(inspect.Cancel, `\"halted\"`, format.Scheduled)
 		r.work()
 		r.awaitNotes("batch", "settled")

@@ -55,7 +55,9 @@ func (k *Keyspace) OweDeletion(queue string, job *format.Job, c Cancellation, no
 	if c.NoHooks || !job.MayBeAwaited() {
 		return nil
 	}
-	return k.oweHooks(queue, job, OwedHooks{By: c.By, Deleted: true}, now)
+	// A sample looks for owed hooks, and so wakes a pod for them, only in a Queue that has this counter.
+	counter := format.Write{"HINCRBY", k.queueKey(queue, CountersPart), "cancelled", "0"}
+	return append(k.oweHooks(queue, job, OwedHooks{By: c.By, Deleted: true}, now), counter)
 }
 
 // claimOf can be worked out again from the dead job. An id alone would not do, since apps choose them and a job can be cancelled again.
