@@ -27,8 +27,8 @@ func TestSettingsFromALaterReleaseAreRefused(t *testing.T) {
 
 func TestAConfigurationFromALaterReleaseIsRefused(t *testing.T) {
 	for text, cause := range map[string]string{
-		`{"queue":{"format":"Laravel"}}`:               `unknown format "Laravel"`,
-		`{"handler":{"ruby":{"processes":{"max":8}}}}`: `"processes"`,
+		`{"queue":{"format":"Celery"}}`:     `unknown format "Celery"`,
+		`{"handler":{"ruby":{"fibers":8}}}`: `"fibers"`,
 	} {
 		t.Setenv(config.EnvConfig, text)
 		_, err := config.FromEnv()

@@ -32,7 +32,7 @@ const (
 	// Stock workers keep it as it is, so it is void once they have made another.
 	stampField = "drover_enqueued"
 	// ownTriesField keeps the job's maxTries once a policy has raised that.
-	ownTriesField = "drover_max_tries"
+	ownTriesField = "drover_tries"
 	// deadField has what Laravel keeps beside the payload, in failed_jobs.
 	deadField = "drover_dead"
 )

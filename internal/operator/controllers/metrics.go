@@ -25,7 +25,7 @@ var (
 	targetWaitMetric    = queueMetric("drover_queue_target_wait_seconds", "The Queue's targetWait.")
 	replicasMetric      = queueMetric("drover_queue_replicas", "Pods asked for.")
 	readyReplicasMetric = queueMetric("drover_queue_ready_replicas", "Pods whose handler has booted.")
-	processesMetric     = queueMetric("drover_queue_processes", "Processes that the Queue's workers have forked. Absent unless they fork their app.")
+	processesMetric     = queueMetric("drover_queue_processes", "Processes that the Queue's workers have forked. Zero unless they fork their app.")
 	usableSlotsMetric   = queueMetric("drover_queue_usable_slots", "Jobs that the Queue's workers could run at once, by their own reports.")
 	maxReplicasMetric   = queueMetric("drover_queue_max_replicas", "The Queue's maxReplicas.")
 	rolloutMetric       = queueMetric("drover_queue_rollout", "1 for the phase of the Queue's newest revision.", "phase")
@@ -114,9 +114,7 @@ func (c queueCollector) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(cancelledMetric, prometheus.CounterValue, float64(q.latest.Sample.Cancelled), q.key.Namespace, q.key.Name)
 		send(circuitOpenMetric, oneIf(work.BreakerOpen))
 		send(usableSlotsMetric, float64(q.latest.Decision.UsableSlots))
-		if processes := work.Processes(); processes > 0 {
-			send(processesMetric, float64(processes))
-		}
+		send(processesMetric, float64(work.Processes()))
 		if wait, exact := work.Wait(); exact || wait > 0 {
 			send(oldestWaitMetric, wait.Seconds())
 		}

@@ -74,7 +74,7 @@ func (r *rig) heldJobs() []lanes.Job {
 }
 
 func (r *rig) deleteHeld(job lanes.Job) {
-	end := outcome.Outcome{Kind: outcome.Deleted, Place: outcome.Place{Lanes: r.Lanes().Key, ID: job.ID}}
+	end := outcome.Outcome{Kind: outcome.Deleted, Job: &format.Job{Payload: job.Payload}, Place: outcome.Place{Lanes: r.Lanes().Key, ID: job.ID}}
 	moved, _, err := r.Move(r.ctx, r.Lanes().Jobs(), []store.Move{{Members: []string{job.ID}, Change: end.Change(r.Format)}})
 	require.NoError(r.t, err)
 	require.Equal(r.t, []store.Moved{store.Done}, moved)

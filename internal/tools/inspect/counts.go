@@ -39,7 +39,7 @@ func (i *Inspector) Counts(ctx context.Context) (Counts, error) {
 	var counts Counts
 	group, ctx := errgroup.WithContext(ctx)
 	for _, state := range stateTable {
-		if state.inCounts == nil {
+		if state.inCounts == nil || state.State == Finished {
 			continue
 		}
 		group.Go(func() (err error) {
