@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
@@ -94,7 +93,7 @@ func TestAJobThatDroverEnqueuesHasItsClasssOptions(t *testing.T) {
 
 		// A stock worker could run the retry.
 		r.await("the second backoff", func() bool {
-			return len(r.redis.Client.ZRangeByScore(r.Context(), listKey+":delayed", &redis.ZRangeBy{Min: fmt.Sprint(time.Now().Unix() + 3600), Max: "inf"}).Val()) == 1
+			return r.redis.Client.ZCount(r.Context(), listKey+":delayed", fmt.Sprint(time.Now().Unix()+3600), "inf").Val() == 1
 		})
 		payload := r.redis.Client.ZRange(r.Context(), listKey+":delayed", 0, 0).Val()[0]
 		assert.JSONEq(r, `[3,"0,86400",7200]`, gjson.Get(payload, "[maxTries,backoff,timeout,drover_bare]").Raw)

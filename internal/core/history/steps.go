@@ -105,8 +105,8 @@ func (s *stepSums) step(end time.Time) Step {
 
 // StepFor returns a round length of which a span has at most so many.
 func StepFor(span time.Duration, steps int) time.Duration {
-	for _, seconds := range []time.Duration{5, 10, 15, 30, 60, 2 * 60, 5 * 60, 10 * 60, 15 * 60, 30 * 60, 3600} {
-		if length := seconds * time.Second; span <= length*time.Duration(steps) {
+	for _, seconds := range []int{5, 10, 15, 30, 60, 2 * 60, 5 * 60, 10 * 60, 15 * 60, 30 * 60, 3600} {
+		if length := time.Duration(seconds) * time.Second; span <= length*time.Duration(steps) {
 			return length
 		}
 	}

@@ -176,11 +176,7 @@ type Listed struct {
 
 // Read returns a page of the listing. Unfinished batches come quietest first, and finished ones latest first.
 func (l Listing) Read(ctx context.Context, space *store.Keyspace, skip, most int) ([]Listed, error) {
-	read := space.Client.ZRange
-	if l == Finished {
-		read = space.Client.ZRevRange
-	}
-	ids, err := read(ctx, l.Key(space.Keys), int64(skip), int64(skip+most-1)).Result()
+	ids, err := space.Client.ZRangeArgs(ctx, redis.ZRangeArgs{Key: l.Key(space.Keys), Start: skip, Stop: skip + most - 1, Rev: l == Finished}).Result()
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ type OwedHooks struct {
 	By      string `json:"by"`
 	// GivenUp means that too many claims have lapsed, so the hooks are not to run.
 	GivenUp bool `json:"-"`
-	Deleted bool   `json:"deleted,omitempty"`
+	Deleted bool `json:"deleted,omitempty"`
 }
 
 // Failure is how the job has ended.

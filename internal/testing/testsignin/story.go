@@ -71,7 +71,7 @@ func (b Browser) request(method, address string) string {
 }
 
 func (b Browser) read(expression string) string {
-	value, err := chromedp.Run(b.Tab.Browser, chromedp.Evaluate[string](expression))
+	value, err := chromedp.Run(b.Browser, chromedp.Evaluate[string](expression))
 	if err != nil {
 		return err.Error()
 	}

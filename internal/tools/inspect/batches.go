@@ -306,16 +306,16 @@ func (b *FoundBatch) noteUnkept(ctx context.Context, tree tree, found int) error
 
 // Progress words a group's tally, as in "3 of 5 succeeded, 1 dead".
 func (BatchRow) Progress(tally batches.Tally) string {
-	words := fmt.Sprintf("%s of %s succeeded", Count{Jobs: tally.Succeeded}, Count{Jobs: tally.Total})
+	words := []string{fmt.Sprintf("%s of %s succeeded", Count{Jobs: tally.Succeeded}, Count{Jobs: tally.Total})}
 	for _, part := range []struct {
 		jobs int
 		name string
 	}{{tally.Failing, "failing"}, {tally.Dead, "dead"}} {
 		if part.jobs > 0 {
-			words += fmt.Sprintf(", %s %s", Count{Jobs: part.jobs}, part.name)
+			words = append(words, fmt.Sprintf("%s %s", Count{Jobs: part.jobs}, part.name))
 		}
 	}
-	return words
+	return strings.Join(words, ", ")
 }
 
 // Fact is a line of a batch's description.

@@ -97,7 +97,7 @@ func (m *mover) call(ctx context.Context, jobs []FoundJob, size int, now time.Ti
 	for n := range jobs {
 		moves[n] = m.plan(m.action, &jobs[n], size, now)
 		if m.action == Cancel {
-			m.grown += moves[n].Change.Bytes()
+			m.grown += moves[n].Bytes()
 		}
 	}
 	// A call that was cut short by Ctrl-C would leave its jobs unconfirmed.

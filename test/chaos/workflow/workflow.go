@@ -27,6 +27,7 @@ const (
 // Deed is what a member does.
 type Deed int
 
+// The deeds.
 const (
 	// Succeed takes a moment.
 	Succeed Deed = iota

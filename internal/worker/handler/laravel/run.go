@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -50,7 +51,7 @@ func (r *Runner) Run(ctx context.Context, job *handler.Job) error {
 			return thrown.Failure()
 		}
 		late := *handler.Timeout(limit)
-		late.Ancestors, late.Backtrace = append(thrown.Ancestors, thrown.Class), thrown.Backtrace
+		late.Ancestors, late.Backtrace = slices.Concat(thrown.Ancestors, []string{thrown.Class}), thrown.Backtrace
 		return late
 	})
 	switch {
@@ -81,7 +82,7 @@ func (e ending) failure(limit time.Duration) *retry.Failure {
 	if e.overdue {
 		return handler.Timeout(limit)
 	}
-	return &retry.Failure{Class: classDied, Message: resident.WithCause("PHP "+e.Exit.String(), e.fatal)}
+	return &retry.Failure{Class: classDied, Message: resident.WithCause("PHP "+e.String(), e.fatal)}
 }
 
 // complete gives a bare job its class's options, so that the policy sees them and any worker can run its retries.
