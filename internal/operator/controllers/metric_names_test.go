@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/operator/manager"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/testing/testredis"
@@ -39,7 +40,9 @@ func TestAlertsGrafanaAndDocsNameExportedMetrics(t *testing.T) {
 		assert.Contains(c, operator, "drover_redis_memory_limit_bytes")
 	})
 	worker := httptest.NewRecorder()
-	metrics.NewWorker("shop/mail").Handler().ServeHTTP(worker, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	gauges := metrics.NewWorker("shop/mail")
+	gauges.SetProcesses([]capacity.Process{{}})
+	gauges.Handler().ServeHTTP(worker, httptest.NewRequest(http.MethodGet, "/metrics", nil))
 	scraped := operator + worker.Body.String()
 	exported := slices.Compact(metricName.FindAllString(scraped, -1))
 
