@@ -52,7 +52,15 @@ func (w *Watch) ProcessesChanged() { w.usedAtEnd, w.nextLook = 0, time.Time{} }
 
 // Due reports whether it is time to Look, or enough jobs have ended to have used an eighth of the room.
 func (w *Watch) Due(now time.Time) bool {
-	return !now.Before(w.nextLook) || w.growth > 0 && w.usage.Limit > 0 && 8*w.growth*int64(w.ended) > max(0, w.usage.Limit-w.usage.Used)
+	if !now.Before(w.nextLook) {
+		return true
+	}
+	if w.usage.Limit == 0 || w.ended == 0 {
+		return false
+	}
+	// A leak takes three steps to show in growth, so the latest one alone is reason to look.
+	latest := w.steps[len(w.steps)-1]
+	return latest.jobs == 0 || 8*max(w.growth, latest.bytes/latest.jobs)*int64(w.ended) > max(0, w.usage.Limit-w.usage.Used)
 }
 
 // Look reads the gauge. reserved is what the processes that are booting have yet to use.

@@ -95,6 +95,23 @@ func TestQuickJobsCannotFillTheContainerBetweenTwoLooks(t *testing.T) {
 	assert.True(t, c.Due(c.now))
 }
 
+func TestALeakThatBeginsAmongQuickJobsIsSeenInTime(t *testing.T) {
+	const leak, jobsBetweenLooks = 150, 24
+	for _, harmless := range []int{0, 1000} {
+		c := newContainer(1400)
+		for job := 0; !c.Full(); job++ {
+			if job >= harmless {
+				c.Used += leak
+			}
+			require.Less(t, c.Used, c.Limit, "after %d harmless jobs", harmless)
+			c.JobEnded()
+			if c.now = c.now.Add(lookEvery / jobsBetweenLooks); c.Due(c.now) {
+				c.Look(c.now, 0)
+			}
+		}
+	}
+}
+
 func TestASuccessorFitsOnlyBesideWhatIsReserved(t *testing.T) {
 	c := newContainer(5000)
 	assert.True(t, c.Fits(3000))
