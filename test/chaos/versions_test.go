@@ -62,6 +62,8 @@ func isReleased(workerNumber int) bool { return workerNumber%2 == 0 }
 
 // alternateWith makes every other worker the released one, starting with the first.
 func (r *rig) alternateWith(released string) {
+	// Each worker publishes the settings that it knows, and the released one knows none about finished jobs.
+	r.settings.KeepFinished = ""
 	current := r.command
 	r.command = func(w *worker, cfg *config.Worker) []string {
 		if isReleased(w.number) {
