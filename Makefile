@@ -70,7 +70,8 @@ chaos: system-deps ## Run 1,000 combinations, 1,000,000 jobs under faults, mixed
 ##@ Measure
 
 .PHONY: bench
-bench: system-deps ## Compare throughput and latency with Sidekiq and BullMQ
+bench: system-deps ## Compare throughput and latency with Sidekiq, BullMQ and Graphile Worker
+	hack/apt-install postgresql
 	go run ./hack/bench $(ARGS)
 
 .PHONY: bench-scale

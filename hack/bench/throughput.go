@@ -53,7 +53,7 @@ func (l *lab) drainBullMQ(jobs int) pace {
 	return l.time(jobs, begun, worker.done.Load)
 }
 
-func goHandler(l *lab) []figure { return againstPeers(l, 60_000) }
+func goHandler(l *lab) []figure { return append(againstPeers(l, 60_000), againstGraphile(l)...) }
 
 func goHandlerWithDelay(l *lab) []figure {
 	defer l.withDelay(time.Millisecond)()
