@@ -146,3 +146,14 @@ func TestARunnerTooBusyForItsDeadlinesRunsEachJobOnce(t *testing.T) {
 	}
 	assert.ElementsMatch(t, want, h.notesLike("ran"))
 }
+
+func TestTwoSignalsAtOnceDoNotEndTheRunner(t *testing.T) {
+	t.Parallel()
+	h := start(t, func(cfg *config.Worker) {
+		cfg.Handler.Ruby.Require = writeFile(t, "app.rb", `
+			require "./testdata/app"
+			Sidekiq.configure_server { |config| config.on(:startup) { 2.times { Process.kill("TTIN", Process.pid) } } }`)
+	})
+	h.fillEverySlot("wait", "a")
+	assert.Empty(t, h.slotChanges())
+}

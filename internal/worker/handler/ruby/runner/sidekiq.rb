@@ -89,7 +89,9 @@ module Drover
       end
 
       # By launch the app has loaded, so its gems' patches run inside ours.
-      def launch(*)
+      def launch(signals)
+        # Sidekiq 6.4 reads from what this returns, which is true and not the pipe when a second signal is already buffered.
+        signals.define_singleton_method(:wait_readable) { super() && self }
         Checks.started_app
         Findings.enforce
         Sidekiq::Launcher.prepend(Launcher)
