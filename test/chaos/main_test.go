@@ -56,10 +56,12 @@ type scenario func(r *rig)
 
 // runAll runs every scenario in every format at once. They mostly wait for
 // leases, so the limit that -parallel sets would only make them slow.
-func runAll(t *testing.T, scenarios map[string]scenario) {
+func runAll(t *testing.T, scenarios map[string]scenario) { runInFormats(t, allFormats, scenarios) }
+
+func runInFormats(t *testing.T, formats []config.Format, scenarios map[string]scenario) {
 	var running sync.WaitGroup
 	for name, play := range scenarios {
-		for _, format := range allFormats {
+		for _, format := range formats {
 			if !plays(format, name) {
 				continue
 			}

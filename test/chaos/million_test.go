@@ -30,7 +30,7 @@ func TestManyBatches(t *testing.T) {
 // TestMixedVersionsAtLength is TestMillion in small, with every other worker from the last release.
 func TestMixedVersionsAtLength(t *testing.T) {
 	released := buildReleasedWorker(t)
-	runAll(t, map[string]scenario{"every fault": func(r *rig) {
+	runInFormats(t, releasedFormats, map[string]scenario{"every fault": func(r *rig) {
 		r.alternateWith(released)
 		r.endureEveryFault(125_000, 30)
 	}})

@@ -20,6 +20,8 @@ import (
 // releasedCommit is release 0.1.0. An upgrade rolls no pod, so its workers share a Redis with today's.
 const releasedCommit = "e85c51f"
 
+var releasedFormats = []config.Format{config.Sidekiq, config.Resque}
+
 func TestMixedVersions(t *testing.T) {
 	t.Parallel()
 	released := buildReleasedWorker(t)
@@ -30,7 +32,7 @@ func TestMixedVersions(t *testing.T) {
 			play(r)
 		}
 	}
-	runAll(t, map[string]scenario{
+	runInFormats(t, releasedFormats, map[string]scenario{
 		"kills":              mixed(killBothVersions),
 		"limits and breaker": mixed(limitBothVersions),
 		"later settings":     mixed(outdateReleasedWorker),
