@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -44,11 +45,11 @@ var settings = []struct {
 const queueSpec = `{worker: {image: "app:1", handler: {ruby: {}}}}`
 
 // files lists those with the extension, under the given top-level names.
-func files(t *testing.T, extension string, roots ...string) []string {
+func files(t *testing.T, tree, extension string, roots ...string) []string {
 	t.Helper()
 	var found []string
 	for _, root := range roots {
-		require.NoError(t, filepath.WalkDir(filepath.Join(repo, root), func(path string, _ fs.DirEntry, err error) error {
+		require.NoError(t, filepath.WalkDir(filepath.Join(tree, root), func(path string, _ fs.DirEntry, err error) error {
 			if filepath.Ext(path) == extension {
 				found = append(found, path)
 			}
@@ -59,11 +60,11 @@ func files(t *testing.T, extension string, roots ...string) []string {
 	return found
 }
 
-func pages(t *testing.T) []string {
+func pages(t *testing.T, tree string) []string {
 	t.Helper()
-	top, err := filepath.Glob(repo + "/*.md")
+	top, err := filepath.Glob(tree + "/*.md")
 	require.NoError(t, err)
-	return append(top, files(t, ".md", "docs", "examples")...)
+	return append(top, files(t, tree, ".md", "docs", "examples")...)
 }
 
 func read(t *testing.T, file string) string {
@@ -78,15 +79,32 @@ func load(t *testing.T, text string) error {
 	return err
 }
 
-func TestExamplesAreValid(t *testing.T) {
-	for _, file := range files(t, ".yaml", "examples", "config/samples") {
+func TestTodaysManifestsAreValid(t *testing.T) {
+	checkExamples(t, repo)
+	checkDocs(t, repo)
+}
+
+// A manifest that follows the docs of a release must keep working.
+func TestReleasedManifestsAreValid(t *testing.T) {
+	const release = "e85c51f"
+	tree := t.TempDir()
+	unpack := exec.CommandContext(t.Context(), "bash", "-o", "pipefail", "-c", `git archive "$0" '*.md' examples config/samples | tar -x -C "$1"`, release, tree)
+	unpack.Dir = repo
+	output, err := unpack.CombinedOutput()
+	require.NoError(t, err, "a shallow clone lacks commit %s: %s", release, output)
+	checkExamples(t, tree)
+	checkDocs(t, tree)
+}
+
+func checkExamples(t *testing.T, tree string) {
+	for _, file := range files(t, tree, ".yaml", "examples", "config/samples") {
 		assert.NoError(t, load(t, read(t, file)), file)
 	}
 }
 
-func TestManifestsInTheDocsAreValid(t *testing.T) {
+func checkDocs(t *testing.T, tree string) {
 	checked := 0
-	for _, page := range pages(t) {
+	for _, page := range pages(t, tree) {
 		for _, match := range yamlBlock.FindAllStringSubmatch(read(t, page), -1) {
 			block := strings.ReplaceAll("\n"+match[2], "\n"+match[1], "\n")[1:]
 			switch {
