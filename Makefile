@@ -92,7 +92,7 @@ bench-operator: test-deps ## Measure the operator with 1,000 Queues
 
 .PHONY: e2e-measure
 e2e-measure: build kubernetes-deps ## Time a burst and a release, try long, late and poisonous jobs, and upgrade from 0.1.0, on real pods
-	E2E_RELEASED=e85c51f hack/e2e -test.run '^Test(Measure|Upgrade)$$' $(ARGS)
+	E2E_RELEASED=e85c51f hack/e2e -test.run '^Test(Measure|Upgrade)' $(ARGS)
 
 ##@ Generate
 

@@ -4,15 +4,12 @@ package e2e
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	corev1 "k8s.io/api/core/v1"
 )
 
 const (
@@ -167,45 +164,4 @@ func measureGoodRelease(t *testing.T, c *cluster) {
 	assert.InDelta(t, 30, promoted.Sub(booted).Seconds(), 10)
 	assert.Equal(t, before, trial())
 	tn.awaitEachRanOnce(jobs)
-}
-
-// TestUpgrade starts from release 0.1.0, whose chart and images hack/e2e has built. Run it with `make e2e-measure`.
-func TestUpgrade(t *testing.T) {
-	c := connect(t)
-	c.installChart(t, repo+"/bin/released/charts/drover",
-		"--set", "operator.image="+image("drover-operator-released"), "--set", "worker.image="+image("drover-worker-released"))
-	tn := c.tenant(t, "released")
-	c.kubectl(t, "label", "namespace", tn.namespace, "--overwrite", "pod-security.kubernetes.io/enforce=baseline")
-	tn.applyQueue(rubyWorker + threePods)
-	root := c.tenant(t, "released-root")
-	c.kubectl(t, "label", "namespace", root.namespace, "--overwrite", "pod-security.kubernetes.io/enforce=baseline")
-	root.applyQueue(onePod + `
-  worker: {image: "docker.io/library/redis:7", handler: {exec: {command: ["true"]}}, template: {spec: {containers: [
-    {name: sidecar, image: "docker.io/library/redis:7", command: [redis-server, --save, ""]}]}}}`)
-	podNames := func() string {
-		return c.kubectl(t, "get", "pods,replicasets", "--all-namespaces", "--selector=drover.dev/queue", "--output=name") +
-			c.kubectl(t, "get", "pod", "--namespace", home, "drover-redis-0", "--output=jsonpath={.metadata.uid}")
-	}
-	eventually(t, "the pods to settle", func(c *assert.CollectT) {
-		unready := func(pod corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning }
-		assert.Equal(c, []int{3, 1}, []int{len(slices.DeleteFunc(tn.pods(c), unready)), len(root.pods(c))})
-	})
-	before := podNames()
-
-	c.helm(t, repo+"/charts/drover")
-	for _, tenant := range []tenant{tn, root} {
-		tenant.awaitPhase("Complete")
-		tenant.requireDeployPasses()
-	}
-	assert.Equal(t, before, podNames())
-	assert.Equal(t, c.redisPassword, c.readPassword(t))
-
-	// The first release after the upgrade is judged beside workers that count nothing by class.
-	tn.requireHalt(func() { tn.push(backlog, "Nap", "0.2") }, "Nap.* with NoMethodError")
-	root.kubectl("rollout", "restart", "deployment/default-worker")
-	eventually(t, "the restart to take up the new worker", func(c *assert.CollectT) {
-		pods := root.pods(c)
-		require.Len(c, pods, 1)
-		assert.False(c, strings.Contains(pods[0].Spec.InitContainers[0].Image, "released"))
-	})
 }
