@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/drover-queue/drover/client"
 	"github.com/drover-queue/drover/internal/core/config"
@@ -17,9 +18,17 @@ import (
 func BenchmarkDrain(b *testing.B) {
 	cfg := must(config.FromEnv())
 	cfg.Concurrency = 25
-	b.Setenv(config.EnvConfig, cfg.JSON())
-	for name, result := range map[string]error{"succeeding": nil, "failing": errors.New("no")} {
+	for name, c := range map[string]struct {
+		result error
+		limits config.Limits
+	}{
+		"succeeding": {},
+		"failing":    {result: errors.New("no")},
+		"limited":    {limits: config.Limits{Concurrency: 100, Rate: config.Rate{Jobs: 1_000_000, Per: time.Second}}},
+	} {
 		b.Run(name, func(b *testing.B) {
+			cfg.Settings = &config.Settings{Limits: c.limits}
+			b.Setenv(config.EnvConfig, cfg.JSON())
 			ctx, done := queueWith(slices.Repeat([]client.Job{{Class: "A", Args: []any{42}}}, b.N)...)
 			var w worker.Worker
 			var runs atomic.Int64
@@ -27,7 +36,7 @@ func BenchmarkDrain(b *testing.B) {
 				if runs.Add(1) == int64(b.N) {
 					done()
 				}
-				return result
+				return c.result
 			})
 			runtime.GC()
 			b.ReportAllocs()

@@ -43,6 +43,8 @@ type Request struct {
 	Ask string
 	// Want is the most jobs to take. Each comes with a permit.
 	Want int
+	// Slots is the most jobs that the worker could ever run at once, or zero if nothing bounds them. Any more are its look-ahead.
+	Slots int
 
 	// Suspect is the tag of the suspect that has a permit, and Unrun has those
 	// of jobs that are not to run. Recovery goes by them if the worker dies.
@@ -155,6 +157,8 @@ type Reply struct {
 	Role Role
 	// Wait, if not zero, is how long a pause, a limit or the breaker holds the fleet back.
 	Wait time.Duration
+	// MostAhead is the largest look-ahead that the limits allow now.
+	MostAhead int
 	// Within, if not zero, is how soon the lanes need another exchange.
 	Within      time.Duration
 	BreakerOpen bool

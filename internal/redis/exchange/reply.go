@@ -43,6 +43,7 @@ func decode(raw []any) (*answer, error) {
 	a.trial = script.Int(next()) == 1
 	a.Role = Role(script.Text(next()))
 	a.Wait = time.Duration(script.Int(next())) * time.Millisecond
+	a.MostAhead = int(script.Int(next()))
 	a.BreakerOpen = script.Int(next()) == 1
 	a.now = time.UnixMicro(script.Int(next()))
 	a.Signal = format.ParseSignal(script.Text(next()))

@@ -34,7 +34,7 @@ type Taken struct {
 // Worker is what a worker's record says of it.
 type Worker struct {
 	format.Process
-	// InFlight counts its jobs that hold a permit, those taken ahead included.
+	// InFlight counts its jobs that hold a permit, those taken ahead included unless the Queue limits its concurrency.
 	InFlight int `json:"inFlight"`
 	// Capacity is what it has published. A worker of release 0.1.0 publishes none, so its slots are inferred.
 	Capacity capacity.Report `json:"capacity"`

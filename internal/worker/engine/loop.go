@@ -194,6 +194,8 @@ func (l *loop) request(room int, report capacity.Report, now time.Time) *exchang
 	l.addHooks(request, now)
 	if l.selfFetching != nil {
 		request.Permits.Count = len(l.executor.Running())
+	} else {
+		request.Slots = l.mostSlots()
 	}
 	return request
 }

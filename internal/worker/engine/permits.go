@@ -38,6 +38,8 @@ type permits struct {
 	// unrun has the tags of the jobs that are not to run, until Redis has their outcomes. Recovery would take them for started.
 	unrun map[string]struct{}
 
+	// mostAhead is from the latest reply.
+	mostAhead int
 	// interval is the rate limit's, which has applied since rateSince.
 	interval  time.Duration
 	rateSince time.Time
@@ -56,6 +58,7 @@ func (p *permits) receive(reply *exchange.Reply) {
 	}
 	p.news.Count += reserved
 	p.reported += reserved
+	p.mostAhead = reply.MostAhead
 	if reply.Trial != "" {
 		p.trials = append(p.trials, reply.Trial)
 	}

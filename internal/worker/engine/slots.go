@@ -37,16 +37,22 @@ func (l *loop) capacity(slots capacity.Slots, now time.Time) capacity.Report {
 	return report
 }
 
-// ahead is how many jobs to hold beyond the slots. They would hold permits,
-// and run whatever the breaker said, so anything that restricts the worker turns it off.
+// ahead is how many jobs to hold beyond the slots. They would run whatever the breaker said,
+// and start with no word from Redis, so anything that restricts the worker turns it off.
 func (l *loop) ahead(slots capacity.Slots, now time.Time) int {
-	settings := l.host.settings.Load()
-	if settings == nil || settings.Limits.Concurrency > 0 || settings.Limits.Rate.Jobs > 0 || l.lanes.hasRate || now.Sub(l.lastFailure) < time.Second ||
-		slots.Usable < l.concurrency() || l.suspects.any() || l.overfull.triesSingly() {
+	settings, concurrency := l.host.settings.Load(), l.concurrency()
+	if settings == nil || l.lanes.hasRate || now.Sub(l.lastFailure) < time.Second || slots.Usable < concurrency || l.suspects.any() || l.overfull.triesSingly() {
 		return 0
 	}
-	return l.lookAhead.size(l.concurrency())
+	// A process that is added could start them at once, so each would need a permit that another worker might have used.
+	if limits := settings.Limits; concurrency < l.mostSlots() && (limits.Concurrency > 0 || limits.Rate.Jobs > 0) {
+		return 0
+	}
+	return min(l.lookAhead.size(concurrency), l.permits.mostAhead)
 }
+
+// mostSlots is how many jobs the executor could run at once, with all the processes that it may have.
+func (l *loop) mostSlots() int { return max(l.cfg.Concurrency*l.cfg.Processes().Max, l.concurrency()) }
 
 // room is how many more jobs the worker could take, if it may hold this many.
 func (l *loop) room(most int, now time.Time) int {

@@ -19,7 +19,7 @@
 --        {'late'} for a request that has been overtaken. These three change nothing. Otherwise {
 --          'ok' and the tags whose outcome was refused, or 'compare' and every tag in flight;
 --          {{tag suffix, payloads, their tickets if they have any}, ...}; 1 if the suspect may start; 1 if the job let through is a trial;
---          role; ms until the gate may let more through; 1 if the breaker is open;
+--          role; ms until the gate may let more through; the most jobs to hold ahead; 1 if the breaker is open;
 --          Redis's time in microseconds; a signal or ''; warning;
 --          the settings' version or ''; their JSON, if that is not the known version;
 --          what lanes.reply returns, or {};
@@ -95,18 +95,18 @@ else
     lanes.report(id, number, ended, compare)
   end
 
-  local permits, tokens, want = read_number(), read_number(), read_number()
-  gate.release(id, permits, tokens)
+  gate.release(id, read_number(), read_number())
+  local want = gate.bound_look_ahead(read_number())
   local allowed
   allowed, wait = gate.allow(want + (asking ~= '' and 1 or 0))
   granted = asking ~= '' and allowed > 0
   if granted then
-    allowed, permits = allowed - 1, permits + 1
+    allowed = allowed - 1
     redis.call('HSET', keys.record, 'suspect', asking)
   end
   local taken, at_byte_limit
   batches, taken, at_byte_limit = take_jobs(allowed, lanes and lanes.take or take_from_list)
-  trial = gate.reserve(id, permits + taken, taken + (granted and 1 or 0))
+  trial = gate.reserve(id, taken + (granted and 1 or 0))
   if trial then
     redis.call('HSET', keys.record, 'trial', number)
   end
@@ -125,7 +125,7 @@ compare = compare or step == 0
 return {
   compare and 'compare' or 'ok', compare and redis.call('HKEYS', keys.held) or refused,
   batches, granted and 1 or 0, trial and 1 or 0,
-  role, math.ceil(wait), breaker.open_until and 1 or 0,
+  role, math.ceil(wait), gate.most_ahead, breaker.open_until and 1 or 0,
   math.floor(now * 1000), signal or '', warning,
   gate.version or '', gate.version and not gate.known and redis.call('HGET', keys.settings, 'json') or '',
   lanes and lanes.reply(role) or {},

@@ -1,17 +1,23 @@
 -- The part of exchange.lua that holds a whole fleet back. A job needs a permit to
 -- start: a place under the concurrency limit, a token of the rate and, while the
 -- breaker is open, its trial. Taking a job reserves one, and the worker gives it back if the job does not start.
+--
+-- A job in a worker's look-ahead needs no place of its own, since it starts in the slot, and so the place, of one that has ended.
 
-local gate = {}
+-- most_ahead is how many jobs the worker may hold beyond its slots. Only a rate lowers it.
+local gate = {most_ahead = 1000000}
 
 -- How often a worker that is held back asks again, when no time is known.
 local RECHECK_MS = 100
+-- How long a look-ahead is taken to last, which is far longer than a worker keeps a job that has not started.
+local AHEAD_MS = 1000
 
 -- Reads  the settings' version that the worker knows, 1 if they say paused, 1 if it may have a trial early,
---        the ms by which it may ask late without the fleet losing tokens, and the longest hold on a concurrency limit
+--        the ms by which it may ask late without the fleet losing tokens, the longest hold on a concurrency limit, and its slots
 function gate.open(now)
   local known_version, paused, early_trial = read_text(), read_flag(), read_flag()
   local slack, longest_hold = read_number(), read_number()
+  gate.slots = read_number()
   local s = redis.call('HMGET', keys.settings, 'version', 'concurrency', 'interval_ms',
     'failure_percent', 'min_jobs', 'window_ms', 'open_for_ms', 'hooks')
   gate.hooks_owed = s[8]
@@ -29,23 +35,52 @@ function gate.open(now)
     local time = tonumber(text)
     return time and (time > now + span + slack and now or time)
   end
-  local g = redis.call('HMGET', keys.gate, 'held_until', 'next_start', 'open_until', 'failed_list', 'excess')
+  local g = redis.call('HMGET', keys.gate, 'held_until', 'next_start', 'open_until', 'failed_list', 'excess', 'ahead_until')
   gate.held_until = time_within(g[1], longest_hold) or now
   gate.next_start = time_within(g[2], gate.interval) or now
+  gate.ahead_until = time_within(g[6], AHEAD_MS) or now
   breaker.open_until = breaker.failure_percent > 0 and time_within(g[3], breaker.open_for)
   breaker.failed_list, breaker.excess = g[4], tonumber(g[5]) or 0
+end
+
+-- What a worker with so many permits counts for among the running jobs.
+local function places_for(permits)
+  if gate.concurrency > 0 then
+    return math.min(permits, gate.slots)
+  end
+  return permits
+end
+
+local function tokens_due()
+  return math.max(0, math.floor((gate.now - gate.next_start) / gate.interval) + 1)
 end
 
 -- Frees the permits of every job that has ended, or will not start: the worker says how many it still
 -- holds, and how many tokens it has not used. Recovery frees a dead worker's by removing its count.
 function gate.release(id, permits, tokens)
+  gate.permits = permits
   if gate.concurrency > 0 then
-    redis.call('HSET', keys.running, id, permits)
+    redis.call('HSET', keys.running, id, places_for(permits))
   end
   if gate.interval > 0 then
     gate.refunded = gate.known and tokens > 0
-    gate.next_start = math.max(gate.next_start - (gate.refunded and tokens * gate.interval or 0), gate.now - gate.slack)
+    local saved_ms = gate.now < gate.ahead_until and gate.slack / 2 or gate.slack
+    gate.next_start = math.max(gate.next_start - (gate.refunded and tokens * gate.interval or 0), gate.now - saved_ms)
   end
+end
+
+-- Returns the wanted jobs less any look-ahead that the rate cannot spare. Jobs that are held ahead could all start at
+-- once, so they have half of the tokens that the fleet may save, in equal parts for each worker, and gate.release
+-- keeps only the other half. A quarter is always left for free slots, so a look-ahead keeps no token from one.
+function gate.bound_look_ahead(wanted)
+  if gate.interval == 0 then
+    return wanted
+  end
+  local saved, free_slots = gate.slack / gate.interval, gate.slots - gate.permits
+  local spare = math.max(0, tokens_due() - math.max(0, free_slots) - saved / 4)
+  local part = saved / 2 / math.max(1, redis.call('HLEN', keys.running))
+  gate.most_ahead = math.floor(math.min(part, math.max(0, -free_slots) + spare))
+  return math.max(0, math.min(wanted, free_slots + gate.most_ahead))
 end
 
 -- Returns how many of the wanted permits there are, and the milliseconds until there may be more.
@@ -67,15 +102,15 @@ function gate.allow(wanted)
   end
   if gate.concurrency > 0 then
     local free = gate.now < gate.held_until and 0 or gate.concurrency
-    for _, permits in ipairs(redis.call('HVALS', keys.running)) do
-      free = free - tonumber(permits)
+    for _, places in ipairs(redis.call('HVALS', keys.running)) do
+      free = free - tonumber(places)
     end
-    if free < want then
+    if free < places_for(gate.permits + want) - places_for(gate.permits) then
       want, wait = math.max(free, 0), RECHECK_MS
     end
   end
   if gate.interval > 0 then
-    local tokens = math.max(0, math.floor((gate.now - gate.next_start) / gate.interval) + 1)
+    local tokens = tokens_due()
     if tokens < want then
       want, wait = tokens, gate.next_start + tokens * gate.interval - gate.now
     end
@@ -83,11 +118,15 @@ function gate.allow(wanted)
   return want, wait
 end
 
--- Records the permits that the worker now holds, of which some are new. Returns true if the new one is a trial.
-function gate.reserve(id, permits, new)
-  redis.call('HSET', keys.running, id, permits)
+-- Gives the worker some new permits. Returns true if the new one is a trial.
+function gate.reserve(id, new)
+  local permits = gate.permits + new
+  redis.call('HSET', keys.running, id, places_for(permits))
   if gate.interval > 0 and (new > 0 or gate.refunded) then
     redis.call('HSET', keys.gate, 'next_start', gate.next_start + new * gate.interval)
+  end
+  if gate.interval > 0 and new > 0 and permits > gate.slots then
+    redis.call('HSET', keys.gate, 'ahead_until', gate.now + AHEAD_MS)
   end
   if new == 0 or not breaker.open_until then
     return false
