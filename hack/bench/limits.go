@@ -16,6 +16,24 @@ import (
 	"github.com/drover-queue/drover/internal/tools/dev"
 )
 
+// looseLimits times the Go handler under Queue-wide limits that it never reaches, against BullMQ with none.
+func looseLimits(l *lab) []figure {
+	bull := l.drainBullMQ(60_000)
+	var figures []figure
+	for _, limited := range []struct {
+		name   string
+		limits config.Limits
+	}{
+		{"concurrency 100", config.Limits{Concurrency: 100}},
+		{"a million a second", config.Limits{Rate: config.Rate{Jobs: 1_000_000, Per: time.Second}}},
+	} {
+		cfg := l.config(config.Sidekiq)
+		cfg.Settings.Limits = limited.limits
+		figures = append(figures, compare(limited.name, l.drainDrover(cfg, 1_000_000, numbered("Empty")).perSecond, bull.perSecond)...)
+	}
+	return figures
+}
+
 func limits(l *lab) []figure {
 	cfg := l.config(config.Sidekiq)
 	cfg.Settings = nil

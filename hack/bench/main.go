@@ -30,6 +30,7 @@ type figure struct {
 var scenarios = []scenario{
 	{name: "go", run: goHandler},
 	{name: "delay", run: goHandlerWithDelay},
+	{name: "loose", run: looseLimits},
 	{name: "ruby", run: rubyHandler},
 	{name: "processes", run: twoProcesses},
 	{name: "php", run: phpHandler},
