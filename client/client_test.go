@@ -44,7 +44,7 @@ func TestSidekiqReadsWhatIsEnqueued(t *testing.T) {
 				mail.latency.between?(0, 600), later.klass, later.at.to_i, later["retry"]])`))
 }
 
-func TestBulkKeepsOrderAcrossBatches(t *testing.T) {
+func TestBulkKeepsOrderAcrossCalls(t *testing.T) {
 	c, server := connect(t, client.Options{Format: client.Resque})
 	jobs := make([]client.Job, 2500)
 	for i := range jobs {

@@ -5,13 +5,13 @@ import (
 	"time"
 )
 
-// A held job's id is its batch's number, which is about the time in ms when it was sorted, and its place in the batch.
-const placesInBatch = 1000
+// A held job's id is its intake's number, which is about the time in ms when it was sorted, and its place in the intake.
+const placesInIntake = 1000
 
 // IsJob reports whether the text has the length of a job's id.
 func IsJob(id string) bool { return len(id) == jobLength }
 
-// JobAfter returns the id of the job that is n places after the given one in its batch.
+// JobAfter returns the id of the job that is n places after the given one in its intake.
 func JobAfter(id string, n int) string {
 	number, _ := strconv.ParseInt(id, 10, 64) // Only the scripts make ids.
 	return strconv.FormatInt(number+int64(n), 10)
@@ -23,5 +23,5 @@ func SortedAt(id string) time.Time {
 	if err != nil {
 		return time.Time{}
 	}
-	return time.UnixMilli(number / placesInBatch)
+	return time.UnixMilli(number / placesInIntake)
 }

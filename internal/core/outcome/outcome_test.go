@@ -184,11 +184,11 @@ func after(t *testing.T, o outcome.Outcome) *format.Job {
 }
 
 func TestEveryOutcomeKeepsTheFieldsOfALaterRelease(t *testing.T) {
-	job := parse(t, sidekiq, `{"class":"A","args":[],"drover":{"batch":{"id":1.0},"history":[{"attempt":1,"cost":"2"}]}}`)
+	job := parse(t, sidekiq, `{"class":"A","args":[],"drover":{"later":{"id":1.0},"history":[{"attempt":1,"cost":"2"}]}}`)
 	report := deciderOf(sidekiq, 5).Decide(job, boom, noon, noon)
 	for _, kind := range []outcome.Kind{outcome.Failed, outcome.Interrupted, outcome.Yielded, outcome.Crashed, outcome.Requeued} {
 		write := outcome.Outcome{Kind: kind, Job: job, Report: report, Expires: true, At: noon}.Change(sidekiq).Store[0]
-		assert.Equal(t, `[{"id":1.0},"2"]`, gjson.Get(write[len(write)-1], "[drover.batch,drover.history.0.cost]").Raw, kind)
+		assert.Equal(t, `[{"id":1.0},"2"]`, gjson.Get(write[len(write)-1], "[drover.later,drover.history.0.cost]").Raw, kind)
 	}
 }
 

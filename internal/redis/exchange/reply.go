@@ -56,14 +56,14 @@ func decode(raw []any) (*answer, error) {
 	return a, nil
 }
 
-func decodeJobs(batches []any) []store.Taken {
+func decodeJobs(byList []any) []store.Taken {
 	total := 0
-	for _, batch := range batches {
-		total += len(script.List(script.List(batch)[1]))
+	for _, ofList := range byList {
+		total += len(script.List(script.List(ofList)[1]))
 	}
 	jobs := make([]store.Taken, 0, total)
-	for _, batch := range batches {
-		fields := script.List(batch)
+	for _, ofList := range byList {
+		fields := script.List(ofList)
 		var tickets []any
 		if len(fields) > 2 {
 			tickets = script.List(fields[2])

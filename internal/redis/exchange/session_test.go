@@ -43,7 +43,7 @@ func TestAStarMeansEveryOtherListInNameOrder(t *testing.T) {
 	})
 }
 
-func TestABatchIsCappedInBytes(t *testing.T) {
+func TestATakeIsCappedInBytes(t *testing.T) {
 	eachFormat(t, func(t *testing.T, r *rig) {
 		for range 20 {
 			_, err := r.Enqueue(r.ctx, format.Spec{List: "high", Class: "A", Args: `["` + strings.Repeat("x", 400<<10) + `"]`})

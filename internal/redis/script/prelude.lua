@@ -82,17 +82,17 @@ local function drop_keys(...)
   end
 end
 
--- A held job's id starts with the number of its batch.
-local BATCH_DIGITS = 13
+-- A held job's id starts with the number of its intake: the jobs that left a list together to be sorted.
+local INTAKE_DIGITS = 13
 
--- Changes how many jobs of a batch are in a Queue's lanes. A batch is listed while it has any.
-local function count_held(lanes, batch, by, list_name)
-  local remaining = redis.call('HINCRBY', lanes .. ':remaining', batch, by)
+-- Changes how many jobs of an intake are in a Queue's lanes. An intake is listed while it has any.
+local function count_held(lanes, intake, by, list_name)
+  local remaining = redis.call('HINCRBY', lanes .. ':remaining', intake, by)
   if remaining <= 0 then
-    redis.call('HDEL', lanes .. ':remaining', batch)
-    redis.call('ZREMRANGEBYSCORE', lanes .. ':batches', batch, batch)
+    redis.call('HDEL', lanes .. ':remaining', intake)
+    redis.call('ZREMRANGEBYSCORE', lanes .. ':intakes', intake, intake)
   elseif remaining == by then
-    redis.call('ZADD', lanes .. ':batches', batch, batch .. ' ' .. list_name)
+    redis.call('ZADD', lanes .. ':intakes', intake, intake .. ' ' .. list_name)
   end
 end
 
@@ -113,7 +113,7 @@ end
 function effects.hold(lanes, id, list, head_index, list_name, tokens_suffix)
   if redis.call('HEXISTS', lanes, 'layout') == 1 and redis.call('HEXISTS', lanes .. ':jobs', id) == 0 then
     redis.call('HSET', lanes .. ':jobs', id, redis.call('LINDEX', list, head_index))
-    count_held(lanes, string.sub(id, 1, BATCH_DIGITS), 1, list_name)
+    count_held(lanes, string.sub(id, 1, INTAKE_DIGITS), 1, list_name)
     redis.call('HSET', lanes .. ':returned', id, list_name)
     drop_head(list, head_index == '-1', 1, tokens_suffix)
   end
@@ -121,7 +121,7 @@ end
 
 -- Goes with taking a job out of the lanes by hand. If others wait behind its ticket, that is looked at soon.
 function effects.unhold(lanes, id)
-  count_held(lanes, string.sub(id, 1, BATCH_DIGITS), -1)
+  count_held(lanes, string.sub(id, 1, INTAKE_DIGITS), -1)
   local ticket = redis.call('HGET', lanes .. ':leading', id)
   if ticket then
     redis.call('RPUSH', lanes .. ':deleted', ticket)
@@ -159,11 +159,11 @@ local function clock()
   return time[1] * 1000 + time[2] / 1000
 end
 
--- The bytes of jobs after which a script reads no more.
-local BATCH_BYTES = 1048576
+-- A chunk is what one script reads, moves or deletes. It ends with the job that takes it past so many bytes.
+local CHUNK_BYTES = 1048576
 
 -- Returns what fetch(0), fetch(1) and so on return, until one returns nil, or there
--- are `most`, or they pass BATCH_BYTES. Redis cannot tell a member's size without
+-- are `most`, or they pass CHUNK_BYTES. Redis cannot tell a member's size without
 -- reading it, and small ones may be followed by huge ones, so each fetch reads one.
 -- The limit on time is for the Redis in `drover dev`, which sorts a set at every read.
 local function collect(most, fetch)
@@ -174,7 +174,7 @@ local function collect(most, fetch)
       break
     end
     found[n], bytes = member, bytes + (member and #member or 0)
-    if bytes >= BATCH_BYTES then
+    if bytes >= CHUNK_BYTES then
       break
     end
     if n % 32 == 0 then

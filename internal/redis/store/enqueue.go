@@ -68,7 +68,7 @@ func (k *Keyspace) EnqueueWith(specs []format.Spec, payloadOf func(*format.Job) 
 func (k *Keyspace) nextPushes(specs []format.Spec, payloadOf func(*format.Job) string, now time.Time) (ids []string, pushes []Push) {
 	idsByList, payloadsByList := map[string][]string{}, map[string][]string{}
 	var job format.Job
-	for size := 0; len(ids) < min(len(specs), maxBatchJobs) && size < maxBatchBytes; {
+	for size := 0; len(ids) < min(len(specs), maxChunkJobs) && size < maxChunkBytes; {
 		spec := specs[len(ids)]
 		job = k.Format.New(spec, now)
 		payload := payloadOf(&job)

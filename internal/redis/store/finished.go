@@ -52,7 +52,7 @@ type FinishedEntry struct {
 	Packed string
 }
 
-// ReadFinished returns a batch of a part's entries, from the newest that is no later than a time.
+// ReadFinished returns a chunk of a part's entries, from the newest that is no later than a time.
 func (q *Queue) ReadFinished(ctx context.Context, part finished.Part, from int64, limit int) (entries []FinishedEntry, more bool, err error) {
 	reply, err := readFinishedScript.Run(ctx, q.Client, []string{q.FinishedKey(part)}, finished.MaxAge.Milliseconds(), from, limit).Slice()
 	if err != nil {

@@ -96,7 +96,7 @@ type HookNews struct {
 	Want   int
 }
 
-// ClaimHooks stores the news, and claims as many jobs as are wanted and make a batch.
+// ClaimHooks stores the news, and claims as many jobs as are wanted and fit in a chunk.
 func (q *Queue) ClaimHooks(ctx context.Context, news HookNews) ([]OwedHooks, error) {
 	args := script.Args{Lease.Milliseconds(), maxHookClaims, news.Want}
 	args.AddAll(news.Done)

@@ -8,7 +8,7 @@ import (
 	"github.com/drover-queue/drover/internal/redis/script"
 )
 
-// InFlightJobs yields, a batch at a time, up to limit of a worker's jobs in flight, in the order in which it took them.
+// InFlightJobs yields, a chunk at a time, up to limit of a worker's jobs in flight, in the order in which it took them.
 func (k *Keyspace) InFlightJobs(ctx context.Context, workerID string, limit int) iter.Seq2[[]Taken, error] {
 	return func(yield func([]Taken, error) bool) {
 		tags, err := k.Client.HKeys(ctx, k.InFlight(workerID).Key).Result()
@@ -17,7 +17,7 @@ func (k *Keyspace) InFlightJobs(ctx context.Context, workerID string, limit int)
 			return
 		}
 		slices.SortFunc(tags, CompareTags)
-		k.inFlightBatches(ctx, workerID, tags[:min(limit, len(tags))])(yield)
+		k.inFlightChunks(ctx, workerID, tags[:min(limit, len(tags))])(yield)
 	}
 }
 
@@ -25,17 +25,17 @@ func (k *Keyspace) InFlightJobs(ctx context.Context, workerID string, limit int)
 // the worker itself, which has to hold them all.
 func (k *Keyspace) ReadInFlight(ctx context.Context, workerID string, tags []string) ([]Taken, error) {
 	var jobs []Taken
-	for batch, err := range k.inFlightBatches(ctx, workerID, tags) {
+	for chunk, err := range k.inFlightChunks(ctx, workerID, tags) {
 		if err != nil {
 			return nil, err
 		}
-		jobs = append(jobs, batch...)
+		jobs = append(jobs, chunk...)
 	}
 	return jobs, nil
 }
 
-// inFlightBatches yields those of the tagged jobs that are still in a worker's record. An error ends it.
-func (k *Keyspace) inFlightBatches(ctx context.Context, workerID string, tags []string) iter.Seq2[[]Taken, error] {
+// inFlightChunks yields those of the tagged jobs that are still in a worker's record. An error ends it.
+func (k *Keyspace) inFlightChunks(ctx context.Context, workerID string, tags []string) iter.Seq2[[]Taken, error] {
 	return func(yield func([]Taken, error) bool) {
 		reads := fieldReads(k.InFlight(workerID).Key, tags)
 		for next := 0; next < len(tags); {

@@ -65,7 +65,7 @@ func (k *Keyspace) Move(ctx context.Context, from format.Collection, moves []Mov
 	return results, script.Warning(reply[1]), nil
 }
 
-// Postpone gives a batch of a sorted set's members a new due time, if they are still there.
+// Postpone gives a chunk of a sorted set's members a new due time, if they are still there.
 func (k *Keyspace) Postpone(ctx context.Context, key string, until time.Time, members []string) error {
 	args := script.Args{format.Score(until)}
 	args.AddAll(members)

@@ -28,9 +28,9 @@ func (k *Keyspace) EnqueueUnique(ctx context.Context, key string, period time.Du
 	return k.enqueueOnce(ctx, uniqueScript, keys, script.Args{key, max(period.Milliseconds(), 1)}, spec)
 }
 
-// ForgetLapsedKeys deletes a batch of the unique keys whose period is over, and returns how many.
+// ForgetLapsedKeys deletes a chunk of the unique keys whose period is over, and returns how many.
 func (k *Keyspace) ForgetLapsedKeys(ctx context.Context) (int, error) {
-	return uniqueLapsedScript.Run(ctx, k.Client, []string{k.uniqueKeys()}, maxBatchJobs).Int()
+	return uniqueLapsedScript.Run(ctx, k.Client, []string{k.uniqueKeys()}, maxChunkJobs).Int()
 }
 
 // EnqueueTick pushes a recurring job, unless that tick or a later one has been pushed.

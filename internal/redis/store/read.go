@@ -9,11 +9,11 @@ import (
 	"github.com/drover-queue/drover/internal/redis/script"
 )
 
-// A batch is what one call reads, moves or deletes. It ends with the job that takes it
-// past maxBatchBytes, which is BATCH_BYTES in the scripts' prelude.
+// A chunk is what one call reads, moves or deletes. It ends with the job that takes it
+// past maxChunkBytes, which is CHUNK_BYTES in the scripts' prelude.
 const (
-	maxBatchJobs  = 1000
-	maxBatchBytes = 1 << 20
+	maxChunkJobs  = 1000
+	maxChunkBytes = 1 << 20
 )
 
 var (
@@ -31,7 +31,7 @@ type Due struct {
 	Members  []string
 }
 
-// ReadDue returns a batch of at most limit members of a sorted set that are due, after the first skip.
+// ReadDue returns a chunk of at most limit members of a sorted set that are due, after the first skip.
 func (k *Keyspace) ReadDue(ctx context.Context, key string, skip, limit int) (Due, error) {
 	reply, err := dueScript.Run(ctx, k.Client, []string{key}, skip, limit).Slice()
 	if err != nil {
@@ -44,14 +44,14 @@ func (k *Keyspace) ReadDue(ctx context.Context, key string, skip, limit int) (Du
 	return due, nil
 }
 
-// ReadBucket returns a batch of at most limit delayed jobs, after the first skip in the bucket for a second.
+// ReadBucket returns a chunk of at most limit delayed jobs, after the first skip in the bucket for a second.
 func (k *Keyspace) ReadBucket(ctx context.Context, second string, skip, limit int) ([]string, error) {
 	return headScript.Run(ctx, k.Client, []string{k.Keys.Bucket(second).Key}, skip, limit).StringSlice()
 }
 
-// readValues runs as many of the commands as make a batch, and one at least. Each reads one value, or nil.
+// readValues runs as many of the commands as make a chunk, and one at least. Each reads one value, or nil.
 func (k *Keyspace) readValues(ctx context.Context, commands [][]string) ([]any, error) {
-	commands = commands[:min(len(commands), maxBatchJobs)]
+	commands = commands[:min(len(commands), maxChunkJobs)]
 	args := script.Args{len(commands)}
 	for _, command := range commands {
 		args.AddAll(command)

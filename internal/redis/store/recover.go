@@ -82,7 +82,7 @@ func (k *Keyspace) release(ctx context.Context, lease string, leaving bool) (*Re
 	slices.SortFunc(tags, func(a, b string) int { return CompareTags(b, a) })
 	recovery := &Recovery{Worker: id, Queue: queue}
 	var refusal error
-	for jobs, err := range k.inFlightBatches(ctx, id, tags) {
+	for jobs, err := range k.inFlightChunks(ctx, id, tags) {
 		if err != nil {
 			return nil, err
 		}

@@ -95,10 +95,10 @@ func parseLimit(text string) *format.Retention {
 	return new(format.Retention(limit))
 }
 
-// TrimDeadSet deletes a batch of the jobs that died before a time, oldest first, but leaves
+// TrimDeadSet deletes a chunk of the jobs that died before a time, oldest first, but leaves
 // at least keep jobs in the set. It counts them in Redis, and returns how many went.
 func (k *Keyspace) TrimDeadSet(ctx context.Context, before time.Time, keep int) (int, error) {
 	count := k.Keys.CountDeleted(format.Trimmed, 0)
-	args := append(script.Args{format.Score(before), keep, maxBatchJobs}, script.Command(count[:len(count)-1])...)
+	args := append(script.Args{format.Score(before), keep, maxChunkJobs}, script.Command(count[:len(count)-1])...)
 	return trimScript.Run(ctx, k.Client, []string{k.Keys.Dead.Key}, args...).Int()
 }

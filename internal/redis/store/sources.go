@@ -42,7 +42,7 @@ func (k *Keyspace) WorthReading(ctx context.Context, sources []format.Source) ([
 		return sources, nil
 	}
 	var worth []format.Source
-	for some := range slices.Chunk(sources, maxBatchJobs) {
+	for some := range slices.Chunk(sources, maxChunkJobs) {
 		indexes, err := soonScript.Run(ctx, k.Client, sourceKeys(some)).Int64Slice()
 		if err != nil {
 			return nil, err

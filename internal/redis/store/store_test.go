@@ -92,7 +92,7 @@ func TestLapsedUniqueKeysAreFreeAndDoNotPileUp(t *testing.T) {
 }
 
 func large(n int) string {
-	return fmt.Sprintf(`{"class":"A","args":[%d,%q]}`, n, strings.Repeat("x", maxBatchBytes))
+	return fmt.Sprintf(`{"class":"A","args":[%d,%q]}`, n, strings.Repeat("x", maxChunkBytes))
 }
 
 // lapse leaves a dead worker with these jobs, on a Redis that has long been in reach.
@@ -160,7 +160,7 @@ func TestRecoveryMovesLargeJobsOneAtATimeAndInOrder(t *testing.T) {
 		order = append(order, args[:min(1, len(args))])
 	}
 	assert.Equal(t, []string{"4", "3", "", "2", "1"}, order)
-	assert.Less(t, max(calls.sent, calls.received), 2*maxBatchBytes)
+	assert.Less(t, max(calls.sent, calls.received), 2*maxChunkBytes)
 }
 
 func TestStockWorkReadsLargeJobsOneAtATime(t *testing.T) {
@@ -171,7 +171,7 @@ func TestStockWorkReadsLargeJobsOneAtATime(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, work["busy"], 3)
 	assert.Contains(t, work, "idle")
-	assert.Less(t, calls.received, 2*maxBatchBytes)
+	assert.Less(t, calls.received, 2*maxChunkBytes)
 }
 
 func TestOneCallTrimsOneLargeJob(t *testing.T) {

@@ -14,8 +14,8 @@ var (
 	sweepReadScript   = script.Load(scripts, "sweep_state", "sweep_read")
 )
 
-// startBatches of old records are noted as the sweep is turned on. ReadFailures notes any others.
-const startBatches = 10
+// startChunks of old records are noted as the sweep is turned on. ReadFailures notes any others.
+const startChunks = 10
 
 // ErrBookmarkMoved says that a Bookmark's record has shifted or gone.
 var ErrBookmarkMoved = errors.New("the failure record is no longer at its index")
@@ -26,7 +26,7 @@ type Bookmark struct {
 	digest string
 }
 
-// Failures is a batch of failure records.
+// Failures is a chunk of failure records.
 type Failures struct {
 	// Now is Redis's time.
 	Now time.Time
@@ -40,7 +40,7 @@ type Failures struct {
 	digests []string
 }
 
-// After returns the place after the ith record of the batch.
+// After returns the place after the ith record of the chunk.
 func (f Failures) After(i int) Bookmark { return Bookmark{f.First + i + 1, f.digests[i]} }
 
 // ReadFailures returns the next records for the Queue's sweep. Passing a Bookmark
@@ -72,7 +72,7 @@ func (q *Queue) startSweep(ctx context.Context) error {
 	}
 	keys := append(q.sweepKeys(), q.Key(SettingsPart), q.dutyKey("sweep:"+q.Config.Name))
 	err = sweepStartScript.Run(ctx, q.Client, keys, script.Text(stored[0])).Err()
-	for batch, lowered := 0, 1; err == nil && lowered > 0 && batch < startBatches; batch++ {
+	for chunk, lowered := 0, 1; err == nil && lowered > 0 && chunk < startChunks; chunk++ {
 		lowered, err = sweepMarginScript.Run(ctx, q.Client, q.sweepKeys()).Int()
 	}
 	return err

@@ -39,7 +39,7 @@ type step struct {
 }
 
 // decide says whether to exchange now. Each exchange has a fixed cost, so a
-// worker with plenty of jobs in hand lets a batch build up.
+// worker with plenty of jobs in hand lets its news build up.
 func decide(s situation) step {
 	sleep := renewEvery
 	if s.timed {
@@ -48,14 +48,14 @@ func decide(s situation) step {
 	worthwhile := s.news || s.room > 0 && s.role == exchange.Work
 	// shortOfHalf is how many more jobs may finish before half of the look-ahead is used.
 	shortOfHalf := s.ahead/2 - s.room
-	batching := s.ahead > 0 && shortOfHalf > 0 && s.sinceSent < lingerFor
+	lingering := s.ahead > 0 && shortOfHalf > 0 && s.sinceSent < lingerFor
 
 	switch {
 	case s.sending:
 		return step{sleep: sleep}
-	case s.untilDue <= 0, worthwhile && !batching:
+	case s.untilDue <= 0, worthwhile && !lingering:
 		return step{exchange: true, sleep: sleep}
-	case batching:
+	case lingering:
 		return step{sleep: min(lingerFor, s.untilDue), wakeAfter: shortOfHalf}
 	default:
 		return step{sleep: min(sleep, s.untilDue), wakeAfter: 1}

@@ -94,7 +94,7 @@ func (l *loop) run(ctx context.Context) error {
 			return l.leave(sendCtx, hangUp)
 		}
 		sleep := l.exchangeIfDue(sendCtx, now)
-		// Jobs are admitted only now, so that Redis works on the next batch while this one is read.
+		// Jobs are admitted only now, so that Redis works on the next exchange while these are read.
 		if len(l.arrived.jobs) > 0 {
 			l.admitArrived()
 			continue

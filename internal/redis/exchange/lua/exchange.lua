@@ -71,7 +71,7 @@ local function end_jobs()
   return refused, ended
 end
 
-local refused, batches, granted, trial, role, wait, signal = {}, {}, false, false, 'work', 0, false
+local refused, jobs, granted, trial, role, wait, signal = {}, {}, false, false, 'work', 0, false
 if step == 0 then
   -- The reply was lost. The record says what it held.
   local last = redis.call('HMGET', keys.record, 'suspect', 'trial')
@@ -105,7 +105,7 @@ else
     redis.call('HSET', keys.record, 'suspect', asking)
   end
   local taken, at_byte_limit
-  batches, taken, at_byte_limit = take_jobs(allowed, lanes and lanes.take or take_from_list)
+  jobs, taken, at_byte_limit = take_jobs(allowed, lanes and lanes.take or take_from_list)
   trial = gate.reserve(id, taken + (granted and 1 or 0))
   if trial then
     redis.call('HSET', keys.record, 'trial', number)
@@ -124,7 +124,7 @@ end
 compare = compare or step == 0
 return {
   compare and 'compare' or 'ok', compare and redis.call('HKEYS', keys.held) or refused,
-  batches, granted and 1 or 0, trial and 1 or 0,
+  jobs, granted and 1 or 0, trial and 1 or 0,
   role, math.ceil(wait), gate.most_ahead, breaker.open_until and 1 or 0,
   math.floor(now * 1000), signal or '', warning,
   gate.version or '', gate.version and not gate.known and redis.call('HGET', keys.settings, 'json') or '',

@@ -68,7 +68,7 @@ function lanes.take(list_key, suffix, taken, total)
   end
   local payloads, taken_tickets, more = taking.from_list(sorting.list_ids[list_key], suffix, taken, total, gate.slack)
   if #payloads > 0 then
-    taken.batches[#taken.batches + 1] = {suffix, payloads, taken_tickets}
+    taken.by_list[#taken.by_list + 1] = {suffix, payloads, taken_tickets}
   end
   return more
 end

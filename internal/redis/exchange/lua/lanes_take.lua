@@ -5,10 +5,10 @@ local taking = {}
 -- Takes up to `total - taken.count` jobs of one list. Returns their payloads and tickets, and false if there are no more.
 function taking.from_list(list, suffix, taken, total, slack)
   local payloads, taken_tickets, fields, n = {}, {}, {}, 0
-  local passed, unlinked, emptied, batches, unlimited = {}, {}, {}, {}, 0
+  local passed, unlinked, emptied, intakes, unlimited = {}, {}, {}, {}, 0
 
   local function has_room()
-    return taken.count < total and taken.bytes < BATCH_BYTES and steps_left > 0
+    return taken.count < total and taken.bytes < CHUNK_BYTES and steps_left > 0
   end
 
   -- A job that has been deleted by hand has no payload, and gives up its turn without spending it.
@@ -29,8 +29,8 @@ function taking.from_list(list, suffix, taken, total, slack)
     end
     n, taken.count, taken.bytes = n + 1, taken.count + 1, taken.bytes + #payload
     payloads[n], taken_tickets[n], passed[n], fields[2 * n - 1], fields[2 * n] = payload, ticket, id, ticket .. suffix, payload
-    local batch = sub(id, 1, BATCH_DIGITS)
-    batches[batch] = (batches[batch] or 0) + 1
+    local intake = sub(id, 1, INTAKE_DIGITS)
+    intakes[intake] = (intakes[intake] or 0) + 1
     if index.fair then
       local running = shares.change(sub(ticket, 1, SHARE_END)).running
       running.count = running.count + 1
@@ -120,8 +120,8 @@ function taking.from_list(list, suffix, taken, total, slack)
   call_with('HDEL', index.jobs, passed)
   call_with('HDEL', index.next, unlinked)
   call_with('HDEL', index.tails, emptied)
-  for batch, count in pairs(batches) do
-    count_held(index.state, batch, -count)
+  for intake, count in pairs(intakes) do
+    count_held(index.state, intake, -count)
   end
   count_unlimited(-unlimited)
   return payloads, taken_tickets, more

@@ -20,7 +20,7 @@ local function take_from_list(list, suffix, taken, total, head_is_right)
   end
   redis.call('HSET', keys.held, unpack(fields))
   drop_head(list, head_is_right, #jobs, tokens_suffix)
-  taken.batches[#taken.batches + 1] = {suffix, jobs}
+  taken.by_list[#taken.by_list + 1] = {suffix, jobs}
   return more
 end
 
@@ -36,7 +36,7 @@ local function take_jobs(allowed, take)
   tokens_suffix = read_text()
   local head_is_right, offset = read_flag(), read_number()
   local taken = new_reading()
-  taken.batches = {}
+  taken.by_list = {}
 
   -- A group empties each of its lists in turn.
   local function take_from_group(group, count)
@@ -77,6 +77,6 @@ local function take_jobs(allowed, take)
   for _, group in ipairs(groups) do
     take_from_group(group, allowed)
   end
-  return taken.batches, taken.count, taken.bytes >= BATCH_BYTES
+  return taken.by_list, taken.count, taken.bytes >= CHUNK_BYTES
 end
 

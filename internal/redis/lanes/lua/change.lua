@@ -21,14 +21,14 @@ if has_settings then
 end
 
 local bytes = 0
-while steps_left > 0 and bytes < BATCH_BYTES do
-  local member = redis.call('ZRANGE', index.batches, -1, -1)[1]
+while steps_left > 0 and bytes < CHUNK_BYTES do
+  local member = redis.call('ZRANGE', index.intakes, -1, -1)[1]
   if not member then
     break
   end
-  local list, ids = read_batch(member)
+  local list, ids = read_intake(member)
   local returned, payloads = {}, {}
-  while #returned < #ids and bytes < BATCH_BYTES do
+  while #returned < #ids and bytes < CHUNK_BYTES do
     local n = #returned + 1
     returned[n] = ids[#ids + 1 - n]
     payloads[n] = redis.call('HGET', index.jobs, returned[n])
@@ -38,20 +38,20 @@ while steps_left > 0 and bytes < BATCH_BYTES do
   add_tokens(list_prefix .. list, tokens_suffix, #payloads)
   try('SADD', KEYS[4], list)
   call_with('HDEL', index.jobs, returned)
-  count_held(index.state, sub(member, 1, BATCH_DIGITS), #returned == #ids and -1000 or -#returned)
+  count_held(index.state, sub(member, 1, INTAKE_DIGITS), #returned == #ids and -1000 or -#returned)
 end
-if redis.call('EXISTS', index.batches) == 1 then
+if redis.call('EXISTS', index.intakes) == 1 then
   return 0
 end
 
-local last_batch = redis.call('HGET', index.state, 'last_batch')
+local last_intake = redis.call('HGET', index.state, 'last_intake')
 index.drop_tickets()
 drop_keys(index.state, index.remaining, index.returned, index.workers, index.counts)
 if layout == '' then
   drop_keys(index.rates, index.weights)
   return 1
 end
-redis.call('HSET', index.state, 'layout', layout, 'last_batch', last_batch or 0, 'hold_until', index.now + hold_ms,
+redis.call('HSET', index.state, 'layout', layout, 'last_intake', last_intake or 0, 'hold_until', index.now + hold_ms,
   unpack(ARGV, first_field, last_field))
 if restoring then
   redis.call('HSET', index.state, 'restored', 1)

@@ -19,7 +19,7 @@ local steps_left = 2000
 -- Reads the state. Returns false unless the lanes are open, under the given layout if there is one.
 function index.open(lanes, now, layout)
   index.state, index.now = lanes, now
-  for _, part in ipairs({'jobs', 'batches', 'remaining', 'returned', 'next', 'tails', 'ready', 'weights', 'workers',
+  for _, part in ipairs({'jobs', 'intakes', 'remaining', 'returned', 'next', 'tails', 'ready', 'weights', 'workers',
     'counts', 'rates', 'timers', 'waiter', 'waiters', 'waiter_turns', 'leading', 'deleted', 'shares', 'turns'}) do
     index[part] = lanes .. ':' .. part
   end
@@ -65,10 +65,9 @@ local function ticket_for(lane, id)
   return sub(lane, 1, SHARE_END) .. id .. sub(lane, SHARE_END + 1)
 end
 
--- Returns the list and the ids, in order, of a member of the batches. Jobs that were sorted together
--- form a batch, and their ids are its number and three more digits.
-local function read_batch(member)
-  local number, ids = sub(member, 1, BATCH_DIGITS), {}
+-- Returns the list and the ids, in order, of a member of the intakes. An id is the intake's number and three more digits.
+local function read_intake(member)
+  local number, ids = sub(member, 1, INTAKE_DIGITS), {}
   local remaining = tonumber(redis.call('HGET', index.remaining, number)) or 0
   for place = 0, 999 do
     if #ids == remaining then
@@ -80,7 +79,7 @@ local function read_batch(member)
       ids[#ids + 1] = id
     end
   end
-  return sub(member, BATCH_DIGITS + 2), ids
+  return sub(member, INTAKE_DIGITS + 2), ids
 end
 
 -- Forgets every ticket, once there is no job for any.

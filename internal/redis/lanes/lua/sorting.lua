@@ -88,7 +88,7 @@ end
 local function show_returned()
   local bytes = 0
   for i, id in ipairs(redis.call('HKEYS', index.returned)) do
-    if i > MAX_STAGED or bytes >= BATCH_BYTES then
+    if i > MAX_STAGED or bytes >= CHUNK_BYTES then
       break
     end
     local payload = redis.call('HGET', index.jobs, id) or ''
@@ -96,9 +96,9 @@ local function show_returned()
   end
 end
 
-local function show_again(first_batch)
-  for _, member in ipairs(redis.call('ZRANGEBYSCORE', index.batches, first_batch, '+inf')) do
-    local list, ids = read_batch(member)
+local function show_again(first_intake)
+  for _, member in ipairs(redis.call('ZRANGEBYSCORE', index.intakes, first_intake, '+inf')) do
+    local list, ids = read_intake(member)
     for _, id in ipairs(ids) do
       shown_staged[#shown_staged + 1] = {list, id, {redis.call('HGET', index.jobs, id)}}
     end
@@ -106,13 +106,13 @@ local function show_again(first_batch)
 end
 
 local function stage(name, lists, head_is_right, tokens_suffix)
-  local read, batch, first_batch = new_reading(), nil, nil
+  local read, intake, first_intake = new_reading(), nil, nil
   for _, list in ipairs(lists) do
     local jobs = read_head(list.key, head_is_right, read, MAX_STAGED)
     if #jobs > 0 then
       -- Numbering by the clock keeps ids apart from those that workers still have when Redis has lost its data.
-      batch = math.max((batch or tonumber(redis.call('HGET', index.state, 'last_batch')) or 0) + 1, math.floor(index.now))
-      local number, fields, tens = string.format('%013.0f', batch), {}, ''
+      intake = math.max((intake or tonumber(redis.call('HGET', index.state, 'last_intake')) or 0) + 1, math.floor(index.now))
+      local number, fields, tens = string.format('%013.0f', intake), {}, ''
       for i = 1, #jobs do
         local unit = (i - 1) % 10
         if unit == 0 then
@@ -123,8 +123,8 @@ local function stage(name, lists, head_is_right, tokens_suffix)
       redis.call('HSET', index.jobs, unpack(fields))
       count_held(index.state, number, #jobs, list.name)
       drop_head(list.key, head_is_right, #jobs, tokens_suffix)
-      first_batch = first_batch or number
-      redis.call('HSET', index.state, 'last_batch', number, 'staged', name, 'staged_from', first_batch, 'shown_at', index.now)
+      first_intake = first_intake or number
+      redis.call('HSET', index.state, 'last_intake', number, 'staged', name, 'staged_from', first_intake, 'shown_at', index.now)
       index.staged, shown_staged[#shown_staged + 1] = name, {list.name, fields[1], jobs}
     end
   end

@@ -4,30 +4,30 @@
 -- ARGV   the most jobs to read
 -- Reply  {id, list, payload, ...}
 
--- Batches are read in so many runs, which are spread evenly once they cannot cover them all.
+-- Intakes are read in so many runs, which are spread evenly once they cannot cover them all.
 local RUNS, RUN_LENGTH = 20, 100
 local GOLDEN_RATIO = 1.618033988749895
 local MAX_PROBES = 10000
 
 index.open(KEYS[1], 0)
-local stride = math.max(RUN_LENGTH, math.floor(redis.call('ZCARD', index.batches) / RUNS))
-local batches, numbers = {}, {}
+local stride = math.max(RUN_LENGTH, math.floor(redis.call('ZCARD', index.intakes) / RUNS))
+local intakes, numbers = {}, {}
 for run = 0, RUNS - 1 do
-  for _, member in ipairs(redis.call('ZRANGE', index.batches, run * stride, run * stride + RUN_LENGTH - 1)) do
-    batches[#batches + 1], numbers[#numbers + 1] = member, sub(member, 1, BATCH_DIGITS)
+  for _, member in ipairs(redis.call('ZRANGE', index.intakes, run * stride, run * stride + RUN_LENGTH - 1)) do
+    intakes[#intakes + 1], numbers[#numbers + 1] = member, sub(member, 1, INTAKE_DIGITS)
   end
 end
-if #batches == 0 then
+if #intakes == 0 then
   return {}
 end
 
--- How many jobs come before each batch.
+-- How many jobs come before each intake.
 local before, total = {}, 0
 for i, remaining in ipairs(redis.call('HMGET', index.remaining, unpack(numbers))) do
   before[i], total = total, total + (tonumber(remaining) or 0)
 end
 
-local function batch_of(rank)
+local function intake_of(rank)
   local low, high = 1, #before
   while low < high do
     local middle = math.ceil((low + high) / 2)
@@ -43,7 +43,7 @@ end
 local found, probes = {}, 0
 collect(read_number(), function(n)
   local rank = math.floor((n + 1) * GOLDEN_RATIO % 1 * total)
-  local i = batch_of(rank)
+  local i = intake_of(rank)
   -- Jobs that have left leave gaps, so the next one stands in.
   for place = rank - before[i], 999 do
     local id = numbers[i] .. string.format('%03d', place)
@@ -51,7 +51,7 @@ collect(read_number(), function(n)
     probes = probes + 1
     if payload then
       local last = #found
-      found[last + 1], found[last + 2], found[last + 3] = id, sub(batches[i], BATCH_DIGITS + 2), payload
+      found[last + 1], found[last + 2], found[last + 3] = id, sub(intakes[i], INTAKE_DIGITS + 2), payload
       return probes < MAX_PROBES and payload or nil
     end
   end

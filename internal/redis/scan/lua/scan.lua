@@ -1,4 +1,4 @@
--- Reads the next batch of a list or sorted set, and changes nothing. A rank counts in the
+-- Reads the next chunk of a list or sorted set, and changes nothing. A rank counts in the
 -- order of the scan. An offset counts from a list's head, or among members with equal scores.
 --
 -- KEYS   the collection
@@ -67,8 +67,8 @@ local function resume_list()
   if found or not (backwards and grows_at_head) then
     return found or rank
   end
-  -- It has gone. Jobs returned to the head may have pushed others past the scan, so it steps back half a batch.
-  return math.max(0, rank - math.floor(math.min(limit, BATCH_BYTES / #anchor) / 2))
+  -- It has gone. Jobs returned to the head may have pushed others past the scan, so it steps back half a chunk.
+  return math.max(0, rank - math.floor(math.min(limit, CHUNK_BYTES / #anchor) / 2))
 end
 
 local start = resuming and (is_list and resume_list() or resume_set()) or 0

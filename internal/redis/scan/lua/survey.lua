@@ -1,4 +1,4 @@
--- Reads chosen members of lists, or of sorted sets, until they make a batch. It changes nothing.
+-- Reads chosen members of lists, or of sorted sets, until they make a chunk. It changes nothing.
 --
 -- KEYS   the collections
 -- ARGV   'list' or 'zset', count, then for each member: the number of its key, from 1, and its rank

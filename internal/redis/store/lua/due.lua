@@ -1,4 +1,4 @@
--- Reads a batch of the members of a sorted set that are due by Redis's clock.
+-- Reads a chunk of the members of a sorted set that are due by Redis's clock.
 --
 -- KEYS   the set
 -- ARGV   members to skip, most members to read

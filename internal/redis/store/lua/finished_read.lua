@@ -1,4 +1,4 @@
--- Reads a batch of entries of finished jobs. It changes nothing.
+-- Reads a chunk of entries of finished jobs. It changes nothing.
 --
 -- KEYS   a part
 -- ARGV   the greatest age in ms, the time in microseconds of the newest entry wanted, most entries

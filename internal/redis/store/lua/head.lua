@@ -1,4 +1,4 @@
--- Reads a batch from the left end of a list.
+-- Reads a chunk from the left end of a list.
 --
 -- KEYS   the list
 -- ARGV   members to skip, most members to read

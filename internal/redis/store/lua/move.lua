@@ -40,11 +40,11 @@ local function move_by_name(has, remove)
   return MOVED
 end
 
--- Whatever has shifted to an index may be huge, so only a batch of wrong members is read.
+-- Whatever has shifted to an index may be huge, so only a chunk of wrong members is read.
 local wrong_bytes = 0
 
 local function is_at(index, member)
-  local found = wrong_bytes < BATCH_BYTES and redis.call('LINDEX', source, index)
+  local found = wrong_bytes < CHUNK_BYTES and redis.call('LINDEX', source, index)
   if found and found ~= member then
     wrong_bytes = wrong_bytes + #found
   end

@@ -1,4 +1,4 @@
--- Stores the digests of one more batch of old failure records, if the floor is too near the end.
+-- Stores the digests of one more chunk of old failure records, if the floor is too near the end.
 --
 -- KEYS   those of sweep_state.lua
 -- ARGV   none

@@ -1,4 +1,4 @@
--- Reads a batch of failure records, from an index or else from the floor.
+-- Reads a chunk of failure records, from an index or else from the floor.
 --
 -- KEYS   those of sweep_state.lua
 -- ARGV   the index, the digest of the record before it (any text for index 0)

@@ -19,12 +19,12 @@ local stored = redis.call('HMGET', state, 'floor', 'ceiling')
 local stored_floor, stored_ceiling = tonumber(stored[1] or 0), tonumber(stored[2] or 0)
 local floor, ceiling = math.min(stored_floor, length), math.min(stored_ceiling, length)
 
--- Redis walks to an index from the nearer end, so a batch in the depths of a long list is smaller.
+-- Redis walks to an index from the nearer end, so a chunk in the depths of a long list is smaller.
 local function most_at(index)
   return math.min(MOST, math.ceil(MOST * MARGIN / (1 + math.min(index, length - index))))
 end
 
--- Lowers the floor by a batch, if it is too near the end.
+-- Lowers the floor by a chunk, if it is too near the end.
 local function keep_margin()
   local lacking = math.min(floor, floor + MARGIN - length)
   local records = collect(math.min(lacking, MOST), function(i)

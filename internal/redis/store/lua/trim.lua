@@ -1,4 +1,4 @@
--- Deletes a batch of the oldest dead jobs, and counts them.
+-- Deletes a chunk of the oldest dead jobs, and counts them.
 --
 -- KEYS   the dead set
 -- ARGV   the score from which jobs stay, the number of jobs that stay in any case,

@@ -1,4 +1,4 @@
--- Deletes a batch of the keys of unique jobs that have lapsed.
+-- Deletes a chunk of the keys of unique jobs that have lapsed.
 --
 -- KEYS   the keys by the millisecond at which they lapse
 -- ARGV   most keys to delete

@@ -1,4 +1,4 @@
--- Runs commands that each read one value, until the values make a batch.
+-- Runs commands that each read one value, until the values make a chunk.
 --
 -- KEYS   none
 -- ARGV   count, then for each command its length and its words
