@@ -27,7 +27,7 @@ func (s *Session) keys() []string {
 		q.SpareKey(), q.LeasesKey(), q.RecoveredKey(), q.ReachKey(),
 		q.RecordKey(id), q.InFlight(id).Key, cmp.Or(q.Keys.Signals(s.process.Load().ListedID()), q.SpareKey()),
 		q.Key(store.SettingsPart), q.Key(store.RunningPart), q.Key(store.CapacityPart), q.Key(store.WatcherPart), q.Key(store.DoorbellPart),
-		q.Key(store.GatePart), q.Key(store.SuccessesPart), q.Key(store.FailingPart),
+		q.Key(store.GatePart), q.Key(store.SuccessesPart), q.Key(store.FailingPart), q.Key(store.HooksPart),
 	}
 }
 

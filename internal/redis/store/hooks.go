@@ -83,8 +83,6 @@ func (k *Keyspace) oweHooks(queue string, job *format.Job, owed OwedHooks, now t
 	return []format.Write{
 		{"HSET", k.queueKey(queue, hookJobsPart), claim, ToJSON(owed) + "\n" + job.Payload},
 		{"ZADD", k.queueKey(queue, HooksPart), strconv.FormatInt(now.UnixMilli(), 10), claim},
-		// Every exchange reads this hash anyway.
-		{"HSET", k.queueKey(queue, SettingsPart), "hooks", "1"},
 	}
 }
 
@@ -103,7 +101,7 @@ func (q *Queue) ClaimHooks(ctx context.Context, news HookNews) ([]OwedHooks, err
 	args.AddAll(news.Back)
 	args.AddAll(news.Held)
 	args.AddEach(news.Writes)
-	reply, err := hooksScript.Run(ctx, q.Client, []string{q.SpareKey(), q.Key(SettingsPart), q.Key(HooksPart), q.Key(hookJobsPart)}, args...).Slice()
+	reply, err := hooksScript.Run(ctx, q.Client, []string{q.SpareKey(), q.Key(HooksPart), q.Key(hookJobsPart)}, args...).Slice()
 	if err != nil {
 		return nil, err
 	}

@@ -129,5 +129,5 @@ return {
   math.floor(now * 1000), signal or '', warning,
   gate.version or '', gate.version and not gate.known and redis.call('HGET', keys.settings, 'json') or '',
   lanes and lanes.reply(role) or {},
-  cancels.close(), gate.hooks_owed and 1 or 0,
+  cancels.close(), redis.call('EXISTS', keys.hooks),
 }

@@ -19,8 +19,7 @@ function gate.open(now)
   local slack, longest_hold = read_number(), read_number()
   gate.slots = read_number()
   local s = redis.call('HMGET', keys.settings, 'version', 'concurrency', 'interval_ms',
-    'failure_percent', 'min_jobs', 'window_ms', 'open_for_ms', 'hooks')
-  gate.hooks_owed = s[8]
+    'failure_percent', 'min_jobs', 'window_ms', 'open_for_ms')
   gate.now, gate.version, gate.known = now, s[1], s[1] == known_version
   gate.paused, gate.early_trial, gate.slack, gate.longest_hold = paused, early_trial, slack, longest_hold
   gate.concurrency, gate.interval = tonumber(s[2]) or 0, tonumber(s[3]) or 0

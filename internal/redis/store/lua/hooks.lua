@@ -1,13 +1,13 @@
 -- Hands out the death hooks that cancelled jobs are owed, and hears what became of those handed out before.
 -- A claim is a later score, so the hooks of a worker that dies fall due again by themselves.
 --
--- KEYS   spare, the Queue's settings, the ids by when they may be claimed, the jobs by id
+-- KEYS   spare, the ids by when they may be claimed, the jobs by id
 -- ARGV   a claim's length in ms, the most claims for one job, the number wanted
 --        count and ids of those that are done, the same of those given back, the same of those still held
 --        count, then that many series of writes
 -- Reply  ids, what is stored for each or nil, and the ids of those that have been given up
 
-local due, jobs = KEYS[3], KEYS[4]
+local due, jobs = KEYS[2], KEYS[3]
 local claim_ms, most_claims, want = read_number(), read_number(), read_number()
 allow_writes(KEYS[1])
 local now = math.floor(clock())
@@ -54,7 +54,4 @@ local claimed = collect(#ids, function(i)
   end
   return stored
 end)
-if redis.call('EXISTS', due) == 0 then
-  redis.call('HDEL', KEYS[2], 'hooks')
-end
 return {ids, claimed, given_up}
