@@ -104,7 +104,10 @@ func (s sidekiq) Fail(job *Job, r Report) (string, []Write) {
 	gjson.Parse(job.Payload).ForEach(func(key, value gjson.Result) bool {
 		switch key.Str {
 		case "retry_queue":
-			retryList = value.Str
+			// A cancelled job stays with the Queue that owes it its hooks, and can waive them.
+			if !r.Failure.Cancelled {
+				retryList = value.Str
+			}
 		case "failed_at":
 			firstFailure = readTime(value)
 		case s.failures:

@@ -38,3 +38,12 @@ func TestOwedHooksOutlastTheLossOfTheSettings(t *testing.T) {
 		assert.False(t, r.exchange(s, Request{}).HooksOwed)
 	})
 }
+
+func TestACancelledJobKeepsItsListSoThatARetryWaivesItsHooks(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		dead := r.cancel(`{"class":"A","args":[],"retry_queue":"later"}`)
+		assert.Equal(t, "high", dead.List)
+		require.NoError(t, r.Apply(r.ctx, r.WaiveHooks(&dead.Job)))
+		assert.False(t, r.exchange(r.worker(), Request{}).HooksOwed)
+	})
+}
