@@ -83,7 +83,7 @@ func (b Batch) Status(ctx context.Context) (*Status, error) {
 	if b.ID() == "" {
 		return nil, ErrMissing
 	}
-	statuses, err := readStatuses(ctx, b, []string{b.ID()})
+	statuses, err := b.Relatives(ctx, []string{b.ID()})
 	if err == nil && len(statuses) == 0 {
 		err = ErrMissing
 	}
@@ -95,8 +95,8 @@ func (b Batch) Status(ctx context.Context) (*Status, error) {
 
 const statusesPerCall = 100
 
-// readStatuses returns those of the batches beside b that exist.
-func readStatuses(ctx context.Context, b Batch, ids []string) ([]*Status, error) {
+// Relatives returns the statuses of those of the named batches of its tree that exist.
+func (b Batch) Relatives(ctx context.Context, ids []string) ([]*Status, error) {
 	var statuses []*Status
 	for some := range slices.Chunk(ids, statusesPerCall) {
 		var keys script.Args
@@ -127,11 +127,6 @@ func (b Batch) Members(ctx context.Context, group format.Group, state outcome.Me
 			cursor = next
 		}
 	}
-}
-
-// Relatives returns the statuses of those of the named batches of its tree that exist.
-func (b Batch) Relatives(ctx context.Context, ids []string) ([]*Status, error) {
-	return readStatuses(ctx, b, ids)
 }
 
 // LatestChildren returns the ids of at most so many of the batch's children, oldest first.

@@ -23,7 +23,8 @@ var (
 )
 
 func exchangeWith(lanePart string) *redis.Script {
-	return script.New(script.Heads, script.Read(scripts, "keys", "breaker", "gate", "take", "role", "finished", "cancels"), lanePart, script.Read(scripts, "exchange"))
+	return script.New(script.Heads, store.FinishedLibrary,
+		script.Read(scripts, "keys", "breaker", "gate", "take", "role", "finished", "cancels"), lanePart, script.Read(scripts, "exchange"))
 }
 
 // ErrFenced means that the worker's lease lapsed, and its jobs belong to

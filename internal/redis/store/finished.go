@@ -13,11 +13,14 @@ import (
 )
 
 var (
-	readFinishedScript   = script.Load(scripts, "finished_index", "finished_read")
-	finishedExtentScript = script.Load(scripts, "finished_index", "finished_extent")
+	readFinishedScript   = script.Load(scripts, "finished_heading", "finished_index", "finished_read")
+	finishedExtentScript = script.Load(scripts, "finished_heading", "finished_index", "finished_extent")
 	dropFinishedScript   = script.Load(scripts, "finished_drop")
 	keepFinishedScript   = script.Load(scripts, "finished_keep")
 )
+
+// FinishedLibrary is the Lua that reads the headings of finished jobs.
+var FinishedLibrary = script.Read(scripts, "finished_heading")
 
 // DropFinishedEvery is often enough to call DropFinished for as long as memory is short.
 const DropFinishedEvery = health.DroppedFor / 3

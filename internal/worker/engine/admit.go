@@ -15,7 +15,7 @@ import (
 func (l *loop) admitArrived() {
 	arrived := l.arrived
 	l.arrived = arrival{}
-	redisNow, policy := arrived.at.Add(l.host.session.Skew()), l.host.policy()
+	redisNow, policy := arrived.at.Add(l.host.session.Skew()), l.host.Policy()
 	submitted := make([]*handler.Job, 0, len(arrived.jobs))
 	for _, taken := range arrived.jobs {
 		job := &handler.Job{Job: format.Job{Payload: taken.Payload, List: taken.List}, Host: l.host, Tag: taken.Tag, Taken: arrived.at}

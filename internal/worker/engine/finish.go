@@ -31,7 +31,7 @@ func (l *loop) collect(now time.Time) {
 
 // end is the one way in which a job leaves the worker. The next exchange carries out its outcome.
 func (l *loop) end(job *handler.Job, now time.Time) {
-	policy := l.host.policy()
+	policy := l.host.Policy()
 	end := outcomeOf(job)
 	l.lanes.end(job, &end, now)
 	switch {

@@ -57,16 +57,14 @@ func newHost(f format.Format, session *exchange.Session, concurrency int, log *s
 var noPolicy config.Policy
 
 // Policy implements handler.Host.
-func (h *host) Policy() *config.Policy { return h.policy() }
-
-func (h *host) policy() *config.Policy {
+func (h *host) Policy() *config.Policy {
 	if settings := h.settings.Load(); settings != nil {
 		return &settings.Policy
 	}
 	return &noPolicy
 }
 
-func (h *host) hasBreaker() bool { return h.policy().Breaker.FailurePercent > 0 }
+func (h *host) hasBreaker() bool { return h.Policy().Breaker.FailurePercent > 0 }
 
 // Decide implements handler.Host. Times are Redis's, so a skewed clock here moves no retry.
 func (h *host) Decide(job *handler.Job, failure retry.Failure) *format.Report {
@@ -75,7 +73,7 @@ func (h *host) Decide(job *handler.Job, failure retry.Failure) *format.Report {
 	if !failure.Unrun && !job.Started.IsZero() {
 		started = job.Started.Add(skew)
 	}
-	decider := outcome.Decider{Format: h.format, Policy: h.policy(), Retries: h.retries, Worker: h.session.Process()}
+	decider := outcome.Decider{Format: h.format, Policy: h.Policy(), Retries: h.retries, Worker: h.session.Process()}
 	report := decider.Decide(&job.Job, failure, started, time.Now().Add(skew))
 	h.spare(job, report)
 	return report

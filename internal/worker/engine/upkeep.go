@@ -26,7 +26,7 @@ func startBootUpkeep(ctx context.Context, queue *store.Queue, cfg config.Worker,
 
 // startUpkeep goes on through a drain, when this may be the last worker left.
 func startUpkeep(ctx context.Context, queue *store.Queue, cfg config.Worker, app handler.App, h *host, meters *metrics.Worker) (stop func()) {
-	sweeps := func() bool { return h.policy().SweepFailed }
+	sweeps := func() bool { return h.Policy().SweepFailed }
 	opts := upkeep.Options{Log: h.log, StockPromotion: queue.Config.StockPromotion, Metrics: meters.Upkeep, App: &app.Retention}
 	return inBackground(context.WithoutCancel(ctx),
 		func(ctx context.Context) { upkeep.Run(ctx, queue.Keyspace, opts) },

@@ -1,6 +1,4 @@
--- Keeps a Queue's finished jobs. Each part is a list of entries, newest first, and each entry is followed by a heading:
--- its time in microseconds, then how many jobs, and how many bytes, the part had been given before it and with it.
--- So the two ends of the list say how much it holds, and no entry is read in order to drop it.
+-- Keeps a Queue's finished jobs. The headings at a part's two ends say how much it holds, so no entry is read in order to drop it.
 
 -- Reads a count of entries. With any, it reads the counters' key, the ms for which none is kept after they have been
 -- dropped, and a part's most jobs, bytes and ms; then for each entry its part's key, 1 if it has arguments, its jobs and itself.
@@ -14,17 +12,12 @@ local function keep_finished(now)
   -- What Redis needs for an entry besides its bytes, and more entries than one can push out.
   local OVERHEAD, MOST_DROPPED = 64, 1000
 
-  local function heading(text)
-    local time, jobs_before, jobs, bytes_before, bytes = string.match(text or '', '^(%d+) (%d+) (%d+) (%d+) (%d+)$')
-    return tonumber(time) or 0, tonumber(jobs_before) or 0, tonumber(jobs) or 0, tonumber(bytes_before) or 0, tonumber(bytes) or 0
-  end
-
   local function add(key, added, entry)
     local newest = try('LINDEX', key, 1)
     if newest == nil then
       return
     end
-    local last, _, jobs_before, _, bytes_before = heading(newest)
+    local last, _, jobs_before, _, bytes_before = read_heading(newest)
     local jobs, bytes = jobs_before + added, bytes_before + #entry + OVERHEAD
     if last == 0 and newest then
       redis.call('DEL', key) -- It is damaged, so its size is not known.
@@ -34,7 +27,7 @@ local function keep_finished(now)
       return
     end
     for _ = 1, MOST_DROPPED do
-      local oldest, jobs_gone, _, bytes_gone = heading(redis.call('LINDEX', key, -1))
+      local oldest, jobs_gone, _, bytes_gone = read_heading(redis.call('LINDEX', key, -1))
       if jobs - jobs_gone <= most_jobs and bytes - bytes_gone <= most_bytes and now - oldest / 1000 <= most_age then
         break
       end

@@ -1,9 +1,7 @@
 -- Reads a part of a Queue's finished jobs, which exchange/lua/finished.lua writes. Entries are numbered from 0, newest first.
 
--- Returns an entry's time in microseconds, and how many jobs the part had been given before it and with it.
 local function heading(key, entry)
-  local time, before, with = string.match(list_member(key, 2 * entry + 1) or '', '^(%d+) (%d+) (%d+) ')
-  return tonumber(time) or 0, tonumber(before) or 0, tonumber(with) or 0
+  return read_heading(list_member(key, 2 * entry + 1))
 end
 
 -- Returns how many entries are later than a time. A key of another type has none.
