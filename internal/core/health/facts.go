@@ -104,6 +104,44 @@ func (w Work) LongestRunning() (longest time.Duration) {
 	return longest
 }
 
+// Replicas counts the names of the workers that answer. One that has crashed has its name twice for a while.
+func (w Work) Replicas() int {
+	names := map[string]bool{}
+	for _, worker := range w.Workers {
+		if worker.Lapsed == 0 {
+			names[worker.Name] = true
+		}
+	}
+	return len(names)
+}
+
+// Revision is the newest that is being rolled out, or else the one that all workers have, or else empty.
+func (w Work) Revision(settings config.Settings) (revision string) {
+	if settings.Rollout.Revision != "" {
+		return settings.Rollout.Revision
+	}
+	for _, worker := range w.Workers {
+		switch report := worker.Report; {
+		case !worker.live() || report == nil || report.Cause == capacity.Quiet:
+		case revision == "" || revision == report.Revision:
+			revision = report.Revision
+		default:
+			return ""
+		}
+	}
+	return revision
+}
+
+// Processes counts the forked processes of the live workers. It is zero unless they fork their app.
+func (w Work) Processes() (processes int) {
+	for _, worker := range w.Workers {
+		if worker.Lapsed == 0 && worker.Report != nil {
+			processes += worker.Report.Processes.Existing
+		}
+	}
+	return processes
+}
+
 // Keyspace is what the Queues under one prefix of one Redis have in common.
 type Keyspace struct {
 	Memory Memory

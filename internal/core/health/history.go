@@ -80,34 +80,6 @@ func (w Work) Point(settings config.Settings, concurrency int) Point {
 	}}
 }
 
-// Replicas counts the names of the workers that answer. One that has crashed has its name twice for a while.
-func (w Work) Replicas() int {
-	names := map[string]bool{}
-	for _, worker := range w.Workers {
-		if worker.Lapsed == 0 {
-			names[worker.Name] = true
-		}
-	}
-	return len(names)
-}
-
-// Revision is the newest that is being rolled out, or else the one that all workers have, or else empty.
-func (w Work) Revision(settings config.Settings) (revision string) {
-	if settings.Rollout.Revision != "" {
-		return settings.Rollout.Revision
-	}
-	for _, worker := range w.Workers {
-		switch report := worker.Report; {
-		case !worker.live() || report == nil || report.Cause == capacity.Quiet:
-		case revision == "" || revision == report.Revision:
-			revision = report.Revision
-		default:
-			return ""
-		}
-	}
-	return revision
-}
-
 func (w Work) pausedByStock() bool { return w.stockPause() != "" }
 
 // stockPause returns a worker's words for such a pause, or nothing.

@@ -8,6 +8,11 @@ import (
 	"github.com/drover-queue/drover/internal/redis/script"
 )
 
+// Taken is a job that has entered the worker's in-flight record.
+type Taken struct {
+	Tag, List, Payload string
+}
+
 // InFlightJobs yields, a chunk at a time, up to limit of a worker's jobs in flight, in the order in which it took them.
 func (k *Keyspace) InFlightJobs(ctx context.Context, workerID string, limit int) iter.Seq2[[]Taken, error] {
 	return func(yield func([]Taken, error) bool) {

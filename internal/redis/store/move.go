@@ -13,7 +13,6 @@ import (
 var (
 	moveScript     = script.Load(scripts, "move")
 	postponeScript = script.Load(scripts, "postpone")
-	retireScript   = script.Load(scripts, "retire")
 )
 
 // Move takes members out of a collection, all or none, and puts them elsewhere.
@@ -76,11 +75,4 @@ func (k *Keyspace) Postpone(ctx context.Context, key string, until time.Time, me
 func (k *Keyspace) RetireBucket(ctx context.Context, second string) error {
 	_, err := k.retire(ctx, k.Keys.Bucket(second), format.Write{"ZREM", k.Keys.Buckets, second})
 	return err
-}
-
-// retire applies the writes if the collection is empty, and reports whether it was.
-func (k *Keyspace) retire(ctx context.Context, collection format.Collection, writes ...format.Write) (bool, error) {
-	var args script.Args
-	args.AddEach(writes)
-	return retireScript.Run(ctx, k.Client, []string{k.SpareKey(), collection.Key}, args...).Bool()
 }

@@ -14,21 +14,6 @@ import (
 // registryPage is how many members of a stock registry one call looks at.
 const registryPage = 1000
 
-// Apply runs writes that move no job of Drover's, in one transaction.
-func (k *Keyspace) Apply(ctx context.Context, writes []format.Write) error {
-	_, err := k.Client.TxPipelined(ctx, func(tx redis.Pipeliner) error {
-		for _, write := range writes {
-			tx.Do(ctx, script.Command(write)...)
-		}
-		return nil
-	})
-	if errors.Is(err, redis.Nil) {
-		// A conditional write had nothing to change.
-		return nil
-	}
-	return err
-}
-
 // StockValue reads a string that the stock programs write. It is empty if there is none.
 func (k *Keyspace) StockValue(ctx context.Context, key string) (string, error) {
 	value, err := k.Client.Get(ctx, key).Result()

@@ -26,11 +26,6 @@ type RunningJob struct {
 	Started time.Time `json:"started"`
 }
 
-// Taken is a job that has entered the worker's in-flight record.
-type Taken struct {
-	Tag, List, Payload string
-}
-
 // Worker is what a worker's record says of it.
 type Worker struct {
 	format.Process

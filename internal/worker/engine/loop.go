@@ -2,23 +2,18 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"os"
 	"time"
 
 	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
-	"github.com/drover-queue/drover/internal/core/lane"
 	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/worker/handler"
 	"github.com/drover-queue/drover/internal/worker/logging"
 	"github.com/drover-queue/drover/internal/worker/metrics"
 )
-
-// recallAfter, checked every pollEvery, keeps a job from waiting 100 ms in one worker.
-const recallAfter = 70 * time.Millisecond
 
 // loop is the worker's one goroutine with state. It keeps one exchange under
 // way while the executor works through the jobs of the one before.
@@ -127,29 +122,6 @@ func (l *loop) exchangeWithin(wait time.Duration, now time.Time) {
 	}
 }
 
-// recallOverdue takes back the jobs that have waited too long. It lets jobs that
-// are on their way arrive first, or those would later go back in front of these.
-func (l *loop) recallOverdue(now time.Time) {
-	if l.inFlight == 0 || len(l.arrived.jobs) > 0 || l.sender.taking() {
-		return
-	}
-	l.executor.Recall(now.Add(-recallAfter))
-	l.deferSuspects(l.suspects.overdue(now))
-}
-
-// recallLookAhead gives back the jobs that have no slot, after a change that they were taken without.
-func (l *loop) recallLookAhead(now time.Time) {
-	if l.inFlight > l.concurrency() {
-		l.executor.Recall(now)
-	}
-}
-
-// recallAll gives back every job that has not started.
-func (l *loop) recallAll() {
-	l.executor.Recall(time.Now().Add(time.Second))
-	l.deferSuspects(l.suspects.removeUnstarted())
-}
-
 // exchangeIfDue starts an exchange if there is a reason to, and returns how long the loop may sleep.
 func (l *loop) exchangeIfDue(ctx context.Context, now time.Time) time.Duration {
 	slots := l.slots()
@@ -198,77 +170,4 @@ func (l *loop) request(room int, report capacity.Report, now time.Time) *exchang
 		request.Slots = l.mostSlots()
 	}
 	return request
-}
-
-func (l *loop) receive(result result) {
-	switch {
-	case errors.Is(result.err, exchange.ErrFenced):
-		l.permits.forgetUnrun(result.request.Outcomes, nil)
-		l.fenced()
-		return
-	case result.err != nil:
-		l.beginDrain(result.err)
-		return
-	}
-
-	now, reply := time.Now(), result.reply
-	if l.newRevision.shareWatch(reply, now) {
-		l.exchangeSoon()
-	}
-	l.arrived = arrival{jobs: reply.Jobs, at: now, stale: result.stale}
-	l.role, l.inFlight = reply.Role, l.inFlight+len(reply.Jobs)
-	l.permits.receive(reply)
-	l.permits.forgetUnrun(result.request.Outcomes, reply.Refused)
-	l.lookAhead.observeExchange(result.took, reply.Jobs)
-	l.outbox.keepRefused(reply.Refused, now)
-	l.overfull.observe(reply.Overfull, len(reply.Jobs), now)
-	if waiting := reply.Role == exchange.Watch || result.request.Ask != ""; waiting && reply.Wait > 0 && reply.Wait < renewEvery {
-		l.nextExchange = now.Add(reply.Wait)
-	}
-	if reply.Within > 0 {
-		l.exchangeWithin(reply.Within, now)
-	}
-
-	if reply.Granted {
-		l.startSuspect(result, now)
-	}
-	if reply.Settings != nil || reply.SettingsErr != nil {
-		l.applySettings(reply, now)
-	}
-	if reply.BreakerOpen {
-		l.recallLookAhead(now)
-	}
-	l.obey(reply.Signal)
-	l.stopCancelled(reply)
-	l.startHooks(result, now)
-	if !l.drain.quiet {
-		l.waiter.Wait(reply)
-	}
-}
-
-// applySettings keeps the last policy that it understood, for the jobs that are running.
-func (l *loop) applySettings(reply *exchange.Reply, now time.Time) {
-	l.settingsErr = reply.SettingsErr
-	l.recallLookAhead(now)
-	l.deferSuspects(l.suspects.removeUnstarted())
-	if reply.SettingsErr != nil {
-		l.log.Error("this worker takes no jobs until it is upgraded or the setting is removed", "error", reply.SettingsErr)
-		return
-	}
-	l.host.settings.Store(reply.Settings)
-	l.lanes.setLayout(lane.NewLayout(*reply.Settings, l.cfg.Queue))
-	l.newRevision.follow(reply.Settings.Rollout, now)
-	l.finishedJobs.Keep(reply.Settings.KeepFinished)
-	l.permits.setRate(reply.Settings.Limits.Rate, now)
-	l.log.Info("settings applied", "paused", reply.Settings.Paused)
-}
-
-// fenced stops the jobs that now belong to others. Whatever becomes of them, Redis ignores it.
-func (l *loop) fenced() {
-	l.log.Warn("this worker's lease lapsed; it stops its jobs and registers afresh", "jobs", l.inFlight)
-	l.role = exchange.Work
-	l.finishedJobs.fence(time.Now())
-	l.beatSoon()
-	l.recallAll()
-	l.executor.Interrupt()
 }

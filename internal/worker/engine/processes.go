@@ -91,32 +91,10 @@ func (p *processes) measure(ctx context.Context, resident handler.ProcessLister,
 	})
 }
 
-// repeat calls f at once, and then after each pause until ctx ends.
-func repeat(ctx context.Context, pause time.Duration, f func()) {
-	for f(); ; f() {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
-	}
-}
-
 func (p *processes) report() (report capacity.Processes) {
 	if p.forking != nil {
 		report.Wanted, report.Existing = p.forking.ProcessCount()
 		report.MemoryBytes = (p.measured.Load().total + memoryStep - 1) / memoryStep * memoryStep
 	}
 	return report
-}
-
-// concurrency is the number of slots that the worker has now. It includes those of
-// processes that are no longer wanted, for as long as their jobs run.
-func (l *loop) concurrency() int {
-	forking := l.host.processes.forking
-	if forking == nil {
-		return l.cfg.Concurrency
-	}
-	wanted, _ := forking.ProcessCount()
-	return max(wanted*l.cfg.Concurrency, l.host.slots.Load().Usable)
 }

@@ -7,6 +7,17 @@ import (
 	"github.com/drover-queue/drover/internal/core/text"
 )
 
+// concurrency is the number of slots that the worker has now. It includes those of
+// processes that are no longer wanted, for as long as their jobs run.
+func (l *loop) concurrency() int {
+	forking := l.host.processes.forking
+	if forking == nil {
+		return l.cfg.Concurrency
+	}
+	wanted, _ := forking.ProcessCount()
+	return max(wanted*l.cfg.Concurrency, l.host.slots.Load().Usable)
+}
+
 // slots is the tightest bound on the jobs that the worker may hold, look-ahead apart.
 func (l *loop) slots() capacity.Slots {
 	byHandler := *l.host.slots.Load()

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"log/slog"
-	"sync"
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/fleet/upkeep"
@@ -34,16 +33,4 @@ func startUpkeep(ctx context.Context, queue *store.Queue, cfg config.Worker, app
 		func(ctx context.Context) { upkeep.TidyLanes(ctx, queue, h.settings.Load, opts) },
 		func(ctx context.Context) { upkeep.KeepHistory(ctx, queue, cfg, h.settings.Load, h.log) },
 	)
-}
-
-func inBackground(ctx context.Context, tasks ...func(context.Context)) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var running sync.WaitGroup
-	for _, task := range tasks {
-		running.Go(func() { task(ctx) })
-	}
-	return func() {
-		cancel()
-		running.Wait()
-	}
 }
