@@ -18,7 +18,7 @@ import (
 )
 
 // Handler runs one job. It should return soon after ctx ends, which happens at
-// the Queue's jobTimeout or drainTimeout, or when the job has passed to another worker.
+// the Queue's jobTimeout or drainTimeout, or when the job is cancelled or has passed to another worker.
 //
 // Returning nil completes the job. An error or a panic fails it, and the retry
 // policy decides what follows. A job can run more than once.
