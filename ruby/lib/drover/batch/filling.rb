@@ -4,6 +4,7 @@ module Drover
   class Batch
     # Filling is a `jobs` block, with those inside it. It keeps their jobs until the outermost ends, and
     # holds a batch open in Redis for as long as it takes more than one call to fill it and make its children.
+    # Each batch here is a Draft.
     class Filling
       # `earlier` is how many of the filling's batches were there before the block began.
       Block = Struct.new(:batch, :jids, :autoflush, :earlier)
