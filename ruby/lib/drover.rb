@@ -15,4 +15,4 @@ require_relative "drover/batch/store"
 require_relative "drover/batch_set"
 require_relative "drover/batch/hooks"
 
-Drover::Batch.private_constant :CallbackRequest, :Draft, :Filling, :Hooks, :Member, :Push
+Drover::Batch.private_constant :CallbackRequest, :Draft, :Filling, :Hooks, :Member, :Push, :Store

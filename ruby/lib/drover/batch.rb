@@ -21,8 +21,6 @@ module Drover
 
     def bid = @draft.bid
 
-    def key = @draft.key
-
     def parent_bid = @draft.parent_bid
 
     def description = @draft.description
@@ -33,7 +31,7 @@ module Drover
 
     def description=(text)
       text = text&.to_s&.encode(Encoding::UTF_8)&.scrub
-      Store.fill(key, description: text) if @draft.saved?
+      Store.fill(@draft.key, description: text) if @draft.saved?
       @draft.description = text
     end
 
@@ -65,7 +63,7 @@ module Drover
     end
 
     def status
-      Status.new(Store.status(key), key: key)
+      Status.new(Store.status(@draft.key), key: @draft.key)
     end
 
     def parent
@@ -74,17 +72,17 @@ module Drover
 
     # Whether the job is a member that has yet to succeed.
     def include?(jid)
-      Store.change(key, "has", "jobs", jid) == 1
+      Store.change(@draft.key, "has", "jobs", jid) == 1
     end
 
     # The jobs still run, but the batch does not wait for them. Returns how many were members.
     def remove_jobs(*jids)
-      jids.flatten.each_slice(Push::MOST_JOBS).sum { |some| Store.change(key, "remove", *some) }
+      jids.flatten.each_slice(Push::MOST_JOBS).sum { |some| Store.change(@draft.key, "remove", *some) }
     end
 
     # Makes valid_within_batch? false in all of the batch's jobs and its children's. They still run.
     def invalidate_all
-      Store.change(key, "invalidate")
+      Store.change(@draft.key, "invalidate")
       nil
     end
 

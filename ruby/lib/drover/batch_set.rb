@@ -7,8 +7,11 @@ module Drover
   class BatchSet
     include Enumerable
 
+    Store = Batch.const_get(:Store)
+    private_constant :Store
+
     def size
-      Batch::Store.call("ZCARD", "#{Batch::Store.home}batches:unfinished")
+      Store.call("ZCARD", "#{Store.home}batches:unfinished")
     end
 
     def each(&block)
@@ -18,12 +21,12 @@ module Drover
     private
 
     def each_in(listings)
-      home = Batch::Store.home
+      home = Store.home
       seen = Set.new
       listings.each do |listing|
-        Batch::Store.scan("ZSCAN", "#{home}batches:#{listing}") do |found|
+        Store.scan("ZSCAN", "#{home}batches:#{listing}") do |found|
           keys = found.each_slice(2).filter_map { |bid, _score| "#{home}batch:#{bid}" if seen.add?(bid) }
-          Batch::Store.statuses(keys).each { |fields| yield Batch::Status.new(fields) }
+          Store.statuses(keys).each { |fields| yield Batch::Status.new(fields) }
         end
       end
     end

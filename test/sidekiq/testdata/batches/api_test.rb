@@ -138,8 +138,8 @@ class ApiTest < BatchTest
   def test_a_retry_that_is_counted_after_its_copy_has_died_leaves_the_member_dead
     batch = Batch.new
     jids = batch.jobs { 2.times { Nothing.perform_async } }
-    Batch::Store.change(batch.key, "count", "jobs", "dead", jids.first)
-    Batch::Store.change(batch.key, "count", "jobs", "retried", *jids)
+    Store.change(Store.key(batch.bid), "count", "jobs", "dead", jids.first)
+    Store.change(Store.key(batch.bid), "count", "jobs", "retried", *jids)
     assert_equal [[jids.first], 2], [batch.status.dead_jids, batch.status.failures]
   end
 

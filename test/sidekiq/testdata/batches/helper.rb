@@ -6,12 +6,13 @@ require_relative "app"
 
 class BatchTest < Minitest::Test
   Batch = Sidekiq::Batch
+  Store = Batch.const_get(:Store)
 
   def setup = redis("FLUSHDB")
 
   private
 
-  def redis(...) = Batch::Store.call(...)
+  def redis(...) = Store.call(...)
 
   # Oldest first.
   def waiting(list = "default") = Sidekiq::Queue.new(list).map(&:item).reverse
