@@ -11,7 +11,7 @@ import (
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
-// A new leader can come to a tick just before it comes to the tick's Queue.
+// A new leader can come to a tick, or to a dead worker, just before it comes to its Queue.
 const queueWait, queuePoll = 5 * time.Second, 50 * time.Millisecond
 
 // ErrNoQueue is why a tick is not enqueued while its Queue is not Set.

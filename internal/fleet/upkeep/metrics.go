@@ -19,8 +19,8 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 	}
 	return &Metrics{
 		promoted:         counter("drover_promoted_jobs_total", "Scheduled jobs and retries moved to their lists."),
-		recoveredWorkers: counter("drover_recovered_workers_total", "Workers whose lease lapsed."),
-		recoveredJobs:    counter("drover_recovered_jobs_total", "Jobs returned to their lists from workers whose lease lapsed."),
+		recoveredWorkers: counter("drover_recovered_workers_total", "Workers whose lease lapsed, or that were seen to die."),
+		recoveredJobs:    counter("drover_recovered_jobs_total", "Jobs returned to their lists from dead workers."),
 		trimmed:          counter("drover_trimmed_dead_jobs_total", "Dead jobs deleted because they were past the dead set's limits."),
 		lateness: with.NewHistogram(prometheus.HistogramOpts{
 			Name: "drover_promotion_lateness_seconds", Help: "How overdue the oldest job in each promoted batch was.",

@@ -17,7 +17,7 @@ import (
 	"github.com/drover-queue/drover/internal/redis/store"
 )
 
-// Options are shared by Run and RunQueue.
+// Options are shared by every kind of upkeep.
 type Options struct {
 	Log *slog.Logger
 	// Metrics may be nil.
@@ -31,9 +31,8 @@ type Options struct {
 }
 
 const (
-	recoverEvery = time.Second
-	forgetEvery  = 10 * time.Second
-	shareEvery   = time.Minute
+	forgetEvery = 10 * time.Second
+	shareEvery  = time.Minute
 )
 
 // Run does the upkeep that a keyspace's Queues share, until ctx ends.
@@ -120,18 +119,6 @@ func announceStep(queue *store.Queue) step {
 			return claimEvery, err
 		}
 		return shareEvery, nil
-	}
-}
-
-func recoverStep(space *store.Keyspace, opts Options) step {
-	return func(ctx context.Context) (time.Duration, error) {
-		recoveries, err := space.Recover(ctx)
-		for _, recovery := range recoveries {
-			opts.Log.Warn("recovered a dead worker's jobs", "worker", recovery.Worker, "jobs", recovery.Jobs)
-			opts.Metrics.recoveredWorkers.Inc()
-			opts.Metrics.recoveredJobs.Add(float64(recovery.Jobs))
-		}
-		return recoverEvery, err
 	}
 }
 

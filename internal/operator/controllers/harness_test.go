@@ -262,9 +262,13 @@ func (s *site) addPod(d *appsv1.Deployment, name, status string) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: *d.Spec.Template.ObjectMeta.DeepCopy(), Spec: *d.Spec.Template.Spec.DeepCopy()}
 	pod.Namespace, pod.Name = s.namespace, name
 	require.NoError(s.t, admin.Create(s.t.Context(), pod))
+	s.setStatus(pod, status)
+	return pod
+}
+
+func (s *site) setStatus(pod *corev1.Pod, status string) {
 	require.NoError(s.t, yaml.UnmarshalStrict([]byte(status), &pod.Status))
 	require.NoError(s.t, admin.Status().Update(s.t.Context(), pod))
-	return pod
 }
 
 const readyPod = `{phase: Running, conditions: [{type: Ready, status: "True"}]}`

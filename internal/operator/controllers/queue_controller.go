@@ -82,6 +82,7 @@ func setupQueues(ctx context.Context, mgr manager.Manager, out writer, options O
 			For(&v1alpha1.Queue{}).
 			Watches(&appsv1.Deployment{}, handler.EnqueueRequestsFromMapFunc(labelledQueue)).
 			Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(labelledQueue)).
+			Watches(&corev1.Pod{}, recoverEndedWorkers(options.Coordinator)).
 			Watches(&v1alpha1.RetryPolicy{}, referrers(r.client, &v1alpha1.QueueList{}, byPolicy), specChanged).
 			WatchesMetadata(&corev1.Secret{}, referrers(r.client, &v1alpha1.QueueList{}, bySecret)).
 			WatchesRawSource(&r.tracker.waker).

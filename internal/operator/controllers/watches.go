@@ -49,7 +49,11 @@ func referrers(reader client.Reader, kind client.ObjectList, index string) handl
 
 // labelledQueue reconciles the Queue that a pod or Deployment belongs to.
 func labelledQueue(_ context.Context, object client.Object) []reconcile.Request {
-	return []reconcile.Request{{NamespacedName: sibling(object, object.GetLabels()[v1alpha1.QueueLabel])}}
+	return []reconcile.Request{{NamespacedName: queueOf(object)}}
+}
+
+func queueOf(object client.Object) types.NamespacedName {
+	return sibling(object, object.GetLabels()[v1alpha1.QueueLabel])
 }
 
 // sibling names another object in the same namespace, which is as far as any reference reaches.

@@ -44,7 +44,9 @@ func trim(cached any) (any, error) {
 		// kubectl copies a Secret's whole body into an annotation.
 		object.Annotations, object.Labels = nil, nil
 	case *corev1.Pod:
-		object.Spec = podsize.Trim(object)
+		spec := podsize.Trim(object)
+		spec.HostPID, spec.ShareProcessNamespace = object.Spec.HostPID, object.Spec.ShareProcessNamespace // For podhealth.EndedWorkers.
+		object.Spec = spec
 	case *v1alpha1.Queue:
 		maps.DeleteFunc(object.Annotations, func(name, _ string) bool { return name != v1alpha1.PromoteAnnotation && name != v1alpha1.LanesName })
 	}
