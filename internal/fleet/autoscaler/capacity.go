@@ -66,9 +66,9 @@ type fleetCapacity struct {
 	lostPods, idleLostPods int
 	// suspects are waiting for a worker of their own.
 	suspects int
-	// sharedCause is any worker's that is Shared. stoppedBy is the same, of a worker with no usable slot.
-	sharedCause, stoppedBy capacity.Cause
-	anyFine                bool
+	// sharedCause is any worker's that is Shared.
+	sharedCause capacity.Cause
+	anyFine     bool
 }
 
 func (c fleetCapacity) morePodsAreUseless() bool { return c.sharedCause != "" && !c.anyFine }
@@ -94,9 +94,6 @@ func capacityOf(in Input) fleetCapacity {
 		// Taking the greatest gives the same cause, in whatever order the workers come.
 		if slots.Cause.Shared() {
 			c.sharedCause = max(c.sharedCause, slots.Cause)
-		}
-		if slots.Cause.Shared() && slots.Usable == 0 {
-			c.stoppedBy = max(c.stoppedBy, slots.Cause)
 		}
 	}
 	if !c.morePodsAreUseless() {

@@ -93,7 +93,6 @@ func TestATroubleThatAllWorkersShareAddsNoPod(t *testing.T) {
 		r.publish(0, noSlots(cause))
 		r.publish(1, noSlots(cause))
 		assert.Equal(t, 2, r.run(time.Minute).Replicas)
-		assert.Equal(t, cause, r.last.StoppedBy)
 		assert.Contains(t, r.last.Reason, "but none is added while "+words)
 
 		r.publish(1, capacity.Report{Slots: capacity.Slots{Usable: 10}})
@@ -109,7 +108,7 @@ func TestAWorkerWithNoReportCountsUnlessTheSettingsStopIt(t *testing.T) {
 
 	r.NeedsReports, r.Sample.Backlog = true, 10_000
 	assert.Equal(t, 1, r.tick().Replicas)
-	assert.Equal(t, capacity.Unsupported, r.last.StoppedBy)
+	assert.Contains(t, r.last.Reason, sharedCauses[capacity.Unsupported])
 }
 
 func TestEachWaitingSuspectGetsAWorker(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/drover-queue/drover/internal/core/capacity"
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/redis/sampling"
@@ -57,13 +56,9 @@ type Decision struct {
 	Reason string
 	// Refusal is why a pod has lately not been resized, if one has not. Reason ends with it.
 	Refusal string
-	// Limit names what keeps the fleet smaller than its work calls for. It is empty if nothing does.
-	Limit Limit
 	sampling.Learned
 	// UsableSlots is the total of the workers that have booted and are not draining.
 	UsableSlots int
-	// StoppedBy is why a worker has no usable slot, if more workers would likely have the same trouble.
-	StoppedBy capacity.Cause
 
 	// burstPods is the fleet that is kept for the next burst.
 	burstPods int
@@ -126,7 +121,7 @@ func decideFromSample(in Input, memory Memory) (Decision, Memory) {
 
 	work := memory.meter.workload(in, memory.Learned)
 	pods := work.size()
-	decision := Decision{Replicas: pods.count, Reason: pods.reason, Limit: pods.limit, UsableSlots: work.usable, StoppedBy: work.stoppedBy}
+	decision := Decision{Replicas: pods.count, Reason: pods.reason, UsableSlots: work.usable}
 
 	delays := work.shrinkDelays(in.Fleet.Desired <= in.Scaling.MinReplicas)
 	if first {
@@ -155,7 +150,7 @@ func decideFromSample(in Input, memory Memory) (Decision, Memory) {
 func (d Decision) within(bounds config.Scaling) Decision {
 	switch {
 	case d.Replicas > bounds.MaxReplicas:
-		d.Replicas, d.Limit = bounds.MaxReplicas, MaxReplicas
+		d.Replicas = bounds.MaxReplicas
 		d.Reason = amend(d.Reason, "but maxReplicas is %d", bounds.MaxReplicas)
 	case d.Replicas < bounds.MinReplicas:
 		d.Replicas = bounds.MinReplicas

@@ -102,7 +102,7 @@ func TestReasons(t *testing.T) {
 	assert.Equal(t, "No jobs are waiting, running or about to fall due, but minReplicas is 1.", r.tick().Reason)
 	r.Sample.Backlog = 2000
 	assert.Equal(t, Decision{
-		Replicas: 50, Limit: MaxReplicas, Learned: sampling.Learned{JobTime: 2 * time.Second}, UsableSlots: 10,
+		Replicas: 50, Learned: sampling.Learned{JobTime: 2 * time.Second}, UsableSlots: 10,
 		Reason: "2,000 jobs are waiting and 0 running, they last about 2s, and targetWait is 5s: that takes 132 pods, but maxReplicas is 50.",
 	}, r.tick())
 }
@@ -306,18 +306,18 @@ func TestNoPodIsAddedThatWouldSitIdle(t *testing.T) {
 	for name, test := range map[string]struct {
 		arrange func(*rig)
 		want    int
-		limit   Limit
+		reason  string
 	}{
-		"concurrency": {func(r *rig) { r.Limits.Concurrency = 25 }, 3, ConcurrencyLimit},
-		"rate":        {func(r *rig) { r.Limits.Rate = config.Rate{Jobs: 1800, Per: time.Minute} }, 4, RateLimit},
+		"concurrency": {func(r *rig) { r.Limits.Concurrency = 25 }, 3, "limits.concurrency"},
+		"rate":        {func(r *rig) { r.Limits.Rate = config.Rate{Jobs: 1800, Per: time.Minute} }, 4, "limits.rate"},
 		"both": {func(r *rig) {
 			r.Limits = config.Limits{Concurrency: 100, Rate: config.Rate{Jobs: 1, Per: time.Hour}}
-		}, 1, RateLimit},
-		"breaker": {func(r *rig) { r.Sample.BreakerOpen = true }, 1, BreakerOpen},
-		"paused":  {func(r *rig) { r.Paused = true }, 0, Paused},
+		}, 1, "limits.rate"},
+		"breaker": {func(r *rig) { r.Sample.BreakerOpen = true }, 1, "breaker"},
+		"paused":  {func(r *rig) { r.Paused = true }, 0, "paused"},
 		"crash loop": {func(r *rig) {
 			r.Fleet.Workers[1].Phase = Stuck
-		}, 2, WorkersStuck},
+		}, 2, "failing to start"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig().knowing(time.Second, 0)
@@ -326,7 +326,7 @@ func TestNoPodIsAddedThatWouldSitIdle(t *testing.T) {
 			test.arrange(r)
 			r.run(2 * time.Minute)
 			assert.Equal(t, test.want, r.last.Replicas)
-			assert.Equal(t, test.limit, r.last.Limit)
+			assert.Contains(t, r.last.Reason, test.reason)
 			assert.LessOrEqual(t, len(r.sizes), 1)
 		})
 	}

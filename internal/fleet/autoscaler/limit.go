@@ -5,20 +5,6 @@ import (
 	"github.com/drover-queue/drover/internal/core/text"
 )
 
-// Limit is a cause for a fleet to stay small.
-type Limit string
-
-// The limits.
-const (
-	MaxReplicas      Limit = "MaxReplicas"
-	ConcurrencyLimit Limit = "ConcurrencyLimit"
-	RateLimit        Limit = "RateLimit"
-	BreakerOpen      Limit = "BreakerOpen"
-	Paused           Limit = "Paused"
-	WorkersStuck     Limit = "WorkersStuck"
-	WorkersUnable    Limit = "WorkersUnable"
-)
-
 // rateMargin is the margin over the slots that a rate limit fills on average. Job times vary, and a start that finds no slot is lost.
 const rateMargin = 1.25
 
@@ -31,7 +17,7 @@ var sharedCauses = map[capacity.Cause]string{
 // size is the fleet that the work calls for, without the pods that could do none of it.
 func (w workload) size() need {
 	if w.Paused {
-		return need{count: w.runningUnits(), limit: Paused, reason: "The Queue is paused, so only running jobs keep pods."}
+		return need{count: w.runningUnits(), reason: "The Queue is paused, so only running jobs keep pods."}
 	}
 	n := w.need()
 	if w.Processes.Elastic() {
@@ -40,10 +26,10 @@ func (w workload) size() need {
 	n = w.addSuspects(w.addLostPods(w.withinLimits(n)))
 	present := max(w.Fleet.Desired, 1)
 	if stuck := w.Fleet.Count(Stuck); stuck > 0 {
-		n.limitTo(present, WorkersStuck, "but none is added while %s failing to start", countIs(stuck, "pod"))
+		n.limitTo(present, "but none is added while %s failing to start", countIs(stuck, "pod"))
 	}
 	if w.morePodsAreUseless() && n.count > 0 {
-		n.count, n.limit = min(n.count, present), WorkersUnable
+		n.count = min(n.count, present)
 		n.reason = amend(n.reason, "but none is added while %s", sharedCauses[w.sharedCause])
 	}
 	return n
@@ -53,21 +39,21 @@ func (w workload) withinLimits(n need) need {
 	switch limit := w.Limits.Concurrency; {
 	case w.Sample.BreakerOpen:
 		// Without a pod to try jobs, the breaker would never close.
-		n.limitTo(max(w.runningUnits(), 1), BreakerOpen, "but the circuit breaker is open")
+		n.limitTo(max(w.runningUnits(), 1), "but the circuit breaker is open")
 	case limit > 0:
-		n.limitTo(w.units(float64(limit)), ConcurrencyLimit, "but limits.concurrency is %d", limit)
+		n.limitTo(w.units(float64(limit)), "but limits.concurrency is %d", limit)
 	}
 	if rate := w.Limits.Rate; rate.Jobs > 0 && rate.Per > 0 {
 		slots := float64(rate.Jobs) / rate.Per.Seconds() * w.jobTime * rateMargin
-		n.limitTo(max(w.units(slots), w.runningUnits()), RateLimit, "but limits.rate is %d per %s", rate.Jobs, text.Duration(rate.Per))
+		n.limitTo(max(w.units(slots), w.runningUnits()), "but limits.rate is %d per %s", rate.Jobs, text.Duration(rate.Per))
 	}
 	return n
 }
 
 func (w workload) runningUnits() int { return min(w.units(float64(w.running)), max(w.unit.serving, 1)) }
 
-func (n *need) limitTo(count int, limit Limit, format string, args ...any) {
+func (n *need) limitTo(count int, format string, args ...any) {
 	if count < n.count {
-		n.count, n.limit, n.reason = count, limit, amend(n.reason, format, args...)
+		n.count, n.reason = count, amend(n.reason, format, args...)
 	}
 }

@@ -246,10 +246,10 @@ func TestAChangedTargetTakesEffect(t *testing.T) {
 	target.Paused = true
 	push(t, server, "a", 2000)
 	loop, _ := startLoop(t, server, target)
-	assert.Equal(t, Paused, fleet.await(t, sized(0)).Decision.Limit)
+	assert.Contains(t, fleet.await(t, sized(0)).Decision.Reason, "paused")
 	target.Paused, target.Limits.Concurrency = false, 30
 	loop.Set(target)
-	assert.Equal(t, ConcurrencyLimit, fleet.await(t, sized(3)).Decision.Limit)
+	assert.Contains(t, fleet.await(t, sized(3)).Decision.Reason, "limits.concurrency")
 }
 
 // BenchmarkQuietQueues reports the share of a core that 1,000 quiet Queues on 10 servers take.

@@ -39,7 +39,6 @@ type unit struct {
 type need struct {
 	count  int
 	reason string
-	limit  Limit
 }
 
 // workload is a Queue's work as the sizing rules see it. Times are in seconds.

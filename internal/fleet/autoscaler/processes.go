@@ -75,7 +75,7 @@ func (w workload) addProcesses(pods Decision, memory Memory, first bool) (Decisi
 
 	wanted := called
 	if w.morePodsAreUseless() {
-		wanted.limitTo(present, WorkersUnable, "but none is added while %s", sharedCauses[w.sharedCause])
+		wanted.limitTo(present, "but none is added while %s", sharedCauses[w.sharedCause])
 	} else if wanted.count > 0 && !w.Paused {
 		wanted.count += lost
 	}
@@ -108,7 +108,7 @@ func (w workload) addProcesses(pods Decision, memory Memory, first bool) (Decisi
 		pods.Reason = fmt.Sprintf("A recent burst took %s, so the fleet keeps %s for the next.",
 			text.Count(memory.Learned.Burst.Processes, "process"), text.Count(pods.Replicas, "pod"))
 	}
-	pods.Reason, pods.Limit = wanted.reason+" "+pods.Reason, cmp.Or(pods.Limit, wanted.limit)
+	pods.Reason = wanted.reason + " " + pods.Reason
 	return pods, memory
 }
 
@@ -136,7 +136,7 @@ func (w workload) slack(pods []elasticPod) float64 {
 
 func (w workload) processNeed(slack float64) need {
 	if w.Paused {
-		return need{count: w.runningUnits(), limit: Paused, reason: "Processes go as their jobs end."}
+		return need{count: w.runningUnits(), reason: "Processes go as their jobs end."}
 	}
 	// While there is time to add a process later, none is added or kept for a moment's rush, or as a margin.
 	if w.waited < slack {

@@ -3,6 +3,7 @@ package coordinator_test
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -97,7 +98,7 @@ func TestStoredSettingsCanBeLeftToStand(t *testing.T) {
 	r.await("the Queue's own, at first", r.holds(r.queue.Settings))
 
 	require.NoError(t, r.stored.Publish(t.Context(), paused))
-	r.await("the autoscaler to follow", func(report coordinator.Report) bool { return report.Decision.Limit == autoscaler.Paused })
+	r.await("the autoscaler to follow", func(report coordinator.Report) bool { return strings.Contains(report.Decision.Reason, "paused") })
 	r.do("FLUSHALL")
 	r.await("a loss to be made good", r.holds(r.queue.Settings))
 }

@@ -25,7 +25,7 @@ type queueView struct {
 	at time.Time
 }
 
-// viewState is the part of a view whose changes cannot wait.
+// viewState is the part of a view whose changes cannot wait. Some of it is there only to ask for a reconcile.
 type viewState struct {
 	// known is set once it is known whether the Queue's Redis can be used.
 	known                         bool
@@ -35,7 +35,6 @@ type viewState struct {
 	published, paused         bool
 	level                     int
 	replicas, starting, stuck int
-	limit                     autoscaler.Limit
 	// withoutLanes means that the settings in force are known to need none.
 	withoutLanes bool
 	// refusal is why a pod has lately not been resized.
@@ -67,7 +66,6 @@ func viewOf(report coordinator.Report) queueView {
 			replicas:       report.Decision.Replicas,
 			starting:       report.Starting(),
 			stuck:          report.Fleet.Count(autoscaler.Stuck),
-			limit:          report.Decision.Limit,
 			refusal:        report.Decision.Refusal,
 			checked:        report.Health.Answered,
 			evictionPolicy: report.Health.EvictionPolicy,
