@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/text"
 )
 
@@ -17,7 +18,9 @@ type processMemory struct {
 	// pods are the elastic ones that have booted and are not draining.
 	pods []elasticPod
 	// podSize is the number of processes that a pod can be expected to reach.
-	podSize    int
+	podSize int
+	// sizeOf is the bounds of the pods that have shown that size, if they were all the Queue's own.
+	sizeOf     config.Processes
 	resizeTime time.Duration
 	history    history
 	// starting is the processes that have been asked for and do not serve yet, as of at.
@@ -33,29 +36,33 @@ func (m processMemory) observe(in Input) processMemory {
 		known[pod.name] = pod
 	}
 	m.pods = nil
-	tried, reached := 0, 0
+	tried, reached, sizeOf := 0, 0, in.Processes
 	for _, worker := range in.Fleet.Workers {
 		if worker.Phase != Ready && worker.Phase != Unusable {
 			continue
 		}
-		if !worker.Room.Bounds.Elastic() {
-			tried, reached = tried+1, reached+1 // While a rollout replaces such pods, the work still takes as many.
-			continue
+		size := max(in.slotsOf(worker.Name).Usable/in.Slots, 1)
+		if worker.Room.Bounds.Elastic() {
+			pod, grewIn := known[worker.Name].observe(in, worker)
+			if grewIn > 0 {
+				m.resizeTime = (cmp.Or(m.resizeTime, grewIn)*2 + grewIn) / 3
+			}
+			size, m.pods = pod.reached, append(m.pods, pod)
 		}
-		pod, grewIn := known[worker.Name].observe(in, worker)
-		if grewIn > 0 {
-			m.resizeTime = (cmp.Or(m.resizeTime, grewIn)*2 + grewIn) / 3
+		// While a rollout replaces pods of another size, the work still takes as many. They say nothing of their successors.
+		if worker.Room.Bounds != in.Processes {
+			size, sizeOf = cmp.Or(size, worker.Room.Bounds.Max), config.Processes{}
 		}
-		if pod.reached > 0 {
-			tried, reached = tried+1, reached+pod.reached
+		if size > 0 {
+			tried, reached = tried+1, reached+size
 		}
-		m.pods = append(m.pods, pod)
 	}
 	// A pod that has not tried to grow, or does not exist yet, is expected to fare as the others have.
 	if tried > 0 {
-		m.podSize = reached / tried
+		m.podSize, m.sizeOf = in.Processes.Clamp(reached/tried), sizeOf
+	} else if m.sizeOf != in.Processes {
+		m.podSize, m.sizeOf = in.Processes.Clamp(in.Processes.Max), config.Processes{}
 	}
-	m.podSize = in.Processes.Clamp(cmp.Or(m.podSize, in.Processes.Max))
 	return m
 }
 

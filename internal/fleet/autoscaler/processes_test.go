@@ -208,6 +208,32 @@ func TestPlainPodsStayWhileElasticOnesReplaceThem(t *testing.T) {
 	assert.GreaterOrEqual(t, r.run(5*time.Minute).Replicas, 10)
 }
 
+func TestForkingPodsCountAtTheirSizeWhileElasticOnesReplaceThem(t *testing.T) {
+	r := newElasticRig()
+	r.Fleet.Workers[0].Room = Room{}
+	r.Sample.Capacity["0"] = capacity.Report{Slots: capacity.Slots{Usable: 4 * r.Slots}}
+	r.work(40)
+	assert.Equal(t, 1, r.run(Tick).Replicas)
+}
+
+func TestThePodsOfAnEarlierRevisionSayNothingOfHowFarNewOnesGrow(t *testing.T) {
+	for _, before := range []config.Processes{{Min: 1, Max: 1}, {Min: 1, Max: 2}} {
+		r := newElasticRig()
+		after := r.Processes
+		r.Processes, r.room().Bounds = before, before
+		r.work(30)
+		r.run(time.Second)
+		r.work(0)
+		r.run(3 * time.Hour)
+
+		r.Processes = after
+		r.run(Tick)
+		r.Fleet.Workers[0] = Worker{Name: "new", Phase: Ready, Room: Room{Bounds: after, Requested: 1, Reserved: 1}}
+		r.work(190)
+		assert.Equal(t, 1, r.run(Tick).Replicas, "%+v", before)
+	}
+}
+
 func TestJobsThatARuleLetsGoAddNoPod(t *testing.T) {
 	r := newRig().knowing(Tick, 0)
 	r.Slots, r.Sample.Held = 1, 1000
