@@ -27,9 +27,9 @@ func (in Input) slotsOf(name string) capacity.Slots {
 // podSlots is what a pod can be counted on for, once it has grown.
 func (in Input) podSlots() int { return in.Slots * in.podSize }
 
-// jobsOf counts a worker's jobs, without those that it holds beyond its slots.
+// jobsOf counts a worker's jobs, without those that it holds beyond its slots. One of an earlier revision may have more of them.
 func (in Input) jobsOf(name string) int {
-	return min(in.Sample.InFlight[name], in.Slots*max(in.Processes.Max, 1))
+	return min(in.Sample.InFlight[name], max(in.Slots*max(in.Processes.Max, 1), in.slotsOf(name).Usable))
 }
 
 // slotsLostToFleet is what a worker in trouble lacks, unless it can make that up with more processes.

@@ -144,6 +144,7 @@ func decideFromSample(in Input, memory Memory) (Decision, Memory) {
 	if in.Processes.Elastic() {
 		return work.addProcesses(decision, memory, first)
 	}
+	decision.Sizes = memory.processes.keepSizes(in.Now)
 	return decision, memory
 }
 

@@ -119,6 +119,16 @@ func (w workload) addProcesses(pods Decision, memory Memory, first bool) (Decisi
 	return pods, memory
 }
 
+// keepSizes is for a Queue that is no longer elastic. Its old pods keep their processes until they are replaced.
+func (m *processMemory) keepSizes(now time.Time) (sizes []Size) {
+	for i := range m.pods {
+		pod := &m.pods[i]
+		pod.want = min(pod.want, pod.Bounds.Clamp(pod.Reserved))
+		sizes = append(sizes, pod.nextSize(now))
+	}
+	return sizes
+}
+
 // inProcesses returns the workload as if any number of processes could be had in the time of one resize.
 func (w workload) inProcesses(m *processMemory, serving int) workload {
 	resizeTime := cmp.Or(m.resizeTime, assumedResizeTime)

@@ -234,6 +234,17 @@ func TestThePodsOfAnEarlierRevisionSayNothingOfHowFarNewOnesGrow(t *testing.T) {
 	}
 }
 
+func TestElasticPodsKeepTheirProcessesWhilePlainOnesReplaceThem(t *testing.T) {
+	r := newElasticRig()
+	r.work(190)
+	r.run(time.Second)
+	r.work(0)
+	r.hold(60)
+	r.Processes = config.Processes{Min: 1, Max: 1}
+	assert.Equal(t, []Size{{Worker: "0", Run: 6}}, r.run(time.Minute).Sizes)
+	assert.Contains(t, r.last.Reason, "60 ", "all of its jobs count")
+}
+
 func TestJobsThatARuleLetsGoAddNoPod(t *testing.T) {
 	r := newRig().knowing(Tick, 0)
 	r.Slots, r.Sample.Held = 1, 1000
