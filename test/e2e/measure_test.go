@@ -14,6 +14,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 const upTo20 = `
@@ -157,6 +161,25 @@ func buriesAJobThatExhaustsMemory(t *testing.T, c *cluster) {
 	assert.True(t, oomKilled, "the kernel killed a worker container")
 	assert.Equal(t, "Glutton", tn.ruby(`puts Sidekiq::DeadSet.new.map(&:klass)`))
 	t.Logf("dead after %s runs and %.0f s", tn.awaitLedger("started", 40)["20"], time.Since(began).Seconds())
+
+	times := tn.recoveryTimes()
+	t.Logf("its pod's jobs were recovered %v after each kill", times)
+	slices.Sort(times)
+	assert.Less(t, times[len(times)/2], 3*time.Second, "the median")
+}
+
+// recoveryTimes pairs each of Glutton's deaths with the recovery of its worker. No run of it starts before the last is recovered.
+func (t tenant) recoveryTimes() (times []time.Duration) {
+	t.Helper()
+	space := store.Keyspace{Keys: format.For(config.Keyspace{Format: config.Sidekiq}).Keys()}
+	deaths := t.redis.ZRangeWithScores(t.Context(), "last_alive", 0, -1).Val()
+	recoveries := t.redis.ZRangeWithScores(t.Context(), space.RecoveredKey(), 0, -1).Val()
+	require.NotEmpty(t, deaths)
+	require.Len(t, recoveries, len(deaths))
+	for i, death := range deaths {
+		times = append(times, time.Duration(recoveries[i].Score-death.Score)*time.Millisecond)
+	}
+	return times
 }
 
 func changesALimitInPlace(t *testing.T, c *cluster) {

@@ -4,6 +4,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"errors"
 	"log"
 	"os"
@@ -44,7 +45,9 @@ func main() {
 	handle("Nap", func(a args) { time.Sleep(time.Duration(a.Seconds * float64(time.Second))) })
 	handle("Glutton", func(args) {
 		var eaten [][]byte
-		for len(eaten) < 100 {
+		for run := rand.Text(); len(eaten) < 100; {
+			// The last of these is just before the kill.
+			ledger.ZAdd(context.Background(), "last_alive", redis.Z{Member: run, Score: float64(time.Now().UnixMilli())})
 			eaten = append(eaten, bytes.Repeat([]byte("x"), 10<<20))
 		}
 	})
