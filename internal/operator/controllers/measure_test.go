@@ -18,6 +18,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/drover-queue/drover/api/v1alpha1"
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/health"
+	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/testing/testredis"
 )
 
@@ -25,6 +29,29 @@ import (
 //
 //	go test ./internal/operator/controllers -run '^$' -bench ThousandQueues
 func BenchmarkThousandQueues(b *testing.B) {
+	b.Run("plain", func(b *testing.B) { measureQueues(b, func(s *site, name, redis string) { s.createQueue(name, redis) }) })
+	b.Run("featured", func(b *testing.B) { measureQueues(b, (*site).createFeaturedQueue) })
+}
+
+// createFeaturedQueue gives a Queue all that has the operator keep or do more for it, such as the history of a busy quarter of an hour.
+func (s *site) createFeaturedQueue(name, redis string) {
+	s.create("RetryPolicy", name, `{maxRetries: 10, circuitBreaker: {failurePercent: 50}, rules: [{errors: [NotFound], action: Discard}]}`)
+	s.create("RecurringJob", name, `{queueRef: {name: `+name+`}, schedule: "@yearly", class: Digest}`)
+	s.createQueue(name, redis, `{retryPolicyRef: {name: `+name+`}, finishedJobs: {keep: Arguments}, rollout: {trial: 30s},
+		fairness: {key: args.0}, limits: {concurrency: 100, rules: [{key: args.0, concurrency: 2}]},
+		worker: {image: "app:1", handler: {ruby: {processes: {max: 8}}}, resources: {limits: {cpu: 1, memory: 1Gi}}}}`)
+
+	var points []any
+	now := time.Now()
+	for ago := health.HistorySpan; ago >= 0; ago -= health.PointEvery {
+		points = append(points, store.ToJSON(health.Point{At: now.Add(-ago).UnixMilli()}))
+	}
+	queue := store.Queue{Keyspace: &store.Keyspace{Keys: format.For(config.Keyspace{Format: config.Sidekiq}).Keys()}, Config: config.Queue{Name: s.key(name).String()}}
+	require.NoError(s.t, s.redis.Client.LPush(s.t.Context(), queue.Key("history"), points...).Err())
+	require.NoError(s.t, s.redis.Client.HSet(s.t.Context(), queue.Key(store.CountersPart), "recorded", now.UnixMilli()).Err())
+}
+
+func measureQueues(b *testing.B, create func(s *site, name, redis string)) {
 	const queues, servers, quietFor, wakes = 1000, 10, 30 * time.Second, 20
 	program := filepath.Join(b.TempDir(), operatorName)
 	output, err := exec.CommandContext(b.Context(), "go", "build", "-o", program, "../../../cmd/drover-operator").CombinedOutput()
@@ -37,7 +64,8 @@ func BenchmarkThousandQueues(b *testing.B) {
 		s.secret(fmt.Sprint("redis", i), "url", redises[i].URL())
 	}
 	for i := range queues {
-		s.createQueue(fmt.Sprint("q", i), fmt.Sprintf("redis: {urlSecretRef: {name: redis%d, key: url}}", i%servers))
+		s.redis = redises[i%servers]
+		create(s, fmt.Sprint("q", i), fmt.Sprintf("redis: {urlSecretRef: {name: redis%d, key: url}}", i%servers))
 	}
 	address, err := testredis.FreeAddr()
 	require.NoError(b, err)
