@@ -20,12 +20,14 @@ type Loop struct {
 	mu     sync.Mutex
 	queues map[string]*scaler
 	// leaving has the removed Queues whose last call to a Fleet may still be under way.
-	leaving map[string]*scaler
+	leaving map[string]bool
+	// deciding counts the goroutines of decide.
+	deciding sync.WaitGroup
 }
 
 // NewLoop returns a Loop with no Queues. The sampler becomes the Loop's own.
 func NewLoop(sampler *sampling.Sampler, log *slog.Logger) *Loop {
-	return &Loop{sampler: sampler, log: log, queues: map[string]*scaler{}, leaving: map[string]*scaler{}}
+	return &Loop{sampler: sampler, log: log, queues: map[string]*scaler{}, leaving: map[string]bool{}}
 }
 
 // Set adds a Queue, or updates it and keeps what has been learned. It never blocks, and may precede Run.
@@ -34,7 +36,7 @@ func (l *Loop) Set(target Target) {
 	defer l.mu.Unlock()
 	name := target.Queue.Name
 	if l.queues[name] == nil {
-		l.queues[name] = newScaler(l.log.With("queue", name))
+		l.queues[name] = &scaler{name: name, log: l.log.With("queue", name)}
 	}
 	l.queues[name].retarget(target)
 }
@@ -45,19 +47,18 @@ func (l *Loop) Remove(name string) {
 	defer l.mu.Unlock()
 	if s := l.queues[name]; s != nil && s.cancel != nil {
 		s.cancel()
-		l.leaving[name] = s
+		s.next, l.leaving[name] = nil, true
 	}
 	delete(l.queues, name)
 }
 
 // Run scales until ctx ends, and returns once every call to a Fleet has. Call it once.
 func (l *Loop) Run(ctx context.Context) {
-	var running sync.WaitGroup
-	defer running.Wait()
+	defer l.deciding.Wait()
 	ticker := time.NewTicker(Tick)
 	defer ticker.Stop()
 	for {
-		l.sample(ctx, l.active(ctx, &running))
+		l.sample(ctx, l.active())
 		select {
 		case <-ctx.Done():
 			return
@@ -66,31 +67,17 @@ func (l *Loop) Run(ctx context.Context) {
 	}
 }
 
-// active returns the Queues to sample. Each has a goroutine of its own, so that a slow Fleet delays no other.
-func (l *Loop) active(ctx context.Context, running *sync.WaitGroup) []*scaler {
+// active returns the Queues to sample.
+func (l *Loop) active() []*scaler {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	active := make([]*scaler, 0, len(l.queues))
 	for name, s := range l.queues {
-		if l.leaving[name] != nil {
-			continue
+		if !l.leaving[name] {
+			active = append(active, s)
 		}
-		if s.cancel == nil {
-			l.start(ctx, running, name, s)
-		}
-		active = append(active, s)
 	}
 	return active
-}
-
-func (l *Loop) start(ctx context.Context, running *sync.WaitGroup, name string, s *scaler) {
-	ctx, s.cancel = context.WithCancel(ctx)
-	running.Go(func() {
-		s.run(ctx)
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		delete(l.leaving, name)
-	})
 }
 
 func (l *Loop) sample(ctx context.Context, scalers []*scaler) {
@@ -109,7 +96,40 @@ func (l *Loop) sample(ctx context.Context, scalers []*scaler) {
 	for i, reading := range readings {
 		// A resting Queue learns of a failure when its rest is over.
 		if !probes[i].OnlyIfWaiting || reading.Sample != nil {
-			scalers[i].offer(timedReading{reading, now})
+			l.decide(ctx, scalers[i], &timedReading{reading, now})
 		}
 	}
+}
+
+// decide replaces any reading that has not been acted on. A Queue acts in a goroutine of its own, so that a slow
+// Fleet delays no other. That lasts only while there are readings, since a decision leaves it a large stack.
+func (l *Loop) decide(ctx context.Context, s *scaler, reading *timedReading) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.queues[s.name] != s {
+		return
+	}
+	s.next = reading
+	if s.cancel != nil {
+		return
+	}
+	ctx, s.cancel = context.WithCancel(ctx)
+	l.deciding.Go(func() {
+		for next := l.take(s); next != nil; next = l.take(s) {
+			s.handle(ctx, *next)
+		}
+	})
+}
+
+// take returns a Queue's newest reading. If there is none, its goroutine must end.
+func (l *Loop) take(s *scaler) (next *timedReading) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	next, s.next = s.next, nil
+	if next == nil {
+		s.cancel()
+		s.cancel = nil
+		delete(l.leaving, s.name)
+	}
+	return next
 }

@@ -232,7 +232,7 @@ func TestAFailedResizeIsReportedAndTriedAgain(t *testing.T) {
 }
 
 func TestALaggingFleetIsResizedOnce(t *testing.T) {
-	fleet, s := &paperFleet{frozen: true}, newScaler(slog.New(slog.DiscardHandler))
+	fleet, s := &paperFleet{frozen: true}, &scaler{log: slog.New(slog.DiscardHandler)}
 	for range 5 {
 		s.act(t.Context(), fleet.target("a"), timedReading{sampling.Reading{Sample: &sampling.Sample{Backlog: 1}}, time.Now()})
 	}

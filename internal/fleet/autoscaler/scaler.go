@@ -28,10 +28,10 @@ type timedReading struct {
 
 // scaler decides for one Queue.
 type scaler struct {
-	log *slog.Logger
-	// readings holds only the newest.
-	readings chan timedReading
-	// cancel is guarded by the Loop's lock.
+	name string
+	log  *slog.Logger
+	// The Loop's lock guards these. next has yet to be acted on, and cancel is set while the scaler has a goroutine.
+	next   *timedReading
 	cancel context.CancelFunc
 
 	mu        sync.Mutex
@@ -48,10 +48,6 @@ type scaler struct {
 		err      error
 		until    time.Time
 	}
-}
-
-func newScaler(log *slog.Logger) *scaler {
-	return &scaler{log: log, readings: make(chan timedReading, 1)}
 }
 
 func (s *scaler) retarget(target Target) {
@@ -73,28 +69,16 @@ func (s *scaler) probe(now time.Time) sampling.Probe {
 	}
 }
 
-// offer replaces any reading that has not been acted on. It has one caller at a time.
-func (s *scaler) offer(next timedReading) {
-	select {
-	case <-s.readings:
-	default:
+// handle acts on a reading, and reports what came of it.
+func (s *scaler) handle(ctx context.Context, seen timedReading) {
+	if ctx.Err() != nil {
+		return
 	}
-	s.readings <- next
-}
-
-func (s *scaler) run(ctx context.Context) {
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case next := <-s.readings:
-			s.mu.Lock()
-			target := s.target
-			s.mu.Unlock()
-			if report := s.act(ctx, target, next); target.Report != nil && ctx.Err() == nil {
-				target.Report(report)
-			}
-		}
+	s.mu.Lock()
+	target := s.target
+	s.mu.Unlock()
+	if report := s.act(ctx, target, seen); target.Report != nil && ctx.Err() == nil {
+		target.Report(report)
 	}
 }
 
