@@ -72,19 +72,28 @@ func Run(ctx context.Context, space *store.Keyspace, opts Options) {
 // RunQueue does the upkeep of one Queue until ctx ends. The handler must be the Queue's own, for it
 // says whether the app may have a limit on the dead set. The sweep costs Redis nothing while sweeps says no.
 func RunQueue(ctx context.Context, queue *store.Queue, handler config.Handler, sweeps func() bool, opts Options) {
-	var running sync.WaitGroup
+	var duties []func()
 	if queue.Keys.SourcesByList {
-		running.Go(func() { repeat(ctx, "announce", opts.Log, announceStep(queue)) })
+		duties = append(duties, func() { repeat(ctx, "announce", opts.Log, announceStep(queue)) })
 	}
 	if isTrimmed(queue.Keyspace) {
-		running.Go(func() { repeat(ctx, "share", opts.Log, shareStep(queue, appLimit(handler, opts.App))) })
+		duties = append(duties, func() { repeat(ctx, "share", opts.Log, shareStep(queue, appLimit(handler, opts.App))) })
 	}
 	if queue.Keys.Dead.Kind == format.List {
-		running.Go(func() {
+		duties = append(duties, func() {
 			takeTurns(ctx, queue.Keyspace, "sweep-new:"+queue.Config.Name, opts, sweeps, (&sweeper{queue: queue}).step)
 		})
 	}
-	running.Wait()
+	var running sync.WaitGroup
+	defer running.Wait()
+	// The last has this goroutine, which would otherwise only wait, and the operator has one for each Queue.
+	for i, duty := range duties {
+		if i < len(duties)-1 {
+			running.Go(duty)
+		} else {
+			duty()
+		}
+	}
 }
 
 func isTrimmed(space *store.Keyspace) bool {
