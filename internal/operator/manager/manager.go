@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -35,6 +36,8 @@ import (
 const (
 	operatorName     = "drover-operator"
 	ownNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
+	// gcPercent is half of Go's own. Most of the heap is caches that last, and the operator has CPU to spare.
+	gcPercent = 50
 )
 
 // Options configure the operator.
@@ -59,6 +62,9 @@ type Options struct {
 
 // Run operates until ctx ends or leadership is lost. The process must then exit.
 func Run(ctx context.Context, cluster *rest.Config, opts Options, log *slog.Logger) error {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	allowed, err := dialpolicy.ParseAllowList(opts.AllowedRedisHosts)
 	if err != nil {
 		return err
