@@ -36,14 +36,15 @@ func (s *queueState) fleetProblem(view queueView, now time.Time) *problem {
 		pods := s.newestPods()
 		ready := podhealth.CountReady(pods, now)
 		if ready == 0 && !slices.ContainsFunc(pods, view.isUnusable) && resolve.Scaling(s.queue).MinReplicas > 0 {
-			starting = problemf(string(health.WorkersStarting), "Waiting for the first pod of this revision to boot.")
+			starting = awaitingFirstPod
 		}
 		if workers != nil && ready > 0 && (workers.reason == podhealth.Unschedulable || workers.reason == podhealth.PodsRefused) {
 			workers = nil // A full cluster or quota slows the Queue down, but it works.
 		}
 	}
 	rollout := s.rolloutProblem(now)
-	if rollout != nil && health.State(rollout.reason).Severity() == health.Alarm {
+	// A halt says that the old revision serves, so it must hide none of that one's troubles.
+	if rollout != nil && rollout.reason != string(health.RolloutHalted) && health.State(rollout.reason).Severity() == health.Alarm {
 		workers = rollout
 	}
 	return cmp.Or(s.deploymentProblem, s.redisProblem, s.policy.problem, workers, rollout, starting)

@@ -20,6 +20,8 @@ import (
 // maxClassesShown keeps a status small.
 const maxClassesShown = 10
 
+var awaitingFirstPod = problemf(string(health.WorkersStarting), "Waiting for the first pod of this revision to boot.")
+
 // rolloutProblem is why the Queue's revision is not the one that serves, or has yet to show that it can.
 func (s *queueState) rolloutProblem(now time.Time) *problem {
 	t := s.trial
@@ -35,7 +37,7 @@ func (s *queueState) rolloutProblem(now time.Time) *problem {
 	}
 	switch {
 	case s.unbooted():
-		return problemf(string(health.WorkersStarting), "Waiting for the first pod of this revision to boot.")
+		return awaitingFirstPod
 	case t == nil:
 		return nil
 	case t.Phase == v1alpha1.RolloutStarting:

@@ -199,6 +199,15 @@ func TestAHaltOutlastsAPauseAScalingChangeAndARotatedSecret(t *testing.T) {
 	s.awaitTrial("app:3")
 }
 
+func TestAHaltHidesNoTroubleOfTheOldPods(t *testing.T) {
+	s := newSite(t)
+	s.startOperator()
+	s.haltWith(s.beginTrial("1h"), crashes)
+	s.addPod(s.deployment("mail"), "old", `containerStatuses: [{name: worker, restartCount: 2, lastState: {terminated: {exitCode: 1}}}]`)
+	s.awaitCondition("mail", "Serving=False/CrashLooping")
+	s.awaitCondition("mail", "Stalled=True/RolloutHalted")
+}
+
 func TestTheOldDeploymentIsKeptAsItWasDuringAHalt(t *testing.T) {
 	s := newSite(t)
 	s.startOperator()
