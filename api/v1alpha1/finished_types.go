@@ -8,6 +8,3 @@ type FinishedJobs struct {
 	// +optional
 	Keep string `json:"keep,omitempty"`
 }
-
-// KeepSummary is the default of FinishedJobs.Keep.
-const KeepSummary = "Summary"

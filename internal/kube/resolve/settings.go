@@ -19,7 +19,7 @@ func Settings(q *v1alpha1.Queue, policy *v1alpha1.RetryPolicy) config.Settings {
 	if q.Spec.Fairness != nil {
 		settings.Fairness = fairness(q.Spec.Fairness)
 	}
-	if keep := q.Spec.FinishedJobs.Keep; keep != v1alpha1.KeepSummary {
+	if keep := q.Spec.FinishedJobs.Keep; keep != "Summary" {
 		settings.KeepFinished = config.KeepFinished(keep)
 	}
 	if settings.UsesLanes() {
