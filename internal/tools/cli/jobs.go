@@ -142,23 +142,23 @@ func (c *jobsCommand) list(ctx context.Context, t target) error {
 	}
 	progress := c.newProgress("searching " + t.queue.Name)
 	defer progress.clear()
-	for batch, err := range t.Search(ctx, c.filter, inspect.Cursor{}) {
+	for matches, err := range t.Search(ctx, c.filter, inspect.Cursor{}) {
 		if err != nil {
 			return inPlainWords(err)
 		}
-		if len(batch.Jobs) == 0 {
-			progress.show(batch.Progress)
+		if len(matches.Jobs) == 0 {
+			progress.show(matches.Progress)
 			continue
 		}
 		progress.clear()
-		jobs := batch.Jobs
+		jobs := matches.Jobs
 		if c.limit > 0 {
 			jobs = jobs[:min(len(jobs), c.limit-c.listed)]
 		}
 		if err := c.print(t, jobs, now); err != nil {
 			return err
 		}
-		if len(jobs) < len(batch.Jobs) {
+		if len(jobs) < len(matches.Jobs) {
 			c.warnf("There are more than these %d. Narrow the search, or use --limit 0.", c.limit)
 			return errStop
 		}

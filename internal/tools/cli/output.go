@@ -97,7 +97,7 @@ func (a *array) end() {
 // maxColumn keeps one huge cell from padding every other row to its size.
 const maxColumn = 200
 
-// table lines up rows that come in batches. A column only ever widens.
+// table lines up rows that come a few at a time. A column only ever widens.
 type table struct {
 	out io.Writer
 	// header is written before the first row.

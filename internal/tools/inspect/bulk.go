@@ -62,7 +62,7 @@ func (j *FoundJob) BulkOfOne(action Action) *Bulk {
 }
 
 // CountFor counts the jobs that match, and changes nothing. The filter must name
-// states, to each of which the action applies. report gets the tally after every batch.
+// states, to each of which the action applies. report gets the tally after every read.
 func (i *Inspector) CountFor(ctx context.Context, action Action, filter Filter, report func(Tally)) (*Bulk, error) {
 	if len(filter.States) == 0 {
 		return nil, fmt.Errorf("name the state of the jobs to %s", action)
@@ -74,11 +74,11 @@ func (i *Inspector) CountFor(ctx context.Context, action Action, filter Filter, 
 	}
 	bulk := &Bulk{action: action, filter: filter}
 	named := filter.Handle != "" || filter.Error != "" || filter.Group != nil
-	for batch, err := range i.search(ctx, filter, Cursor{}, true) {
+	for matches, err := range i.search(ctx, filter, Cursor{}, true) {
 		if err != nil {
 			return nil, err
 		}
-		for _, job := range batch.Jobs {
+		for _, job := range matches.Jobs {
 			switch {
 			case job.outOfReach():
 				bulk.OutOfReach++
@@ -90,14 +90,14 @@ func (i *Inspector) CountFor(ctx context.Context, action Action, filter Filter, 
 				bulk.counted = append(bulk.counted, action.digestOf(&job))
 			}
 		}
-		report(Tally{Done: bulk.Jobs(), Progress: batch.Progress})
+		report(Tally{Done: bulk.Jobs(), Progress: matches.Progress})
 	}
 	slices.Sort(bulk.counted)
 	return bulk, nil
 }
 
 // ApplyAll carries out a Bulk, atomically for each job, and misses none that stays where it was counted.
-// It logs what it deletes or cancels. report gets the tally after every batch, and the tally holds even after an error.
+// It logs what it deletes or cancels. report gets the tally after every read, and the tally holds even after an error.
 func (i *Inspector) ApplyAll(ctx context.Context, bulk *Bulk, log *slog.Logger, report func(Tally)) (Tally, error) {
 	left := bulk.Jobs()
 	if left == 0 {
@@ -108,13 +108,13 @@ func (i *Inspector) ApplyAll(ctx context.Context, bulk *Bulk, log *slog.Logger, 
 	}
 	m := i.newMover(bulk.action)
 	defer m.logChanges(log)
-	for batch, err := range i.search(ctx, bulk.filter, Cursor{}, true) {
+	for matches, err := range i.search(ctx, bulk.filter, Cursor{}, true) {
 		if err != nil {
 			return m.Tally, err
 		}
-		m.Progress = batch.Progress
-		jobs := slices.DeleteFunc(batch.Jobs, func(job FoundJob) bool { return !bulk.counted.take(bulk.action.digestOf(&job)) })
-		if err := m.move(ctx, jobs, batch.size); err != nil {
+		m.Progress = matches.Progress
+		jobs := slices.DeleteFunc(matches.Jobs, func(job FoundJob) bool { return !bulk.counted.take(bulk.action.digestOf(&job)) })
+		if err := m.move(ctx, jobs, matches.size); err != nil {
 			return m.Tally, err
 		}
 		report(m.Tally)

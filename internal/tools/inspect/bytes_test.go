@@ -75,7 +75,7 @@ func TestCountingReadsLittleWhereverTheLargeJobsAre(t *testing.T) {
 	assert.Less(t, r.redisFigure("Stats", "total_net_output_bytes")-sent, stepBytes)
 }
 
-func TestEachBatchIsBoundedInMembersAndBytes(t *testing.T) {
+func TestEachReadIsBoundedInMembersAndBytes(t *testing.T) {
 	r := newRig(t, config.Sidekiq)
 	r.fill(format.Scheduled, 1000, 1)
 	inFlight := r.fillMixed(format.Waiting)
@@ -90,11 +90,11 @@ func TestEachBatchIsBoundedInMembersAndBytes(t *testing.T) {
 	for state, want := range map[format.State]int{format.Scheduled: 1000, format.Waiting: inFlight, format.Running: inFlight} {
 		var last inspect.Progress
 		jobs := 0
-		for batch, err := range r.Search(t.Context(), in(state), inspect.Cursor{}) {
+		for matches, err := range r.Search(t.Context(), in(state), inspect.Cursor{}) {
 			require.NoError(t, err)
-			assert.LessOrEqual(t, batch.Read-last.Read, scan.MaxMembers, state)
-			assert.Less(t, len(strings.Join(argsOf(batch.Jobs), "")), 4*largeBytes, state)
-			last, jobs = batch.Progress, jobs+len(batch.Jobs)
+			assert.LessOrEqual(t, matches.Read-last.Read, scan.MaxMembers, state)
+			assert.Less(t, len(strings.Join(argsOf(matches.Jobs), "")), 4*largeBytes, state)
+			last, jobs = matches.Progress, jobs+len(matches.Jobs)
 		}
 		assert.Equal(t, last.Total, last.Read, state)
 		assert.Equal(t, want, jobs, state)

@@ -141,16 +141,16 @@ func (m *mover) cancelsLeft(bulk *Bulk) int {
 
 // cancelPass returns how many of the counted jobs it came upon.
 func (m *mover) cancelPass(ctx context.Context, bulk *Bulk, filter Filter, report func(Tally)) (found int, err error) {
-	for batch, err := range m.search(ctx, filter, Cursor{}, true) {
+	for matches, err := range m.search(ctx, filter, Cursor{}, true) {
 		if err != nil {
 			return found, err
 		}
-		m.Progress = batch.Progress
-		jobs := slices.DeleteFunc(batch.Jobs, func(job FoundJob) bool {
+		m.Progress = matches.Progress
+		jobs := slices.DeleteFunc(matches.Jobs, func(job FoundJob) bool {
 			return job.Refusal(Cancel) != nil || !bulk.counted.take(Cancel.digestOf(&job))
 		})
 		found += len(jobs)
-		if err := m.move(ctx, jobs, batch.size); err != nil {
+		if err := m.move(ctx, jobs, matches.size); err != nil {
 			return found, err
 		}
 		report(m.Tally)

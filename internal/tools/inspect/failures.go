@@ -51,15 +51,15 @@ func (i *Inspector) Failures(ctx context.Context, filter Filter) iter.Seq2[Summa
 	return func(yield func(Summary, error) bool) {
 		tally := groupTally{counts: map[uint64]groupCount{}, kept: map[GroupKey]*Group{}}
 		reported := time.Now()
-		for batch, err := range i.search(ctx, filter, Cursor{}, true) {
+		for matches, err := range i.search(ctx, filter, Cursor{}, true) {
 			if err != nil {
 				yield(Summary{}, err)
 				return
 			}
-			for n := range batch.Jobs {
-				tally.add(&batch.Jobs[n])
+			for n := range matches.Jobs {
+				tally.add(&matches.Jobs[n])
 			}
-			tally.progress = batch.Progress
+			tally.progress = matches.Progress
 			if time.Since(reported) >= reportEvery {
 				reported = time.Now()
 				if !yield(tally.summary(false), nil) {

@@ -37,12 +37,12 @@ func (i *Inspector) first(ctx context.Context, filter Filter, near Cursor, wante
 		return FoundJob{}, ErrNotFound
 	}
 	if !near.IsZero() {
-		for batch, err := range i.Search(ctx, filter, near) {
+		for matches, err := range i.Search(ctx, filter, near) {
 			if err != nil {
 				return FoundJob{}, err
 			}
-			if len(batch.Jobs) > 0 && wanted(&batch.Jobs[0]) {
-				return batch.Jobs[0], nil
+			if len(matches.Jobs) > 0 && wanted(&matches.Jobs[0]) {
+				return matches.Jobs[0], nil
 			}
 			break
 		}

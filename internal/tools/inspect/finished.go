@@ -59,15 +59,15 @@ func (w *walk) finished(ctx context.Context, _ *StateInfo) bool {
 		if len(readers) == 0 {
 			return true
 		}
-		var batch Batch
+		var matches Matches
 		for read := 0; read < scan.MaxMembers && !slices.ContainsFunc(readers, func(r *partReader) bool { return len(r.entries) == 0 }); {
 			r := slices.MaxFunc(readers, func(a, b *partReader) int { return cmp.Compare(a.entries[0].At, b.entries[0].At) })
-			read += w.addFinished(&batch, r.part, r.entries[0], start)
+			read += w.addFinished(&matches, r.part, r.entries[0], start)
 			r.entries = r.entries[1:]
 		}
 		w.progress.Total = max(w.progress.Total, w.progress.Read)
-		batch.Progress = w.progress
-		if !w.yield(batch, nil) {
+		matches.Progress = w.progress
+		if !w.yield(matches, nil) {
 			return false
 		}
 	}
@@ -86,7 +86,7 @@ func (r *partReader) fill(ctx context.Context, queue *store.Queue) (err error) {
 }
 
 // addFinished adds an entry's jobs that match and are not before start. It returns how many jobs the entry has.
-func (w *walk) addFinished(batch *Batch, part finished.Part, entry store.FinishedEntry, start Cursor) int {
+func (w *walk) addFinished(matches *Matches, part finished.Part, entry store.FinishedEntry, start Cursor) int {
 	jobs := finished.Unpack(entry.Packed)
 	w.progress.Read += len(jobs)
 	at := Cursor{Finished, strconv.Itoa(int(part)), scan.Position{Score: strconv.FormatInt(entry.At, 10)}}
@@ -98,7 +98,7 @@ func (w *walk) addFinished(batch *Batch, part finished.Part, entry store.Finishe
 			continue
 		}
 		if job := openFinished(&jobs[n], at); w.filter.matches(&job) {
-			batch.Jobs = append(batch.Jobs, job)
+			matches.Jobs = append(matches.Jobs, job)
 		}
 	}
 	return len(jobs)

@@ -45,7 +45,7 @@ func (w *walk) lanes(ctx context.Context, state *StateInfo) bool {
 			return w.fail(err)
 		}
 		jobs = slices.DeleteFunc(jobs, func(job FoundJob) bool { return job.State != state.State })
-		if wanted := w.yield(Batch{Jobs: jobs, Progress: w.progress}, nil); !wanted || !more {
+		if wanted := w.yield(Matches{Jobs: jobs, Progress: w.progress}, nil); !wanted || !more {
 			return wanted
 		}
 		after = read[len(read)-1].ID

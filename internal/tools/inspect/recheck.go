@@ -17,18 +17,18 @@ const (
 
 // withRecheck follows a search of all states with a short second look at each. The states
 // are read one after another, so a job can move from one that is to come to one that is done.
-func (i *Inspector) withRecheck(ctx context.Context, filter Filter, search iter.Seq2[Batch, error]) iter.Seq2[Batch, error] {
-	return func(yield func(Batch, error) bool) {
+func (i *Inspector) withRecheck(ctx context.Context, filter Filter, search iter.Seq2[Matches, error]) iter.Seq2[Matches, error] {
+	return func(yield func(Matches, error) bool) {
 		sighted := map[string]bool{}
 		var progress Progress
-		for batch, err := range search {
-			for _, job := range batch.Jobs {
+		for matches, err := range search {
+			for _, job := range matches.Jobs {
 				if len(sighted) <= maxSighted {
 					sighted[job.Handle()] = true
 				}
 			}
-			progress = batch.Progress
-			if !yield(batch, err) || err != nil {
+			progress = matches.Progress
+			if !yield(matches, err) || err != nil {
 				return
 			}
 		}
@@ -36,9 +36,9 @@ func (i *Inspector) withRecheck(ctx context.Context, filter Filter, search iter.
 			return
 		}
 		states := slices.DeleteFunc(slices.Clone(States), func(s format.State) bool { return !slices.Contains(filter.states(), s) })
-		for batch, err := range i.recheck(ctx, filter, states, sighted) {
-			batch.Progress = progress
-			if !yield(batch, err) {
+		for matches, err := range i.recheck(ctx, filter, states, sighted) {
+			matches.Progress = progress
+			if !yield(matches, err) {
 				return
 			}
 		}
@@ -47,19 +47,19 @@ func (i *Inspector) withRecheck(ctx context.Context, filter Filter, search iter.
 
 // recheck yields the matches near the start of each state that have not been sighted. It
 // follows a job's life, and then once more the way from a list to a worker.
-func (i *Inspector) recheck(ctx context.Context, filter Filter, states []format.State, sighted map[string]bool) iter.Seq2[Batch, error] {
-	return func(yield func(Batch, error) bool) {
+func (i *Inspector) recheck(ctx context.Context, filter Filter, states []format.State, sighted map[string]bool) iter.Seq2[Matches, error] {
+	return func(yield func(Matches, error) bool) {
 		for _, state := range slices.Concat(states, []format.State{format.Waiting, Held, format.Running}) {
 			filter.States = []format.State{state}
-			for batch, err := range i.search(ctx, filter, Cursor{}, true) {
-				batch.Jobs = slices.DeleteFunc(batch.Jobs, func(job FoundJob) bool { return sighted[job.Handle()] })
-				for _, job := range batch.Jobs {
+			for matches, err := range i.search(ctx, filter, Cursor{}, true) {
+				matches.Jobs = slices.DeleteFunc(matches.Jobs, func(job FoundJob) bool { return sighted[job.Handle()] })
+				for _, job := range matches.Jobs {
 					sighted[job.Handle()] = true
 				}
-				if !yield(batch, err) || err != nil {
+				if !yield(matches, err) || err != nil {
 					return
 				}
-				if About(state).long && batch.Read >= recheckDepth {
+				if About(state).long && matches.Read >= recheckDepth {
 					break
 				}
 			}

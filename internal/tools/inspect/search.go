@@ -13,8 +13,8 @@ type Progress struct {
 	Read, Total int
 }
 
-// Batch is what one bounded read found. It may hold no job.
-type Batch struct {
+// Matches are what one bounded read found. There may be none.
+type Matches struct {
 	Jobs []FoundJob
 	Progress
 
@@ -28,7 +28,7 @@ type Batch struct {
 // ones newest first. Waiting jobs come in the order in which they will run,
 // unless the filter is narrow: then they come newest first, because only in
 // that order can no job be missed while workers take from the list.
-func (i *Inspector) Search(ctx context.Context, filter Filter, from Cursor) iter.Seq2[Batch, error] {
+func (i *Inspector) Search(ctx context.Context, filter Filter, from Cursor) iter.Seq2[Matches, error] {
 	search := i.search(ctx, filter, from, filter.Narrow())
 	if filter.Narrow() && from.IsZero() && len(filter.states()) >= len(storedStates) {
 		return i.withRecheck(ctx, filter, search)
@@ -36,8 +36,8 @@ func (i *Inspector) Search(ctx context.Context, filter Filter, from Cursor) iter
 	return search
 }
 
-func (i *Inspector) search(ctx context.Context, filter Filter, from Cursor, exhaustive bool) iter.Seq2[Batch, error] {
-	return func(yield func(Batch, error) bool) {
+func (i *Inspector) search(ctx context.Context, filter Filter, from Cursor, exhaustive bool) iter.Seq2[Matches, error] {
+	return func(yield func(Matches, error) bool) {
 		w := &walk{Inspector: i, filter: filter, from: from, exhaustive: exhaustive, yield: yield}
 		states := filter.states()
 		for _, state := range states[max(0, slices.Index(states, from.state)):] {
@@ -54,12 +54,12 @@ func (i *Inspector) search(ctx context.Context, filter Filter, from Cursor, exha
 // Jobs is Search, one job at a time.
 func (i *Inspector) Jobs(ctx context.Context, filter Filter) iter.Seq2[FoundJob, error] {
 	return func(yield func(FoundJob, error) bool) {
-		for batch, err := range i.Search(ctx, filter, Cursor{}) {
+		for matches, err := range i.Search(ctx, filter, Cursor{}) {
 			if err != nil {
 				yield(FoundJob{}, err)
 				return
 			}
-			for _, job := range batch.Jobs {
+			for _, job := range matches.Jobs {
 				if !yield(job, nil) {
 					return
 				}
@@ -88,13 +88,13 @@ func (i *Inspector) Page(ctx context.Context, filter Filter, from Cursor, limit 
 	return func(yield func(Page, error) bool) {
 		var page Page
 		reported := time.Now()
-		for batch, err := range i.Search(ctx, filter, from) {
+		for matches, err := range i.Search(ctx, filter, from) {
 			if err != nil {
 				yield(Page{}, err)
 				return
 			}
-			page.Progress = batch.Progress
-			for _, job := range batch.Jobs {
+			page.Progress = matches.Progress
+			for _, job := range matches.Jobs {
 				page.Jobs = append(page.Jobs, job.Brief())
 			}
 			if len(page.Jobs) > limit {
@@ -121,11 +121,11 @@ func (i *Inspector) Page(ctx context.Context, filter Filter, from Cursor, limit 
 
 // fillFromElsewhere looks for jobs that have left the state in which they were sought.
 func (i *Inspector) fillFromElsewhere(ctx context.Context, filter Filter, page *Page, limit int) error {
-	for batch, err := range i.recheck(ctx, filter, States, map[string]bool{}) {
+	for matches, err := range i.recheck(ctx, filter, States, map[string]bool{}) {
 		if err != nil {
 			return err
 		}
-		for _, job := range batch.Jobs {
+		for _, job := range matches.Jobs {
 			if len(page.Jobs) == limit {
 				return nil
 			}

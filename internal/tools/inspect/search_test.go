@@ -109,9 +109,9 @@ func TestSearchMissesNothingWhileACollectionShifts(t *testing.T) {
 			filter := inspect.Filter{States: []format.State{state}, Class: "Job"}
 			untouched := r.list(filter)
 			var seen []string
-			for batch, err := range r.Search(r.Context(), filter, inspect.Cursor{}) {
+			for matches, err := range r.Search(r.Context(), filter, inspect.Cursor{}) {
 				require.NoError(r, err)
-				seen = append(seen, argsOf(batch.Jobs)...)
+				seen = append(seen, argsOf(matches.Jobs)...)
 				// Others remove jobs on both sides of the search, the next one to be read included, and add some.
 				victims := []int{min(len(seen), len(untouched)-1)}
 				for range 8 {
@@ -200,12 +200,12 @@ func TestSearchFindsAJobThatMovesBehindIt(t *testing.T) {
 			r.fill(format.Waiting, 1000, 1)
 			var found []format.State
 			moved := false
-			for batch, err := range r.Search(r.Context(), inspect.Filter{States: inspect.SearchOrder, Text: "needle"}, inspect.Cursor{}) {
+			for matches, err := range r.Search(r.Context(), inspect.Filter{States: inspect.SearchOrder, Text: "needle"}, inspect.Cursor{}) {
 				require.NoError(r, err)
-				for _, job := range batch.Jobs {
+				for _, job := range matches.Jobs {
 					found = append(found, job.State)
 				}
-				if batch.Read > 0 && !moved {
+				if matches.Read > 0 && !moved {
 					moved = true
 					r.write(format.Write{"DEL", r.keys.List(ours).Key})
 					r.write(r.put(to, ours, "Needle", "[]", 0)...)

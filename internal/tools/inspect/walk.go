@@ -23,11 +23,11 @@ type walk struct {
 	// exhaustive chooses, for lists, the order that misses no job.
 	exhaustive bool
 	progress   Progress
-	yield      func(Batch, error) bool
+	yield      func(Matches, error) bool
 }
 
 func (w *walk) fail(err error) bool {
-	w.yield(Batch{}, err)
+	w.yield(Matches{}, err)
 	return false
 }
 
@@ -115,13 +115,13 @@ func (w *walk) collection(ctx context.Context, in format.Collection, part string
 		w.progress.Read += stretch.Read
 		w.progress.Total = max(w.progress.Total, w.progress.Read)
 
-		batch := Batch{Progress: w.progress, size: stretch.Size}
+		matches := Matches{Progress: w.progress, size: stretch.Size}
 		for _, member := range stretch.Members {
 			if job := w.place(in, part, member); job.State == in.State && w.shows(&job) && w.filter.matches(&job) {
-				batch.Jobs = append(batch.Jobs, job)
+				matches.Jobs = append(matches.Jobs, job)
 			}
 		}
-		if more := w.yield(batch, nil); !more || stretch.Next == nil {
+		if more := w.yield(matches, nil); !more || stretch.Next == nil {
 			return more
 		}
 		request.From, request.Limit = stretch.Next, scan.MaxMembers

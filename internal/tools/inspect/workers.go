@@ -16,7 +16,7 @@ import (
 // Workers returns the Queue's workers, each with the jobs that it ran at its last heartbeat.
 func (i *Inspector) Workers(ctx context.Context) ([]store.Worker, error) { return i.queue.Workers(ctx) }
 
-// InFlightJobs streams, in batches of bounded size, up to limit of the jobs that a worker holds now.
+// InFlightJobs streams, a bounded read at a time, up to limit of the jobs that a worker holds now.
 // Those that it took first, and so runs, come first.
 func (i *Inspector) InFlightJobs(ctx context.Context, worker store.Worker, limit int) iter.Seq2[[]FoundJob, error] {
 	return func(yield func([]FoundJob, error) bool) {
@@ -80,7 +80,7 @@ func (w *walk) worker(ctx context.Context, worker store.Worker, state format.Sta
 		jobs = slices.DeleteFunc(jobs, func(job FoundJob) bool {
 			return worker.ID == w.from.part && job.At.Offset < w.from.Offset || !w.filter.matches(&job)
 		})
-		if !w.yield(Batch{Jobs: jobs, Progress: w.progress}, nil) {
+		if !w.yield(Matches{Jobs: jobs, Progress: w.progress}, nil) {
 			return false
 		}
 	}
