@@ -1,12 +1,22 @@
 package cli
 
 import (
+	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+
+	"github.com/drover-queue/drover/internal/core/config"
+	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/health"
+	"github.com/drover-queue/drover/internal/redis/batches"
+	"github.com/drover-queue/drover/internal/redis/sampling"
+	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/testing/testredis"
 )
 
 func (u user) batch(id string) gjson.Result {
@@ -93,4 +103,45 @@ func TestABatchSaysThatItsDeletedJobsCannotBeRetried(t *testing.T) {
 
 	u.ok("delete", u.ids("dead")[0], "--yes")
 	assert.Contains(t, u.ok("batches", id), "no retry can make it succeed, since it has lost 1 dead job")
+}
+
+// batchAbroad makes a batch with one job of the list "theirs", which is due in an hour, and whose callback is for the list "mail".
+func batchAbroad(t *testing.T, redis *testredis.Server) (id string, space *store.Keyspace) {
+	conn, err := store.Dial(redis.Config(), store.Options{})
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = conn.Close() })
+	space = conn.Keyspace(config.Keyspace{Format: config.Sidekiq})
+	batch, err := batches.New(t.Context(), space, "", []batches.Callback{{Event: batches.Settled, Spec: format.Spec{List: "mail", Class: "Settled", Args: "[]"}}})
+	require.NoError(t, err)
+	_, err = batch.Add(t.Context(), format.Spec{List: "theirs", Class: "Work", Args: "[]", At: time.Now().Add(time.Hour)})
+	require.NoError(t, errors.Join(err, batch.Close(t.Context())))
+	return batch.ID(), space
+}
+
+func TestFinishingABatchCountsNoJobThatIsStillToRunInAnUnservedList(t *testing.T) {
+	t.Parallel()
+	u, redis := withFiles(t, queueWith("mail", "true"))
+	id, _ := batchAbroad(t, redis)
+	assert.Contains(t, u.ok("batches", "finish", id, "--yes"), "counted 0 missing jobs")
+	assert.Empty(t, u.ids("--class", "Settled"))
+
+	require.NoError(t, redis.Client.Del(t.Context(), "schedule").Err())
+	assert.Contains(t, u.ok("batches", "finish", id, "--yes"), "counted 1 missing job")
+	assert.Len(t, u.ids("--class", "Settled"), 1)
+}
+
+func TestABatchIsNotEndedWithoutAQueueThatMayHaveItsJobs(t *testing.T) {
+	t.Parallel()
+	u, redis := withFiles(t, queueWith("mail", "true"))
+	id, space := batchAbroad(t, redis)
+	other := config.Queue{Keyspace: space.Scope, Name: "blog/posts", Lists: []config.List{{Name: "theirs"}}}
+	require.NoError(t, sampling.Sign(t.Context(), space, "operator", []health.Claim{{Queue: other}}, false))
+
+	for _, action := range []string{"finish", "cancel"} {
+		assert.Contains(t, u.fails("batches", action, id, "--yes"), "without the Queue blog/posts")
+	}
+	u.await("the note", func() bool { return u.batch(id).Get("note").Exists() })
+	shown := u.batch(id)
+	assert.Equal(t, "waits for 1 job that may be in the Queue blog/posts", shown.Get("note").Str)
+	assert.Equal(t, []any{"running", false}, []any{shown.Get("state").Str, shown.Get("stuck").Bool()})
 }

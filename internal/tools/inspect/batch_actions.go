@@ -20,6 +20,8 @@ type BatchAction struct {
 	Effect string
 
 	applies func(*batches.Status) bool
+	// countsMissing means that it gives a state to the members that it cannot find.
+	countsMissing bool
 	// apply returns what it did, to follow a person's name.
 	apply func(b *FoundBatch, ctx context.Context, person string, log *slog.Logger) (string, error)
 }
@@ -32,11 +34,11 @@ var BatchActions = []BatchAction{
 	},
 	{
 		Name: "finish", Effect: "It is closed, and the jobs that no Queue has count as succeeded. Its callbacks follow once the rest have run.",
-		applies: func(s *batches.Status) bool { return !s.Finished() }, apply: (*FoundBatch).finish,
+		applies: func(s *batches.Status) bool { return !s.Finished() }, countsMissing: true, apply: (*FoundBatch).finish,
 	},
 	{
 		Name: "cancel", Effect: "Its jobs are stopped and kept as dead, and it takes no more. It will not succeed unless it is retried.",
-		applies: func(s *batches.Status) bool { return !s.Finished() }, apply: (*FoundBatch).cancel,
+		applies: func(s *batches.Status) bool { return !s.Finished() }, countsMissing: true, apply: (*FoundBatch).cancel,
 	},
 }
 
@@ -44,6 +46,9 @@ var BatchActions = []BatchAction{
 func (a BatchAction) Refusal(b *FoundBatch) error {
 	if !a.applies(b.Status) {
 		return fmt.Errorf("cannot %s a batch that has %s", a.Name, b.State)
+	}
+	if a.countsMissing && b.leftOut != "" {
+		return fmt.Errorf("cannot %s the batch without the Queue %s, which may have some of its jobs: add -A, or that Queue's file", a.Name, b.leftOut)
 	}
 	return nil
 }
@@ -92,7 +97,7 @@ func (b *FoundBatch) cancel(ctx context.Context, person string, log *slog.Logger
 	if err != nil {
 		return deed, err
 	}
-	lost, _, err := b.findMissing(ctx, tree)
+	lost, _, err := tree.findMissing(ctx, b.Queues)
 	if err != nil || len(lost) == 0 {
 		return deed, err
 	}
@@ -142,7 +147,7 @@ func (b *FoundBatch) finish(ctx context.Context, _ string, _ *slog.Logger) (stri
 	if err != nil {
 		return "", err
 	}
-	lost, _, err := b.findMissing(ctx, tree)
+	lost, _, err := tree.findMissing(ctx, append(slices.Clip(b.Queues), b.ofUnserved()))
 	if err != nil {
 		return "", err
 	}

@@ -46,12 +46,12 @@ func (t tree) live(ctx context.Context) (missing, error) {
 }
 
 // findMissing also counts the live members that it does find, by state.
-func (b *FoundBatch) findMissing(ctx context.Context, tree tree) (missing, map[format.State]int, error) {
-	unseen, err := tree.live(ctx)
+func (t tree) findMissing(ctx context.Context, queues []*Inspector) (missing, map[format.State]int, error) {
+	unseen, err := t.live(ctx)
 	seen := map[format.State]int{}
 	for search := 0; search < searchesForMissing && len(unseen) > 0 && err == nil; search++ {
-		for _, queue := range b.Queues {
-			for job, err := range queue.Jobs(ctx, Filter{members: &members{tree, true}}) {
+		for _, queue := range queues {
+			for job, err := range queue.Jobs(ctx, Filter{members: &members{t, true}}) {
 				if err != nil {
 					return nil, nil, err
 				}
@@ -65,7 +65,7 @@ func (b *FoundBatch) findMissing(ctx context.Context, tree tree) (missing, map[f
 		}
 		if len(unseen) > 0 {
 			var still missing
-			still, err = tree.live(ctx)
+			still, err = t.live(ctx)
 			maps.DeleteFunc(unseen, func(member format.Membership, _ bool) bool {
 				_, isLive := still[member]
 				return !isLive
@@ -84,9 +84,13 @@ func (b *FoundBatch) Check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lost, seen, err := b.findMissing(ctx, tree)
+	lost, seen, err := tree.findMissing(ctx, b.Queues)
 	if err != nil {
 		return err
+	}
+	if len(lost) > 0 && b.leftOut != "" {
+		b.addNote("waits for " + text.Count(len(lost), "job") + " that may be in the Queue " + b.leftOut)
+		return nil
 	}
 	if len(lost) > 0 {
 		b.Note, b.Stuck = lost.describe(b.Unserved), true

@@ -5,14 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/outcome"
 	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/redis/batches"
+	"github.com/drover-queue/drover/internal/redis/sampling"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 const (
@@ -122,6 +126,8 @@ type FoundBatch struct {
 
 	batch batches.Batch
 	now   time.Time
+	// leftOut names a Queue that serves one of those lists all the same, if an operator knows of one.
+	leftOut string
 }
 
 // FindBatch looks in each Queue's keyspace, and returns batches.ErrMissing if none has the batch.
@@ -163,7 +169,37 @@ func (b *FoundBatch) findQueues(ctx context.Context, queues []*Inspector) error 
 			return err
 		}
 	}
-	return nil
+	return b.findLeftOut(ctx)
+}
+
+func (b *FoundBatch) findLeftOut(ctx context.Context) error {
+	if len(b.Unserved) == 0 {
+		return nil
+	}
+	roster, err := sampling.ReadRoster(ctx, b.batch.Space, "")
+	for _, name := range slices.Sorted(maps.Keys(roster.Claims)) {
+		if slices.ContainsFunc(b.Unserved, b.inspectorOf(roster.Claims[name].Queue).servesKey) {
+			b.leftOut = name
+			break
+		}
+	}
+	return err
+}
+
+// inspectorOf looks at a Queue in the batch's own keyspace.
+func (b *FoundBatch) inspectorOf(queue config.Queue) *Inspector {
+	return New(&store.Queue{Keyspace: b.batch.Space, Config: queue})
+}
+
+// ofUnserved shows the jobs of the unserved lists, which may be scheduled, retrying or dead.
+func (b *FoundBatch) ofUnserved() *Inspector {
+	queue := config.Queue{Keyspace: b.batch.Space.Scope}
+	for _, key := range b.Unserved {
+		if name, ours := strings.CutPrefix(key, b.batch.Space.Keys.List("").Key); ours {
+			queue.Lists = append(queue.Lists, config.List{Name: name})
+		}
+	}
+	return b.inspectorOf(queue)
 }
 
 // ChildRows returns some of the batch's children, oldest first. Those that have not succeeded are the last to be left out.
