@@ -16,8 +16,10 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
+	"github.com/drover-queue/drover/internal/core/health"
 	"github.com/drover-queue/drover/internal/redis/batches"
 	"github.com/drover-queue/drover/internal/redis/store"
+	"github.com/drover-queue/drover/internal/tools/dashboard"
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
@@ -131,4 +133,22 @@ func TestNoJobOfABusyBatchOutlastsItsCancellation(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, batches.Tally{Total: 1000, Dead: 1000}, status.Jobs)
 	assert.EqualValues(t, 1000, queue.Client.ZCard(t.Context(), "dead").Val())
+}
+
+func TestOnLoopbackABatchIsFollowedIntoOtherNamespaces(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	mail := r.addQueue("mail", config.Sidekiq)
+	posts := r.conn.Queue(config.Queue{Keyspace: mail.Scope, Name: "blog/posts", Lists: []config.List{{Name: "posts"}}})
+	r.queues = append(r.queues, dashboard.Queue{Declared: health.Declared{Name: posts.Config.Name}, Store: posts})
+	batch, err := batches.New(t.Context(), mail.Keyspace, "", nil)
+	require.NoError(t, err)
+	_, err = batch.Add(t.Context(), format.Spec{List: "mail", Class: "Send", Args: "[]"}, format.Spec{List: "posts", Class: "Publish", Args: "[]"})
+	require.NoError(t, errors.Join(err, batch.Close(t.Context())))
+	r.serve()
+
+	r.awaitPage("/queues/shop/mail/batch?id="+batch.ID(), "Waits for 2 waiting jobs")
+	_, _, body := r.request(http.MethodPost, "/queues/shop/mail/batch/cancel?id="+batch.ID())
+	assert.Contains(t, body, "and 2 jobs of it.")
+	assert.Equal(t, 1, r.overview(posts).Dead.Jobs)
 }

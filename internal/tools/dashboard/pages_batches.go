@@ -74,7 +74,7 @@ func (r *request) batches() error {
 }
 
 func (r *request) checkBatches(rows []inspect.BatchRow) error {
-	inspectors, err := r.namespaceInspectors()
+	inspectors, err := r.batchInspectors()
 	if err != nil {
 		return err
 	}
@@ -90,8 +90,8 @@ func (r *request) checkBatches(rows []inspect.BatchRow) error {
 	return nil
 }
 
-// namespaceInspectors has the Queues of this one's namespace, so that a batch's pages show and change no job of another.
-func (r *request) namespaceInspectors() ([]*inspect.Inspector, error) {
+// batchInspectors has the Queues in which a batch's jobs are looked for. Where people sign in, those are only this namespace's.
+func (r *request) batchInspectors() ([]*inspect.Inspector, error) {
 	queues, err := r.listQueues()
 	if err != nil {
 		return nil, err
@@ -102,7 +102,7 @@ func (r *request) namespaceInspectors() ([]*inspect.Inspector, error) {
 	}
 	inspectors := []*inspect.Inspector{r.cancelling(r.watched, own)}
 	for _, w := range queues {
-		if w.Name == r.watched.Name || namespaceOf(w.Name) != namespaceOf(r.watched.Name) {
+		if w.Name == r.watched.Name || w.confined && namespaceOf(w.Name) != namespaceOf(r.watched.Name) {
 			continue
 		}
 		// A Queue that cannot be opened leaves its lists unserved.
@@ -114,7 +114,7 @@ func (r *request) namespaceInspectors() ([]*inspect.Inspector, error) {
 }
 
 func (r *request) findBatch() (*inspect.FoundBatch, error) {
-	inspectors, err := r.namespaceInspectors()
+	inspectors, err := r.batchInspectors()
 	if err != nil {
 		return nil, err
 	}
@@ -132,6 +132,8 @@ type batchBody struct {
 	Actions  []inspect.BatchAction
 	// Unsearched means that time ran out in looking for failures and missing jobs.
 	Unsearched bool
+	// Partial means that only its progress is shown, since it may have jobs in another namespace.
+	Partial bool
 }
 
 // MoreFailures reports whether Failures may have been cut short.
@@ -161,7 +163,7 @@ func (r *request) batch() error {
 		return err
 	}
 	body := batchBody{FoundBatch: found}
-	if r.reachesAbroad(found) {
+	if body.Partial = r.reachesAbroad(found); body.Partial {
 		return r.render(http.StatusOK, "batch", body)
 	}
 	if body.Rows, err = found.ChildRows(r.http.Context()); err != nil {
