@@ -93,6 +93,18 @@ func TestBatchesRefusesBadInput(t *testing.T) {
 	assert.Equal(t, "[]\n", u.ok("batches", "-o", "json"))
 }
 
+func TestNoBatchIsMadeWhereItCouldNotFinish(t *testing.T) {
+	t.Parallel()
+	for want, manifest := range map[string]string{
+		"native handler": strings.Replace(queueWith("mail", "true"), "exec:", "native:", 1),
+		"Laravel format": queueWith("mail", "true", "format: Laravel"),
+	} {
+		u, redis := withFiles(t, manifest)
+		assert.Contains(t, u.fails("enqueue", "Work", "--on-success", "Won"), want)
+		assert.Empty(t, redis.Client.Keys(t.Context(), "*").Val())
+	}
+}
+
 func TestABatchSaysThatItsDeletedJobsCannotBeRetried(t *testing.T) {
 	t.Parallel()
 	u, _ := withFiles(t, queueWith("mail", "true"))

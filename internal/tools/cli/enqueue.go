@@ -88,6 +88,9 @@ func (c *enqueueCommand) run(ctx context.Context, args string) error {
 	if err != nil {
 		return err
 	}
+	if len(c.callbacks) > 0 && q.Spec.Worker.Handler.Native != nil {
+		return errors.New("a batch would never finish under the native handler, whose stock process counts no member")
+	}
 	if c.spec.List, err = resolve.Queue(q).ListFor(c.spec.List); err != nil {
 		return fmt.Errorf("--list: %w", err)
 	}
