@@ -36,7 +36,7 @@ func (r *request) cancel(inspector *inspect.Inspector, at inspect.Cursor) error 
 		return r.backToList(at, "good", "Cancelled "+name+". It is among the dead jobs.")
 	case len(tally.Stops) > 0:
 		record("asked to cancel " + name)
-		return r.backToList(at, "warn", capital(name)+" "+tally.Stops[0].Fate.Describe()+".")
+		return r.backToList(at, "warn", "The "+name+" "+tally.Stops[0].Fate.Describe()+".")
 	case err == nil:
 		return r.backToList(at, "warn", "Nothing was changed: "+name+" has just ended.")
 	case tally.Unconfirmed > 0:
