@@ -40,7 +40,6 @@ func (o *options) queueInCluster(ctx context.Context, names []string) (*clusterS
 
 type rolloutStatusCommand struct {
 	*options
-	output  outputFormat
 	watch   bool
 	timeout time.Duration
 }
@@ -57,7 +56,6 @@ It fails if the rollout is halted, or if the new revision cannot start.`,
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: o.completeQueues,
 		RunE: func(cmd *cobra.Command, names []string) error { return c.run(cmd.Context(), names) },
 	}
-	c.output.addFlag(cmd)
 	cmd.Flags().BoolVarP(&c.watch, "watch", "w", true, "wait; with --watch=false, only show how it stands")
 	cmd.Flags().DurationVar(&c.timeout, "timeout", 0, "fail after waiting this long (default no limit)")
 	return cmd
@@ -74,7 +72,7 @@ func (c *rolloutStatusCommand) run(ctx context.Context, names []string) error {
 	}
 	for shown := ""; ; {
 		message, ended, failure := rolloutProgress(q)
-		if failure == nil && message != shown && !c.output.structured() {
+		if failure == nil && message != shown {
 			fmt.Fprintln(c.Out, printable(message))
 		}
 		shown = message
@@ -115,9 +113,6 @@ func rolloutProgress(q *v1alpha1.Queue) (message string, ended bool, failure err
 }
 
 func (c *rolloutStatusCommand) printOutcomes(rollout *v1alpha1.RolloutStatus) error {
-	if c.output.structured() {
-		return c.output.write(c.Out, rollout)
-	}
 	if rollout == nil {
 		return nil
 	}
