@@ -24,8 +24,9 @@ type actionCommand struct {
 	confirmed bool
 	again     bool
 
-	// The rest is for cancel. by is who asks, once that has been looked up.
-	by      string
+	// by is who asks, once that has been looked up.
+	by string
+	// These two are for cancel.
 	output  outputFormat
 	results []cancelled
 }
@@ -153,7 +154,10 @@ func (c *actionCommand) apply(ctx context.Context, conns *connections, t target,
 		return inspect.Tally{Done: bulk.Jobs()}, nil
 	}
 	if c.action != inspect.Retry {
-		t.Inspector = c.cancelling(ctx, conns, t)
+		if c.by == "" {
+			c.by = whoIsAsking(ctx, conns.source)
+		}
+		t = t.as(c.by)
 	}
 	progress := c.newProgress(string(c.action) + " " + t.queue.Name)
 	defer progress.clear()

@@ -17,7 +17,6 @@ import (
 const (
 	// checkPatience bounds how long a list of batches looks for their missing jobs.
 	checkPatience     = 3 * time.Second
-	batchFailures     = 20
 	descriptionColumn = 40
 )
 
@@ -153,13 +152,13 @@ func (c *batchesCommand) show(ctx context.Context, where source, queues []target
 	}
 	shown := shownBatch{FoundBatch: found, Failures: []batchFailure{}}
 	children, childrenErr := found.ChildRows(ctx)
-	failures, failuresErr := found.Failures(ctx, batchFailures)
+	failures, failuresErr := found.Failures(ctx)
 	if err := errors.Join(childrenErr, failuresErr, found.Check(ctx)); err != nil {
 		return inPlainWords(err)
 	}
 	shown.ChildBatches = children
 	for _, f := range failures {
-		shown.Failures = append(shown.Failures, batchFailure{f.Handle, string(f.State), f.Class, f.ErrorClass + ": " + f.Message})
+		shown.Failures = append(shown.Failures, batchFailure{f.Handle, string(f.State), f.Class, failureText(f.ErrorClass, f.Message)})
 	}
 	if c.output.structured() {
 		return c.output.write(c.Out, shown)
@@ -169,14 +168,28 @@ func (c *batchesCommand) show(ctx context.Context, where source, queues []target
 
 func (c *batchesCommand) print(b shownBatch) error {
 	facts := &table{out: c.Out}
-	for _, fact := range append([]inspect.Fact{{Name: "Batch", Value: b.ID}, {Name: "Description", Value: b.Description}, {Name: "Parent", Value: b.ParentID}}, b.Facts()...) {
-		if fact.Value != "" {
-			facts.add(fact.Name+":", fact.Value)
+	fact := func(name, value string) {
+		if value != "" {
+			facts.add(name+":", value)
 		}
 	}
-	if b.Note != "" {
-		facts.add("Note:", b.Note)
+	fact("Batch", b.ID)
+	fact("Description", b.Description)
+	fact("Parent", b.ParentID)
+	fact("State", string(b.State))
+	if b.Jobs.Total > 0 || b.Children.Total == 0 {
+		fact("Jobs", inspect.DescribeTally(b.Jobs))
 	}
+	if b.Children.Total > 0 {
+		fact("Children", inspect.DescribeTally(b.Children))
+	}
+	if b.Callbacks.Total > 0 {
+		fact("Their callbacks", inspect.DescribeTally(b.Callbacks))
+	}
+	for _, event := range b.Events() {
+		fact(event.Name, event.Value)
+	}
+	fact("Note", b.Note)
 	err := facts.flush()
 	if b.Stuck {
 		fmt.Fprintf(c.Out, "\nTo end it by hand: drover batches finish %[1]s, or drover batches cancel %[1]s\n", printable(b.ID))

@@ -6,8 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/drover-queue/drover/internal/kube/resolve"
-	"github.com/drover-queue/drover/internal/redis/store"
 	"github.com/drover-queue/drover/internal/tools/inspect"
 )
 
@@ -37,7 +35,7 @@ func newBatchAction(o *options, action inspect.BatchAction) *cobra.Command {
 func (c *batchActionCommand) run(ctx context.Context, conns *connections, queues []target, id string) error {
 	person := whoIsAsking(ctx, conns.source)
 	for i, t := range queues {
-		queues[i].Inspector = t.Cancelling(store.Cancellation{By: person, NoHooks: resolve.NoHooks(t.queue)})
+		queues[i] = t.as(person)
 	}
 	found, err := findBatch(ctx, conns, queues, id)
 	if err != nil {
@@ -50,7 +48,7 @@ func (c *batchActionCommand) run(ctx context.Context, conns *connections, queues
 		c.warnf("No Queue in %s serves its list %s.", conns, key)
 	}
 	if !c.confirmed {
-		c.warnf("%s is %s: %s. %s", found.ID, found.State, found.Progress(found.Jobs), c.action.Effect)
+		c.warnf("%s is %s: %s. %s", found.ID, found.State, inspect.DescribeTally(found.Jobs), c.action.Effect)
 		if err := c.ask("Really "+c.action.Name+" the batch?", "nothing was changed"); err != nil {
 			return err
 		}

@@ -16,12 +16,8 @@ import (
 
 const stockOutOfReach = "a job that a stock worker is running, as under the native handler, cannot be cancelled"
 
-func newCancelAction(o *options) *actionCommand {
-	return &actionCommand{selection: selection{options: o}, action: inspect.Cancel, done: "cancelled"}
-}
-
 func newCancel(o *options) *cobra.Command {
-	c := newCancelAction(o)
+	c := &actionCommand{selection: selection{options: o}, action: inspect.Cancel, done: "cancelled"}
 	cmd := c.command(&cobra.Command{
 		Use:   "cancel",
 		Short: "Stop jobs or keep them from starting, and keep them as dead, after asking",
@@ -47,12 +43,10 @@ func whoIsAsking(ctx context.Context, where source) string {
 	return "a user of the CLI"
 }
 
-// cancelling returns the Queue's Inspector, which knows in whose name it cancels.
-func (c *actionCommand) cancelling(ctx context.Context, conns *connections, t target) *inspect.Inspector {
-	if c.by == "" {
-		c.by = whoIsAsking(ctx, conns.source)
-	}
-	return t.Cancelling(store.Cancellation{By: c.by, NoHooks: resolve.NoHooks(t.queue)})
+// as returns a target that cancels and deletes in a person's name.
+func (t target) as(person string) target {
+	t.Inspector = t.Cancelling(store.Cancellation{By: person, NoHooks: resolve.NoHooks(t.queue)})
+	return t
 }
 
 // warnIfNative is for a Queue whose running jobs no search finds.

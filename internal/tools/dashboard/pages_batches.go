@@ -15,7 +15,6 @@ import (
 
 const (
 	batchesPerPage = 50
-	batchFailures  = 20
 	// batchPatience bounds how long a batch's page looks for failures and missing jobs.
 	batchPatience = 5 * time.Second
 	// batchesPatience does so for a list of them.
@@ -137,7 +136,7 @@ type batchBody struct {
 }
 
 // MoreFailures reports whether Failures may have been cut short.
-func (b batchBody) MoreFailures() bool { return len(b.Failures) == batchFailures }
+func (b batchBody) MoreFailures() bool { return len(b.Failures) == inspect.MaxBatchFailures }
 
 // offers leaves out an action that would change nothing.
 func (b batchBody) offers(action inspect.BatchAction) bool {
@@ -172,7 +171,7 @@ func (r *request) batch() error {
 	if r.Queue.MayRead() {
 		ctx, cancel := context.WithTimeout(r.http.Context(), batchPatience)
 		defer cancel()
-		if body.Failures, err = found.Failures(ctx, batchFailures); err == nil {
+		if body.Failures, err = found.Failures(ctx); err == nil {
 			err = found.Check(ctx)
 		}
 		if body.Unsearched = ctx.Err() != nil; err != nil && !body.Unsearched {

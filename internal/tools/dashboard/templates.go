@@ -47,6 +47,7 @@ func parsePages(names ...string) map[string]*template.Template {
 		"relative":  text.Relative,
 		"second":    func(t time.Time) string { return t.Local().Format("15:04:05 MST") },
 		"short":     text.ShortDuration,
+		"tally":     inspect.DescribeTally,
 		"tallyBars": tallyBars,
 		"verb":      func(action inspect.Action, state format.State) string { return action.Words(state).Verb },
 		"version":   version.String,

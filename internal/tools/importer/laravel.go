@@ -126,11 +126,8 @@ func describeArtisan(w *worker, q *queue) error {
 		w.note("%s", note)
 	}
 	q.Spec.Format = string(config.Laravel)
-	app := &v1alpha1.LaravelHandler{Connection: call.connection}
+	app := &v1alpha1.LaravelHandler{Connection: call.connection, Command: phpCommand(call.interpreter)}
 	q.Spec.Worker.Handler.Laravel = app
-	if interpreter := slices.DeleteFunc(slices.Clone(call.interpreter), func(word string) bool { return word == "-f" }); !slices.Equal(interpreter, []string{"php"}) {
-		app.Command = interpreter
-	}
 	if directory := path.Dir(call.script); isUnresolved(directory) {
 		w.note("The files do not give the directory of %s. Set handler.laravel.directory.", call.script)
 	} else if directory != "." {

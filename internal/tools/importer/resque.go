@@ -66,6 +66,15 @@ func (w *worker) setByRake(name, value string) {
 
 func isPHP(word string) bool { return phpName.MatchString(path.Base(word)) }
 
+// phpCommand returns a handler's command for the words before a script, or nil if the default will do.
+func phpCommand(words []string) []string {
+	command := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word == "-f" })
+	if slices.Equal(command, []string{"php"}) {
+		return nil
+	}
+	return command
+}
+
 // phpResqueStartsAt takes the interpreter and its options as part of the program.
 func phpResqueStartsAt(words []string, i int) bool {
 	isScript := func(word string) bool {
@@ -81,15 +90,11 @@ func describePHPResque(w *worker, q *queue) error {
 	w.describeResque(q, "QUEUE")
 	q.Spec.Worker.Concurrency = w.count("COUNT", w.env.first("COUNT"), "worker.concurrency", maxCount)
 	q.Spec.Redis.Prefix = strings.TrimSuffix(w.env.first("PREFIX"), ":")
-	// The handler reads APP_INCLUDE itself.
-	php := &v1alpha1.PHPHandler{}
 	script := slices.IndexFunc(w.words, func(word string) bool {
 		return strings.HasPrefix(path.Base(word), "resque") && !strings.Contains(word, "=")
 	})
-	if interpreter := slices.DeleteFunc(slices.Clone(w.words[:script]), func(word string) bool { return word == "-f" }); !slices.Equal(interpreter, []string{"php"}) {
-		php.Command = interpreter
-	}
-	q.Spec.Worker.Handler.PHP = php
+	// The handler reads APP_INCLUDE itself.
+	q.Spec.Worker.Handler.PHP = &v1alpha1.PHPHandler{Command: phpCommand(w.words[:script])}
 	if !strings.HasSuffix(w.words[script], "bin/resque") || script < len(w.words)-1 {
 		w.note("%s no longer runs. If it does more than php-resque's own script, put that in the file that APP_INCLUDE names.", strings.Join(w.words[script:], " "))
 	}

@@ -302,9 +302,12 @@ type BatchFailure struct {
 	Queue string
 }
 
-// Failures returns at most so many of the retrying and dead jobs of the batch and of all below it.
+// MaxBatchFailures of one batch are shown.
+const MaxBatchFailures = 20
+
+// Failures returns the first of the retrying and dead jobs of the batch and of all below it.
 // Where those are all, it adds to the Note how many of the dead are no longer kept.
-func (b *FoundBatch) Failures(ctx context.Context, most int) ([]BatchFailure, error) {
+func (b *FoundBatch) Failures(ctx context.Context) ([]BatchFailure, error) {
 	if b.State == batches.Succeeded || b.Children.Total+b.Jobs.Failing+b.Jobs.Dead == 0 {
 		return nil, nil
 	}
@@ -315,7 +318,7 @@ func (b *FoundBatch) Failures(ctx context.Context, most int) ([]BatchFailure, er
 	var failures []BatchFailure
 	for _, queue := range b.Queues {
 		for job, err := range queue.Jobs(ctx, Filter{States: []format.State{format.Dead, format.Retrying}, members: &members{tree, true}}) {
-			if err != nil || len(failures) == most {
+			if err != nil || len(failures) == MaxBatchFailures {
 				return failures, err
 			}
 			failures = append(failures, BatchFailure{job.Brief(), queue.queue.Config.Name})
@@ -340,8 +343,8 @@ func (b *FoundBatch) noteUnkept(ctx context.Context, tree tree, found int) error
 	return err
 }
 
-// Progress words a group's tally, as in "3 of 5 succeeded, 1 dead".
-func (BatchRow) Progress(tally batches.Tally) string {
+// DescribeTally words a group's tally, as in "3 of 5 succeeded, 1 dead".
+func DescribeTally(tally batches.Tally) string {
 	words := []string{fmt.Sprintf("%s of %s succeeded", Count{Jobs: tally.Succeeded}, Count{Jobs: tally.Total})}
 	for _, part := range []struct {
 		jobs int
@@ -356,21 +359,6 @@ func (BatchRow) Progress(tally batches.Tally) string {
 
 // Fact is a line of a batch's description.
 type Fact struct{ Name, Value string }
-
-// Facts describes the batch's progress, and says which of its events have happened.
-func (b *FoundBatch) Facts() []Fact {
-	facts := []Fact{{"State", string(b.State)}}
-	if b.Jobs.Total > 0 || b.Children.Total == 0 {
-		facts = append(facts, Fact{"Jobs", b.Progress(b.Jobs)})
-	}
-	if b.Children.Total > 0 {
-		facts = append(facts, Fact{"Children", b.Progress(b.Children)})
-	}
-	if b.Callbacks.Total > 0 {
-		facts = append(facts, Fact{"Their callbacks", b.Progress(b.Callbacks)})
-	}
-	return append(facts, b.Events()...)
-}
 
 // Events says when each of the batch's events happened, and when it expires.
 func (b *FoundBatch) Events() (facts []Fact) {
