@@ -150,11 +150,6 @@ func (b batchBody) offers(action inspect.BatchAction) bool {
 	return action.Refusal(b.FoundBatch) == nil && (needed || b.Unsearched)
 }
 
-// tallyBars shows how a group's members stand. What the bars leave has yet to run.
-func tallyBars(tally batches.Tally) []bar {
-	return stack([]string{"succeeded", "retrying", "dead"}, []int{tally.Succeeded, tally.Failing, tally.Dead}, tally.Total)
-}
-
 func (r *request) batch() error {
 	r.Tab = "batches"
 	found, err := r.findBatch()
