@@ -1,5 +1,5 @@
-// Command demo runs a Queue under `drover dev` and shows it scaling up,
-// retrying a job and returning to zero. It fails unless it sees all three.
+// Command demo runs a Queue under `drover dev` and shows it scaling up for a batch, serving a
+// second customer fairly, retrying a job, cancelling another and returning to zero. It fails if a step does.
 package main
 
 import (
@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 )
 
-const burst = 300
+const photos = 400
 
 func main() {
 	if err := run(); err != nil {
@@ -42,7 +40,7 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	for _, scene := range []func(context.Context, *stage) error{scaleUp, retry, scaleDown} {
+	for _, scene := range []func(context.Context, *stage) error{burst, retry, cancelJob, scaleDown} {
 		if err := scene(ctx, s); err != nil {
 			return err
 		}
@@ -52,47 +50,57 @@ func run() error {
 	return nil
 }
 
-func scaleUp(ctx context.Context, s *stage) error {
-	if err := s.await(ctx, "an idle Queue", func() bool { return s.now.Workers == 0 }); err != nil {
+// burst shows scaling, fairness and a batch's callback.
+func burst(ctx context.Context, s *stage) error {
+	heading("One customer uploads %d photos, as a batch. Drover starts the workers that they call for.", photos)
+	if _, err := s.drover(ctx, "enqueue", "ResizePhoto", `["bigco"]`, "--count", strconv.Itoa(photos), "--on-success", "PublishAlbum"); err != nil {
 		return err
 	}
-	heading("A burst of %d jobs, 400 ms each. Drover starts the workers that it calls for.", burst)
-	if _, err := s.drover(ctx, "enqueue", "ResizePhoto", "--count", strconv.Itoa(burst)); err != nil {
+	if err := s.await(ctx, "the first photos", func() bool { return s.now.Succeeded > 0 }); err != nil {
 		return err
 	}
-	if err := s.await(ctx, "the burst to finish", func() bool { return s.now.Succeeded == burst }); err != nil {
+
+	heading("Another customer uploads one photo. The Queue is fair, so it does not wait behind the others.")
+	id, err := s.drover(ctx, "enqueue", "ResizePhoto", `["ada"]`)
+	if err != nil {
+		return err
+	}
+	if err := s.await(ctx, "the burst and its callback", func() bool { return s.now.Succeeded == photos+2 }); err != nil {
 		return err
 	}
 	if s.mostWorkers < 2 {
 		return fmt.Errorf("the burst ran on %d worker", s.mostWorkers)
 	}
-	return nil
+
+	heading("The batch has called back once. Finished jobs are on record, so see how long Ada's photo waited.")
+	return s.show(ctx, "explain", id)
 }
 
 func retry(ctx context.Context, s *stage) error {
-	heading("A job that fails. Its policy retries it after 1 s and 2 s, and then gives up.")
-	id, err := s.drover(ctx, "enqueue", "ChargeCard", "[42]")
+	heading("A job fails twice. Its policy retries it after 1 s and 2 s.")
+	id, err := s.drover(ctx, "enqueue", "ChargeCard", `["ada"]`)
 	if err != nil {
 		return err
 	}
-	id = strings.TrimSpace(id)
-	if err := s.await(ctx, "three failed attempts", func() bool { return s.now.Failed == 3 && s.now.Dead.Jobs == 1 }); err != nil {
+	if err := s.await(ctx, "the third attempt", func() bool { return s.now.Failed == 2 && s.now.Succeeded == photos+3 }); err != nil {
 		return err
 	}
-	timeline, err := s.drover(ctx, "explain", id)
-	if err != nil {
-		return err
-	}
-	fmt.Print(timeline)
+	return s.show(ctx, "explain", id)
+}
 
-	heading("The bank is back, so retry the dead job by hand.")
-	if err := os.WriteFile(filepath.Join(s.dir, "bank-is-up"), nil, 0o600); err != nil {
+func cancelJob(ctx context.Context, s *stage) error {
+	heading("A job would run for an hour. Cancel it: it is stopped, and kept dead in case you want it back.")
+	id, err := s.drover(ctx, "enqueue", "ExportEverything", `["bigco"]`)
+	if err != nil {
 		return err
 	}
-	if _, err := s.drover(ctx, "retry", id); err != nil {
+	if err := s.await(ctx, "the export to start", func() bool { return s.now.Running == 1 }); err != nil {
 		return err
 	}
-	return s.await(ctx, "the retry to succeed", func() bool { return s.now.Succeeded == burst+1 })
+	if err := s.show(ctx, "cancel", id, "--yes"); err != nil {
+		return err
+	}
+	return s.await(ctx, "the export to stop", func() bool { return s.now.Running == 0 && s.now.Dead.Jobs == 1 })
 }
 
 func scaleDown(ctx context.Context, s *stage) error {

@@ -5,6 +5,8 @@ metadata:
 spec:
   retryPolicyRef: {name: brisk}
   scaling: {minReplicas: 0, maxReplicas: 8, targetWait: 4s}
+  fairness: {key: args.0}    # the customer
+  finishedJobs: {keep: Arguments}
   worker:
     image: shop:1
     concurrency: 5

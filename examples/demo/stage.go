@@ -61,12 +61,21 @@ func (s *stage) command(ctx context.Context, args ...string) *exec.Cmd {
 
 // drover shows a command, runs it, and returns its output.
 func (s *stage) drover(ctx context.Context, args ...string) (string, error) {
-	fmt.Println("$ drover", strings.Join(args, " "))
+	fmt.Println("$ drover", strings.NewReplacer("[", "'[", "]", "]'").Replace(strings.Join(args, " ")))
 	out, err := s.command(ctx, args...).Output()
 	if err != nil {
 		return "", fmt.Errorf("drover %s: %w", args[0], err)
 	}
-	return string(out), nil
+	return strings.TrimSpace(string(out)), nil
+}
+
+// show prints the output too.
+func (s *stage) show(ctx context.Context, args ...string) error {
+	out, err := s.drover(ctx, args...)
+	if err == nil {
+		fmt.Println(out)
+	}
+	return err
 }
 
 // start runs `drover dev`, and `drover status --watch` beside it. The caller calls stop even after an error.
