@@ -69,13 +69,17 @@ func Run(ctx context.Context, cfg config.Worker, executor handler.Executor, log 
 	h.retries = *cmp.Or(app.MaxRetries, &h.retries)
 	log.Info("worker started", "worker", session.Process().ID, "concurrency", cfg.Concurrency, "version", version.String())
 
+	termination := terminationLogFor(cfg.Handler)
+	termination.set(store.TerminationMessage(session.Process().ID))
+	defer termination.set("")
+
 	defer startUpkeep(ctx, queue, cfg, app, h, meters)()
 	defer h.followStockPause(ctx, queue)()
 	l := &loop{
 		cfg: cfg, newRevision: newRevision{identity: h.identity, slots: cfg.Concurrency * cfg.Processes().Min}, host: h, executor: executor, signals: signals,
 		sender: &sender{results: make(chan result, 1), queue: queue, session: session, unpublished: cfg.Settings, meters: meters, log: log},
 		waiter: exchange.NewWaiter(queue), meters: meters, log: log, logQueue: logQueue, role: exchange.Work,
-		lanes: lanes{key: queue.Lanes().Key},
+		lanes: lanes{key: queue.Lanes().Key}, termination: termination,
 	}
 	l.selfFetching, _ = executor.(handler.SelfFetching)
 	l.appServer, _ = executor.(handler.AppServer)

@@ -32,6 +32,8 @@ type loop struct {
 	log       *slog.Logger
 	logQueue  *logging.Queue
 
+	termination terminationLog
+
 	// inFlight counts the jobs that have been taken and have not ended. Each is
 	// in arrived, among the waiting suspects, or with the executor.
 	inFlight int

@@ -6,6 +6,7 @@ import (
 
 	"github.com/drover-queue/drover/internal/core/lane"
 	"github.com/drover-queue/drover/internal/redis/exchange"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 // receive acts on the result of an exchange.
@@ -75,6 +76,7 @@ func (l *loop) applySettings(reply *exchange.Reply, now time.Time) {
 // fenced stops the jobs that now belong to others. Whatever becomes of them, Redis ignores it.
 func (l *loop) fenced() {
 	l.log.Warn("this worker's lease lapsed; it stops its jobs and registers afresh", "jobs", l.inFlight)
+	l.termination.set(store.TerminationMessage(l.sender.session.Process().ID))
 	l.role = exchange.Work
 	l.finishedJobs.fence(time.Now())
 	l.beatSoon()
