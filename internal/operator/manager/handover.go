@@ -34,7 +34,7 @@ func handOver(ctx context.Context, mgr manager.Manager, opts Options) error {
 	// A standby asks at least twice in this time.
 	err = wait.PollUntilContextTimeout(ctx, opts.LeaseDuration/60, opts.LeaseDuration/2, true, func(ctx context.Context) (bool, error) {
 		var lease coordinationv1.Lease
-		err := api.Get(ctx, client.ObjectKey{Namespace: opts.LeaseNamespace, Name: operatorName}, &lease)
+		err := api.Get(ctx, client.ObjectKey{Namespace: opts.LeaseNamespace, Name: opts.LeaseName}, &lease)
 		return err == nil && ptr.Deref(lease.Spec.HolderIdentity, "") != "", nil
 	})
 	if err == nil {

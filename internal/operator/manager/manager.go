@@ -69,6 +69,7 @@ func Run(ctx context.Context, cluster *rest.Config, opts Options, log *slog.Logg
 	if err != nil {
 		return err
 	}
+	opts.LeaseName = cmp.Or(opts.LeaseName, operatorName)
 	if opts.LeaderElect && opts.LeaseNamespace == "" {
 		own, err := os.ReadFile(ownNamespaceFile)
 		if err != nil {
@@ -128,7 +129,7 @@ func newManager(cluster *rest.Config, opts Options) (manager.Manager, error) {
 		HealthProbeBindAddress: opts.ProbeAddress,
 
 		LeaderElection:                opts.LeaderElect,
-		LeaderElectionID:              cmp.Or(opts.LeaseName, operatorName),
+		LeaderElectionID:              opts.LeaseName,
 		LeaderElectionNamespace:       opts.LeaseNamespace,
 		LeaderElectionReleaseOnCancel: true,
 		// These keep the proportions of Kubernetes's own 15, 10 and 2 seconds.
