@@ -3,7 +3,7 @@
 # This is at the root so that the gem can hold the very scripts that the Go code embeds.
 Gem::Specification.new do |spec|
   spec.name = "drover"
-  spec.version = "0.1.0"
+  spec.version = "0.2.0"
   spec.summary = "Batches for Sidekiq jobs that run under Drover"
   spec.authors = ["The Drover authors"]
   spec.homepage = "https://github.com/drover-queue/drover"

@@ -1,6 +1,6 @@
 operator:
   # A full reference. `make images` builds this one.
-  image: drover-operator:v0.1.0
+  image: drover-operator:v0.2.0
   imagePullPolicy: IfNotPresent
   # One replica leads. More of them shorten the pause after a node fails.
   replicas: 1
@@ -22,7 +22,7 @@ operator:
 
 worker:
   # A full reference. A Queue's pods take a new one the next time that they roll anyway.
-  image: drover-worker:v0.1.0
+  image: drover-worker:v0.2.0
 
 # For the operator, the dashboard and Redis. Workers take theirs from the Queue's pod template.
 imagePullSecrets: []

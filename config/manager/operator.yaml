@@ -18,7 +18,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: operator
-          image: drover-operator:v0.1.0
+          image: drover-operator:v0.2.0
           args:
             - --leader-elect
             - --worker-image=$(WORKER_IMAGE)
@@ -26,7 +26,7 @@ spec:
             - --health-probe-bind-address=:8081
           env:
             - name: WORKER_IMAGE
-              value: drover-worker:v0.1.0
+              value: drover-worker:v0.2.0
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: health, containerPort: 8081}
