@@ -1,12 +1,15 @@
-// Package stored_test opens what each release stored. testdata has a directory
-// for each version of the layout. Add to them, and never change one: if a sample
-// no longer opens, the product needs a migration.
+// Package stored_test opens what each release stored. testdata has a directory for each version of
+// the layout, such as v1, and one for each release that added to it, such as v1-0.2.0. Never change
+// the sample of a release that is out: if it no longer opens, the product needs a migration.
+//
+// This writes a sample with today's code:
+//
+//	go test ./test/stored -run NewSample -save testdata/v1-0.2.0/redis.txt
 package stored_test
 
 import (
 	"context"
 	"encoding/json"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"testing"
@@ -26,11 +29,11 @@ import (
 	"github.com/drover-queue/drover/internal/worker/handler"
 )
 
-// Every sample has one job in each state, with these arguments.
+// The first sample has one job in each state, with these arguments.
 const args = `[130775545883395173,"é",{}]`
 
 func versions(t *testing.T) []string {
-	dirs, err := filepath.Glob("testdata/*")
+	dirs, err := filepath.Glob("testdata/v[0-9]")
 	require.NoError(t, err)
 	require.Contains(t, dirs, "testdata/"+format.LayoutVersion, "the current layout needs a sample")
 	return dirs
@@ -51,22 +54,14 @@ func eachSample(t *testing.T, test func(*testing.T, *store.Queue, config.Redis))
 				for _, command := range commands {
 					require.NoError(t, server.Client.Do(t.Context(), command...).Err())
 				}
-				conn, err := store.Dial(server.Config(), store.Options{})
-				require.NoError(t, err)
-				defer conn.Close()
-				queue := config.Queue{Keyspace: config.Keyspace{Format: name}, Name: "shop/mail", Lists: []config.List{{Name: "mail"}}}
-				test(t, conn.Queue(queue), server.Config())
+				test(t, dial(t, server.Config()).Queue(mailQueue(name)), server.Config())
 			})
 		}
 	}
 }
 
 func only(t *testing.T, queue *store.Queue, state format.State) inspect.FoundJob {
-	var jobs []inspect.FoundJob
-	for job, err := range inspect.New(queue).Jobs(t.Context(), inspect.Filter{States: []format.State{state}}) {
-		require.NoError(t, err)
-		jobs = append(jobs, job)
-	}
+	jobs := jobsIn(t, queue, state)
 	require.Len(t, jobs, 1, state)
 	return jobs[0]
 }
@@ -107,7 +102,7 @@ func (run runFunc) Run(_ context.Context, job *handler.Job) error {
 // The job in flight comes back after one lease, as it would after a real outage.
 func TestAWorkerRunsEveryStoredJob(t *testing.T) {
 	eachSample(t, func(t *testing.T, queue *store.Queue, redis config.Redis) {
-		require.NoError(t, inspect.New(queue).Apply(t.Context(), inspect.Retry, only(t, queue, format.Dead), slog.New(slog.DiscardHandler)))
+		require.NoError(t, inspect.New(queue).Apply(t.Context(), inspect.Retry, only(t, queue, format.Dead), noLog))
 		ctx, stop := context.WithTimeout(t.Context(), 2*time.Minute)
 		defer stop()
 		attempts := map[string]int{}
@@ -118,7 +113,7 @@ func TestAWorkerRunsEveryStoredJob(t *testing.T) {
 			}
 		}), 1, 0)
 		cfg := config.Worker{Queue: queue.Config, Redis: redis, Concurrency: 1, DrainTimeout: time.Minute}
-		require.NoError(t, engine.Run(ctx, cfg, pool, slog.New(slog.DiscardHandler)))
+		require.NoError(t, engine.Run(ctx, cfg, pool, noLog))
 		assert.Equal(t, map[string]int{"Waiting": 1, "InFlight": 1, "Scheduled": 1, "Retrying": 2, "Dead": 1}, attempts)
 	})
 }
