@@ -45,7 +45,7 @@ type RetryPolicySpec struct {
 	SweepFailed bool `json:"sweepFailed,omitempty"`
 	// DeadJobs limits the dead set, in place of the app's own limits and the
 	// defaults. Queues that share a dead set get the most generous of their
-	// limits. It applies to the Sidekiq format only.
+	// limits. It applies to the Sidekiq and Laravel formats.
 	// +optional
 	DeadJobs *DeadJobs `json:"deadJobs,omitempty"`
 }

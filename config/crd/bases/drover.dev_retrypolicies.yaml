@@ -195,7 +195,7 @@ spec:
                 description: |-
                   DeadJobs limits the dead set, in place of the app's own limits and the
                   defaults. Queues that share a dead set get the most generous of their
-                  limits. It applies to the Sidekiq format only.
+                  limits. It applies to the Sidekiq and Laravel formats.
                 properties:
                   maxAge:
                     description: MaxAge is how long a dead job is kept. The default
