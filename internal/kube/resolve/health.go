@@ -1,7 +1,6 @@
 package resolve
 
 import (
-	"net/url"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -11,6 +10,8 @@ import (
 	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/health"
+	"github.com/drover-queue/drover/internal/kube/dns"
+	"github.com/drover-queue/drover/internal/redis/store"
 )
 
 // Claim returns q's claim on its lists, as of its creation.
@@ -50,7 +51,7 @@ func keyspaceOf(q *v1alpha1.Queue) string {
 	spec := q.Spec.Redis
 	// A short host name, like a Secret, means something else in each namespace.
 	namespace := q.Namespace
-	if address, err := url.Parse(spec.URL); err == nil && strings.Contains(address.Hostname(), ".") {
+	if host := store.Host(spec.URL); strings.Contains(host, ".") && !dns.IsRelative(host) {
 		namespace = ""
 	}
 	return config.Digest([]any{namespace, spec.URL, spec.URLSecretRef, spec.Sentinel, format.For(Queue(q).Keyspace).Keys().Own})
