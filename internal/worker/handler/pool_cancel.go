@@ -43,15 +43,6 @@ func (p *Pool) failCancelled(s *slot, job *Job, why *retry.Failure) time.Time {
 	p.mu.Lock()
 	ctx := p.jobs
 	p.mu.Unlock()
-	job.Decide(*why)
-	err := p.runHooks(ctx, job)
-	if err == nil {
-		return finish(job, outcome.Failed)
-	}
-	// The engine ends it at once, and leaves its hooks to a slot that works.
-	job.Report, job.Writes = nil, nil
-	if unavailable := asUnavailable(err); unavailable != nil {
-		return p.giveBack(ctx, s, job, unavailable)
-	}
-	return finish(job, outcome.Interrupted)
+	// If its hooks do not start, the engine ends it at once, and leaves them to a slot that works.
+	return p.failWithHooks(ctx, s, job, why, outcome.Interrupted)
 }
