@@ -29,29 +29,29 @@ type ending struct {
 
 // call makes a request and follows it to its end, killing it if ctx ends
 // first. It asks isFinal about an exception while the fork still holds it.
-func (r *loadedApp) call(ctx context.Context, header request, payload string, isFinal func(thrown reply) bool) ending {
+func (a *loadedApp) call(ctx context.Context, header request, payload string, isFinal func(thrown reply) bool) ending {
 	// Only an unwell process leaves a payload unread for long.
-	unblock := context.AfterFunc(ctx, r.Kill)
+	unblock := context.AfterFunc(ctx, a.Kill)
 	header.Bytes = len(payload)
-	r.Send(header, payload)
+	a.Send(header, payload)
 	unblock()
 
 	var end ending
 	for done := ctx.Done(); ; {
-		switch next, ok := r.Next(done); {
+		switch next, ok := a.Next(done); {
 		case !ok:
 			done = nil
-			r.killJob(end.fork)
+			a.killJob(end.fork)
 			// The job may have stopped its parent.
-			defer time.AfterFunc(resident.ExitGrace, r.Kill).Stop()
-		case r.follow(&end, next, isFinal):
+			defer time.AfterFunc(resident.ExitGrace, a.Kill).Stop()
+		case a.follow(&end, next, isFinal):
 			return end
 		}
 	}
 }
 
 // follow adds a reply to the ending, and reports whether it was the request's last.
-func (r *loadedApp) follow(end *ending, next reply, isFinal func(thrown reply) bool) (last bool) {
+func (a *loadedApp) follow(end *ending, next reply, isFinal func(thrown reply) bool) (last bool) {
 	switch next.Event {
 	case resident.EventAccepted:
 		end.accepted = true
@@ -69,15 +69,15 @@ func (r *loadedApp) follow(end *ending, next reply, isFinal func(thrown reply) b
 		if isFinal(next) {
 			answer = doFail
 		}
-		r.Send(request{Do: answer}, "")
+		a.Send(request{Do: answer}, "")
 	case resident.EventGone, eventEnded:
-		end.orphaned = r.forks && next.Event == resident.EventGone
+		end.orphaned = a.forks && next.Event == resident.EventGone
 		if end.orphaned {
 			// A fork that has yet to report is still in its parent's group.
-			_ = process.SignalGroup(r.PID, syscall.SIGKILL)
-			r.killJob(end.fork)
+			_ = process.SignalGroup(a.PID, syscall.SIGKILL)
+			a.killJob(end.fork)
 		}
-		end.Exit, end.cause = next.Exit, cmp.Or(end.cause, r.Stderr.Take())
+		end.Exit, end.cause = next.Exit, cmp.Or(end.cause, a.Stderr.Take())
 		return true
 	}
 	return false
@@ -85,9 +85,9 @@ func (r *loadedApp) follow(end *ending, next reply, isFinal func(thrown reply) b
 
 // killJob kills a fork with all that it started, with no TERM first, as
 // php-resque's worker does. Where there is no fork, the job is in the process itself.
-func (r *loadedApp) killJob(fork int) {
+func (a *loadedApp) killJob(fork int) {
 	if fork <= 1 {
-		r.Kill()
+		a.Kill()
 		return
 	}
 	// Either may have gone, and a PHP without the posix extension makes no group.

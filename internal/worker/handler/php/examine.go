@@ -63,11 +63,10 @@ func (r *Runner) examine(ctx context.Context, asked examine.Request) (_ *loadedA
 	}
 	// An earlier run of this container had the same host name and process ids.
 	leftovers := r.stockWorkers(ctx)
-	php, err := r.start(ctx)
+	php, err := r.start(ctx, 0)
 	if err != nil {
 		return nil, report, err
 	}
-	r.residents[0].Store(php)
 
 	loading, loaded := context.WithCancel(ctx)
 	stopped := make(chan bool, 1)

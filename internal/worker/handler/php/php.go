@@ -106,15 +106,6 @@ func (r *Runner) Recover(ctx context.Context, slot int) error {
 	return nil
 }
 
-func (r *Runner) bootSlot(ctx context.Context, slot int) (*loadedApp, error) {
-	php, err := r.start(ctx)
-	if err != nil {
-		return nil, err
-	}
-	r.residents[slot].Store(php)
-	return php, php.serve(ctx)
-}
-
 // errRestarting has the Pool load the app again between jobs, so that the wait counts against no timeout.
 var errRestarting = &handler.Unavailable{Cause: capacity.Restarting, Detail: "a PHP process died, and another is loading the app"}
 
@@ -201,9 +192,7 @@ func (r *Runner) Close() error {
 	defer r.end()
 	var stopping sync.WaitGroup
 	for slot := range r.residents {
-		if php := r.residents[slot].Load(); php != nil {
-			stopping.Go(php.Stop)
-		}
+		stopping.Go(func() { r.Stop(slot) })
 	}
 	stopping.Wait()
 	return nil
