@@ -70,11 +70,7 @@ func New(w config.Worker, redisURL string, space *store.Keyspace, log *slog.Logg
 
 // arguments returns those of queue:work, which the app's listeners see.
 func arguments(w config.Worker) []string {
-	var lists []string
-	for _, list := range w.Queue.Lists {
-		lists = append(lists, list.Name)
-	}
-	app, args := w.Handler.Laravel, []string{"--queue=" + strings.Join(lists, ",")}
+	app, args := w.Handler.Laravel, []string{"--queue=" + strings.Join(w.Queue.Names(), ",")}
 	if app.MaxMemory > 0 {
 		args = append(args, "--memory="+strconv.FormatInt(app.MaxMemory>>20, 10))
 	}
