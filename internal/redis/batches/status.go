@@ -47,6 +47,7 @@ func (m Millis) Time() time.Time {
 }
 
 // Status is what batches.describe returns. Its texts come from anyone who can enqueue.
+// It is public as client.BatchStatus, so its fields and methods may only be added to.
 type Status struct {
 	ID          string `json:"id"`
 	ParentID    string `json:"parent_id,omitempty"`
