@@ -54,10 +54,10 @@ func rubyBatch(l *lab) []figure {
 	const jobs, app = 1_000_000, peers + "batch.rb"
 	flowAdded, flowRun := l.bullMQFlow()
 	l.reset()
-	seconds := must(strconv.ParseFloat(output(l.ruby(nil, "-r", app, "-e", "fill_batch("+strconv.Itoa(jobs)+")")), 64))
+	added := l.rubyRate(nil, app, "fill_batch", jobs)
 	cfg := l.rubyConfig()
 	cfg.Handler.Ruby.Require = app
-	return append(compare("running 1,000,000", l.runBatches(cfg, 1, jobs).perSecond, flowRun), compare("adding 1,000,000", jobs/seconds, flowAdded)...)
+	return append(compare("running 1,000,000", l.runBatches(cfg, 1, jobs).perSecond, flowRun), compare("adding 1,000,000", added, flowAdded)...)
 }
 
 func (l *lab) runBatches(cfg config.Worker, count, size int) pace {

@@ -6,6 +6,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -35,7 +36,11 @@ func rubyHandler(l *lab) []figure {
 	spec := func(int) format.Spec {
 		return format.Spec{Class: wrapper.Get("class").Str, Args: wrapper.Get("args").Raw}
 	}
-	return append(plain, compare("ActiveJob", l.drainDrover(cfg, 30_000, spec, active).perSecond, l.drainSidekiq(cfg, 15_000, spec, active).perSecond)...)
+	const jobs = 50_000
+	drover := l.drainDrover(cfg, jobs, spec, active).perSecond
+	return slices.Concat(plain,
+		compare("ActiveJob", drover, l.drainSidekiq(cfg, 15_000, spec, active).perSecond),
+		compare("a bare loop of ActiveJob", drover, l.rubyRate([]string{active}, peers+"app.rb", "execute_loop", jobs)))
 }
 
 // bare times a loop in each slot, each of which does its share of the jobs.

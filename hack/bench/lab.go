@@ -118,6 +118,12 @@ func (l *lab) ruby(env []string, args ...string) *exec.Cmd {
 	return command(append(env, "REDIS_URL="+l.url()), testruby.Command(args...)...)
 }
 
+// rubyRate returns the jobs a second of a function that takes their number, and prints the seconds that they took.
+func (l *lab) rubyRate(env []string, file, function string, jobs int) float64 {
+	seconds := output(l.ruby(env, "-r", file, "-e", function+"("+strconv.Itoa(jobs)+")"))
+	return float64(jobs) / must(strconv.ParseFloat(seconds, 64))
+}
+
 // sidekiq starts the stock server on the same lists, with as many threads.
 func (l *lab) sidekiq(cfg config.Worker, env ...string) *child {
 	args := []string{

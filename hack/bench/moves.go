@@ -40,8 +40,8 @@ func failOnce(l *lab) []figure {
 	printedDone := func(c *child) bool { return c.done.Load() }
 	sidekiq := rate(peerJobs, func(env ...string) *child { return l.sidekiq(cfg, env...) }, printedDone)
 	goRate := rate(jobs, func(...string) *child { return l.drover(cfg) }, func(*child) bool { return l.acknowledged(cfg) == 2*jobs })
-	rubyRate := rate(2*peerJobs, func(env ...string) *child { return l.drover(l.rubyConfig(), env...) }, printedDone)
-	return append(compare("go handler", goRate, sidekiq), compare("ruby handler", rubyRate, sidekiq)...)
+	inRuby := rate(2*peerJobs, func(env ...string) *child { return l.drover(l.rubyConfig(), env...) }, printedDone)
+	return append(compare("go handler", goRate, sidekiq), compare("ruby handler", inRuby, sidekiq)...)
 }
 
 func promote(l *lab) []figure {
@@ -66,7 +66,7 @@ func promote(l *lab) []figure {
 func bulkEnqueue(l *lab) []figure {
 	const count = 300_000
 	l.reset()
-	seconds := must(strconv.ParseFloat(output(l.ruby(nil, "-r", peers+"app.rb", "-e", "push_bulk("+strconv.Itoa(count)+")")), 64))
+	sidekiq := l.rubyRate(nil, peers+"app.rb", "push_bulk", count)
 
 	l.reset()
 	c := must(client.New(client.Options{URL: l.url()}))
@@ -77,5 +77,5 @@ func bulkEnqueue(l *lab) []figure {
 	}
 	began := time.Now()
 	must(c.EnqueueBulk(ctx, jobs))
-	return compare("bulk", count/time.Since(began).Seconds(), count/seconds)
+	return compare("bulk", count/time.Since(began).Seconds(), sidekiq)
 }

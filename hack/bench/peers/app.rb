@@ -52,6 +52,14 @@ if ENV["ACTIVE_JOB"]
   class Active < ActiveJob::Base
     def perform(*) = Tally.add
   end
+
+  # Prints the seconds that ActiveJob itself takes, with no queue.
+  def execute_loop(jobs)
+    data = Active.new(1).serialize
+    start = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+    jobs.times { ActiveJob::Base.execute(data) }
+    puts Process.clock_gettime(Process::CLOCK_MONOTONIC) - start
+  end
 end
 
 # Prints the seconds that push_bulk takes, in the batches that Sidekiq advises.
