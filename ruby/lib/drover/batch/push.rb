@@ -38,9 +38,10 @@ module Drover
           end
         end
 
-        # The time, in the unit of this Sidekiq's payloads.
+        # The time, in the unit of this Sidekiq's payloads. Ruby is slow to parse a Float with more digits.
         def now
-          Process.clock_gettime(Process::CLOCK_REALTIME, MILLISECONDS ? :millisecond : :float_second)
+          millis = Process.clock_gettime(Process::CLOCK_REALTIME, :millisecond)
+          MILLISECONDS ? millis : millis / 1000.0
         end
 
         private
