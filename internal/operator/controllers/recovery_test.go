@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/drover-queue/drover/internal/core/config"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/redis/exchange"
 	"github.com/drover-queue/drover/internal/redis/store"
@@ -27,11 +28,11 @@ func (s *site) holdJob(queue *store.Queue, pod string) holder {
 	// The job goes to the head of its list, before any that has been recovered.
 	require.NoError(s.t, s.redis.Client.RPush(s.t.Context(), "queue:"+list, sidekiqJob(list)).Err())
 	session := exchange.NewSession(queue, format.Process{Name: pod, PID: 7, Concurrency: 1})
-	for held := 0; held == 0; {
+	s.eventually(func(c *assert.CollectT) {
 		reply, err := session.Exchange(s.t.Context(), &exchange.Request{Want: 1})
-		require.NoError(s.t, err)
-		held = len(reply.Jobs)
-	}
+		require.NoError(c, err)
+		assert.Len(c, reply.Jobs, 1)
+	})
 	go func(ctx context.Context) {
 		for ; ctx.Err() == nil; time.Sleep(time.Second) {
 			_, _ = session.Renew(ctx) // It is refused once the worker has been recovered.
@@ -119,6 +120,7 @@ func TestNoJobIsRecoveredWhileItMayStillRun(t *testing.T) {
 
 	elsewhere := queue.Config
 	elsewhere.Name = "elsewhere/mail"
+	require.NoError(t, queue.Conn.Queue(elsewhere).Publish(t.Context(), config.Settings{}))
 	alive["namesake"] = s.holdJob(queue.Conn.Queue(elsewhere), "namesake")
 	s.addPod(deployment, "namesake", inState(alive["namesake"].ended("OOMKilled")))
 
