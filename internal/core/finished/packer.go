@@ -77,7 +77,7 @@ func (p *Packer) Add(run *Run) {
 		return
 	}
 	job, flags := run.Job, int64(run.Result)
-	class, failed := text.Cut(job.Class, maxText), job.Failures > 0 || run.Report != nil
+	class, failed := text.Cut(job.Class, maxText), job.HasFailed() || run.Report != nil
 	part := p.partOf(class, failed)
 	e, ended := &p.open[part], run.Started+run.Took.Microseconds()
 	if e.Jobs == 0 {

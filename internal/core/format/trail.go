@@ -121,6 +121,11 @@ func (j *Job) Marks() (marks Marks) {
 	return marks
 }
 
+// HasFailed reports whether an attempt has failed, even one from before a retry by hand, which counts Failures afresh.
+func (j *Job) HasFailed() bool {
+	return j.Failures > 0 || j.trail != "" && gjson.Get(j.trail, "history.0").Exists()
+}
+
 // HasHadTrouble reports whether the job has failed or crashed before, even if ActiveJob has enqueued it anew.
 func (j *Job) HasHadTrouble() bool {
 	return j.Failures > 0 || j.Marks().Crashes > 0 || gjson.Get(j.Args, "0.executions").Int() > 0

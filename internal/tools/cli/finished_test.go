@@ -1,10 +1,13 @@
 package cli
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestFinishedJobsAndTheHistoryAnswerForAQueue(t *testing.T) {
@@ -29,4 +32,18 @@ func TestFinishedJobsAndTheHistoryAnswerForAQueue(t *testing.T) {
 	assert.NotContains(t, status, "\x1b")
 	assert.Contains(t, u.ok("status", "--since", "24h", "-o", "json"), `"attempts": 1`)
 	assert.Contains(t, u.fails("status", "--since", "25h"), "--since must be from 1m to 24h")
+}
+
+func TestAFinishedJobKeepsItsFailuresFromBeforeARetryByHand(t *testing.T) {
+	t.Parallel()
+	mended := filepath.Join(t.TempDir(), "mended")
+	u, _ := withFiles(t, queueWith("mail", "test -e "+mended, "format: Resque"))
+	id := strings.TrimSpace(u.ok("enqueue", "Send"))
+	defer u.stop(u.start("work"))
+	u.await("the job has died", func() bool { return len(u.ids("dead")) == 1 })
+
+	require.NoError(t, os.WriteFile(mended, nil, 0o600))
+	u.ok("retry", id)
+	u.await("the job has finished", func() bool { return len(u.ids("finished")) == 1 })
+	assert.Regexp(t, `(?s)attempt 1 .*failed.*attempt 2 ran for .* and succeeded`, u.ok("explain", id))
 }
