@@ -319,6 +319,9 @@ func TestAChildThatAKilledJobLeftOpenIsGivenUp(t *testing.T) {
 	r.calledBack()
 	r.succeed(started...)
 	r.calledBack("p complete", "p settled", "p success")
+	if status := r.status(orphan); status.State != batches.Failed || status.SuccessAt != 0 {
+		t.Errorf("it was never filled, yet is %+v", status)
+	}
 }
 
 func TestACancelledBatchSettlesAndSucceedsOnlyIfRetried(t *testing.T) {

@@ -20,7 +20,7 @@ const (
 	// Open batches are being filled, and fire nothing.
 	Open    State = "open"
 	Running State = "running"
-	// Failed batches have settled with a death. A retry by hand makes them run again.
+	// Failed batches have settled with a death, which a retry by hand can mend, or were Abandoned.
 	Failed    State = "failed"
 	Succeeded State = "succeeded"
 )

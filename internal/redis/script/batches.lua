@@ -165,6 +165,10 @@ local function define_batches()
     for _, name in ipairs({'created', 'filled', 'changed', 'expires', unpack(EVENTS)}) do
       status[name .. '_at'] = tonumber(batch[name .. '_at'] or '')
     end
+    -- Its parent takes it for a success, so as not to wait for it, but it may never have had all its members.
+    if batch.abandoned and batch.success_at then
+      status.state, status.success_at = 'failed', nil
+    end
     return status
   end
 
@@ -226,7 +230,7 @@ local function define_batches()
     if not batch.parent then
       redis.call('ZADD', indexes .. (finished and 'finished' or 'unfinished'), whole(now), batch.id)
       redis.call('ZREM', indexes .. (finished and 'unfinished' or 'finished'), batch.id)
-      if not finished and not has_live_members(batch) then
+      if batch.state == 'succeeded' and batch.abandoned or not finished and not has_live_members(batch) then
         kept = KEPT.open
       end
     end
