@@ -45,6 +45,8 @@ type Request struct {
 	Want int
 	// Slots is the most jobs that the worker could ever run at once, or zero if nothing bounds them. Any more are its look-ahead.
 	Slots int
+	// OnTrial means that the worker is the one pod of a rollout's trial, for which a concurrency limit leaves a place.
+	OnTrial bool
 
 	// Suspect is the tag of the suspect that has a permit, and Unrun has those
 	// of jobs that are not to run. Recovery goes by them if the worker dies.

@@ -22,7 +22,7 @@ func (s *Session) arguments(r *Request) ([]string, script.Args) {
 	args.Add(r.Suspect, r.Ask, store.ToJSON(r.Unrun))
 	args.Add(s.capacityIfChanged(r))
 	args.Add(s.settings.version, s.settings.allowNothing(), s.earlyTrial.after(r.Permits.Trial) == earlyTrialDue,
-		(RateSlack + s.clock.roundTrip()).Milliseconds(), store.RejoinTime.Milliseconds(), cmp.Or(r.Slots, math.MaxInt32))
+		(RateSlack + s.clock.roundTrip()).Milliseconds(), store.RejoinTime.Milliseconds(), cmp.Or(r.Slots, math.MaxInt32), r.OnTrial)
 	args.AddAll(r.Acks)
 	args.AddChange(outcome.Change{Effects: r.Counts})
 	args.Add(len(r.Outcomes))

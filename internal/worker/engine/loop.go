@@ -169,7 +169,7 @@ func (l *loop) request(room int, report capacity.Report, now time.Time) *exchang
 	if l.selfFetching != nil {
 		request.Permits.Count = len(l.executor.Running())
 	} else {
-		request.Slots = l.mostSlots()
+		request.Slots, request.OnTrial = l.mostSlots(), l.newRevision.onTrial()
 	}
 	return request
 }

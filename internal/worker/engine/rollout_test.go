@@ -114,6 +114,29 @@ func TestBothRevisionsGetAQuietQueuesJobs(t *testing.T) {
 	}
 }
 
+func TestAPodOnTrialGetsAPlaceUnderALimitThatTheOldOnesFill(t *testing.T) {
+	r := newSoleRig(t, config.Sidekiq)
+	r.cfg.Concurrency = 4
+	r.set(config.Settings{Rollout: trial, Limits: config.Limits{Concurrency: 2}})
+	r.push("Send", 100_000)
+	var old, tried, running atomic.Int64
+	working := func(runs *atomic.Int64) runFunc {
+		return func(context.Context, *handler.Job) error {
+			assert.LessOrEqual(t, running.Add(1), int64(2))
+			time.Sleep(5 * time.Millisecond)
+			running.Add(-1)
+			runs.Add(1)
+			return nil
+		}
+	}
+	r.startRevision("old", "", working(&old))
+	r.await(func() bool { return old.Load() > 0 })
+	r.startRevision("new", trial.Trial, working(&tried))
+	r.await(func() bool { return tried.Load() >= 20 })
+	before := old.Load()
+	r.await(func() bool { return old.Load() >= before+20 })
+}
+
 func TestAnUnknownClassWaitsForTheRevisionThatKnowsIt(t *testing.T) {
 	for _, name := range []config.Format{config.Sidekiq, config.Resque} {
 		r := newSoleRig(t, name)

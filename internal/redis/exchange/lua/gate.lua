@@ -9,15 +9,18 @@ local gate = {most_ahead = 1000000}
 
 -- How often a worker that is held back asks again, when no time is known.
 local RECHECK_MS = 100
+-- How long a place is kept for a pod on trial after it has last asked.
+local KEPT_MS = 3 * RECHECK_MS
 -- How long a look-ahead is taken to last, which is far longer than a worker keeps a job that has not started.
 local AHEAD_MS = 1000
 
 -- Reads  the settings' version that the worker knows, 1 if they say paused, 1 if it may have a trial early,
---        the ms by which it may ask late without the fleet losing tokens, the longest hold on a concurrency limit, and its slots
+--        the ms by which it may ask late without the fleet losing tokens, the longest hold on a concurrency limit,
+--        its slots, and 1 if it is the pod of a rollout's trial
 function gate.open(now)
   local known_version, paused, early_trial = read_text(), read_flag(), read_flag()
   local slack, longest_hold = read_number(), read_number()
-  gate.slots = read_number()
+  gate.slots, gate.on_trial = read_number(), read_flag()
   local s = redis.call('HMGET', keys.settings, 'version', 'concurrency', 'interval_ms',
     'failure_percent', 'min_jobs', 'window_ms', 'open_for_ms')
   gate.now, gate.version, gate.known = now, s[1], s[1] == known_version
@@ -34,10 +37,11 @@ function gate.open(now)
     local time = tonumber(text)
     return time and (time > now + span + slack and now or time)
   end
-  local g = redis.call('HMGET', keys.gate, 'held_until', 'next_start', 'open_until', 'failed_list', 'excess', 'ahead_until')
+  local g = redis.call('HMGET', keys.gate, 'held_until', 'next_start', 'open_until', 'failed_list', 'excess', 'ahead_until', 'kept_until')
   gate.held_until = time_within(g[1], longest_hold) or now
   gate.next_start = time_within(g[2], gate.interval) or now
   gate.ahead_until = time_within(g[6], AHEAD_MS) or now
+  gate.kept_until = time_within(g[7], KEPT_MS) or now
   breaker.open_until = breaker.failure_percent > 0 and time_within(g[3], breaker.open_for)
   breaker.failed_list, breaker.excess = g[4], tonumber(g[5]) or 0
 end
@@ -82,6 +86,25 @@ function gate.bound_look_ahead(wanted)
   return math.max(0, math.min(wanted, free_slots + gate.most_ahead))
 end
 
+-- Returns how many places this worker may take. A worker refills a place in the exchange that frees it, so
+-- a pod on trial would never get one from a busy fleet. While it has none, the next that is freed is kept for it.
+local function free_places(wanted)
+  local free = gate.now < gate.held_until and 0 or gate.concurrency
+  for _, places in ipairs(redis.call('HVALS', keys.running)) do
+    free = free - tonumber(places)
+  end
+  local kept = gate.now < gate.kept_until
+  if not gate.on_trial then
+    return kept and free - 1 or free
+  end
+  if free <= 0 and gate.permits == 0 and wanted > 0 then
+    redis.call('HSET', keys.gate, 'kept_until', gate.now + KEPT_MS)
+  elseif kept and free > 0 and wanted > 0 then
+    redis.call('HDEL', keys.gate, 'kept_until')
+  end
+  return free
+end
+
 -- Returns how many of the wanted permits there are, and the milliseconds until there may be more.
 function gate.allow(wanted)
   -- A worker gets no job under settings that it has yet to read.
@@ -100,10 +123,7 @@ function gate.allow(wanted)
     want, wait = math.min(want, 1), RECHECK_MS
   end
   if gate.concurrency > 0 then
-    local free = gate.now < gate.held_until and 0 or gate.concurrency
-    for _, places in ipairs(redis.call('HVALS', keys.running)) do
-      free = free - tonumber(places)
-    end
+    local free = free_places(want)
     if free < places_for(gate.permits + want) - places_for(gate.permits) then
       want, wait = math.max(free, 0), RECHECK_MS
     end
