@@ -76,6 +76,7 @@ spec: {backoff: {constant: {delay: 1h}}}`)
 	stored("retry", "dead", "schedule")
 	tn.ruby(fmt.Sprintf(`Sidekiq::Client.push_bulk("class" => Nap, "args" => (%d...%d).map { |id| [id, 0.7] })`, 3*each, all))
 
+	c.kubectl(t, "apply", "--kustomize", repo+"/config/crd") // The changelog has some people do this first.
 	c.helm(t, repo+"/charts/drover")
 	require.Positive(t, tn.redis.LLen(t.Context(), "queue:default").Val(), "the upgrade came under load")
 	tn.awaitPhase("Complete")
