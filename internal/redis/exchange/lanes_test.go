@@ -142,6 +142,22 @@ func TestANewRuleCountsTheJobsThatAreRunning(t *testing.T) {
 	})
 }
 
+func TestPermitsComeBackFromAWorkerThatDiedBeforeItHeardOfNewRules(t *testing.T) {
+	eachFormat(t, func(t *testing.T, r *rig) {
+		r.set(rules(oneAtATime))
+		r.pushKeys("high", "A", 0, "a", "a")
+		dead, other := r.worker(), r.worker()
+		require.Len(t, r.take(dead, 9), 1)
+		r.set(rules(oneAtATime, config.LimitRule{Classes: []string{"B"}, Concurrency: 5}))
+		require.Empty(t, r.take(other, 9))
+
+		r.lapse(dead)
+		r.recoverAll()
+		r.tidy()
+		assert.Len(t, r.take(other, 9), 1)
+	})
+}
+
 func TestAnotherWorkerSortsWhatOneHasStagedAndLeft(t *testing.T) {
 	eachFormat(t, func(t *testing.T, r *rig) {
 		r.set(rules(oneAtATime))

@@ -69,10 +69,15 @@ function counts.recount(running, record_prefix)
   for _, permit in ipairs(counted) do
     permit.count = 0
   end
+  redis.call('HDEL', index.state, 'recount')
   for _, id in ipairs(redis.call('HKEYS', running)) do
-    local tags = redis.call('HKEYS', record_prefix .. id .. ':held')
+    local tags, declared = redis.call('HKEYS', record_prefix .. id .. ':held'), redis.call('HGET', index.workers, id)
     add_tags(tags, 1, #tags, 1)
-    add_to({permits.in_text(redis.call('HGET', index.workers, id) or '')}, 1)
+    add_to({permits.in_text(declared or '')}, 1)
+    -- A worker that has not reported under this layout frees nothing, and may die before it does.
+    if #tags > 0 and not declared then
+      redis.call('HSET', index.state, 'recount', 1)
+    end
   end
   wake({counted})
 end

@@ -23,7 +23,7 @@ for _, id in ipairs(redis.call('HKEYS', index.workers)) do
     gone[#gone + 1] = id
   end
 end
-if #gone > 0 then
+if #gone > 0 or redis.call('HEXISTS', index.state, 'recount') == 1 then
   call_with('HDEL', index.workers, gone)
   counts.recount(KEYS[3], record_prefix)
 end
