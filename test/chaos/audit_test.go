@@ -21,6 +21,8 @@ type history struct {
 	deaths []string
 	// framed means that the rig's own kill took the job's last chance.
 	framed bool
+	// extraCopies is 1 if a failover may have undone a failure while a worker had the retry, so that both go on.
+	extraCopies int
 }
 
 // runs are those of one attempt.
@@ -116,7 +118,7 @@ func (h *history) judge(job pushed) (lost bool, wrong string) {
 			return false, "got an attempt too many"
 		case i > 0 && !last.have(ledger.Failed):
 			return false, "was charged an attempt that it did not fail"
-		case attempt.unexcused > 1:
+		case attempt.unexcused > 1+h.extraCopies:
 			return false, "was repeated without cause"
 		}
 		last = attempt
@@ -124,7 +126,7 @@ func (h *history) judge(job pushed) (lost bool, wrong string) {
 	switch {
 	case len(h.deaths) == 0:
 		return !last.have(ledger.Succeeded, ledger.Discarded), ""
-	case len(h.deaths) > 1:
+	case len(h.deaths) > 1+h.extraCopies:
 		return false, "died twice"
 	case !h.earnedDeath(job, last):
 		return false, "died without cause"
@@ -179,9 +181,13 @@ func (r *rig) histories() (all histories, repeats int) {
 		if len(runs.events) > 1 {
 			repeats++
 		}
+		unreplicated := r.record.wasUnreplicated(time.Unix(0, entry.UnixNano))
+		if unreplicated && this.number > 1 {
+			all.of(this.job).extraCopies = 1
+		}
 		if excuses[this] > 0 {
 			excuses[this]--
-		} else if !r.record.wasUnreplicated(time.Unix(0, entry.UnixNano)) {
+		} else if !unreplicated {
 			runs.unexcused++
 		}
 	}
