@@ -148,10 +148,15 @@ func keepThePlace(user *tab) {
 	user.Until(`document.querySelector("[name=q]").value === "send" && document.activeElement.closest("tr")?.innerText.includes("job-0")`)
 
 	user.Click(".toolbar a", "Delete these")
-	x, y := user.Click("#confirm", "Delete 2 jobs")
-	user.Do(chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
+	user.Click("#confirm", "Delete 2 jobs")
 	user.See("h2", "Deleted 2 dead jobs")
 	user.Until(`document.activeElement.id === "back"`)
+
+	// A second click does nothing, though a late one takes the focus, as any click does.
+	user.open("/queues/shop/mail/jobs/delete?state=dead")
+	x, y := user.Click("#confirm", "Delete 1 job")
+	user.Do(chromedp.MouseClickXY(x, y, chromedp.ClickCount(2)))
+	user.See("h2", "Deleted 1 dead job")
 }
 
 func loseAReply(user *tab) {

@@ -36,8 +36,8 @@ func TestLargeSetsAreEstimated(t *testing.T) {
 		counts, err := r.Counts(r.Context())
 		require.NoError(r, err)
 		for _, count := range []inspect.Count{counts.Retrying, counts.Dead} {
-			assert.InEpsilon(r, 2500, count.Jobs, 0.1)
-			assert.Regexp(r, `^~2,\d00$`, count.String())
+			assert.InEpsilon(r, 2500, count.Jobs, 0.2, "five standard deviations of a random sample")
+			assert.Regexp(r, `^~\d,\d00$`, count.String())
 		}
 
 		all := r.queue.Config
