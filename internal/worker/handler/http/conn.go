@@ -19,7 +19,9 @@ const (
 // conn is a TCP connection that notes whether its peer left anything unread, which TCP shows by a reset.
 type conn struct {
 	net.Conn
+	// writes counts those that the peer may have read, which one after the end of its stream is not.
 	writes atomic.Int64
+	ended  atomic.Bool
 	// unanswered means that nothing has been read since the last write.
 	unanswered atomic.Bool
 	reset      atomic.Bool
@@ -38,8 +40,11 @@ func dial(ctx context.Context, network, address string, onHangUp func()) (net.Co
 // Write leaves a reset for Read to find. An endpoint that refuses a large body
 // answers and hangs up, and the transport would drop that answer for the error.
 func (c *conn) Write(p []byte) (int, error) {
-	c.writes.Add(1)
+	// In this order, either Write sees the end or Read waits for the reset.
 	c.unanswered.Store(true)
+	if !c.ended.Load() {
+		c.writes.Add(1)
+	}
 	n, err := c.Conn.Write(p)
 	if isReset(err) {
 		c.reset.Store(true)
@@ -53,8 +58,13 @@ func (c *conn) Read(p []byte) (int, error) {
 	switch {
 	case n > 0:
 		c.unanswered.Store(false)
-	case isReset(err), errors.Is(err, io.EOF) && c.unanswered.Load() && c.awaitReset():
+	case isReset(err):
 		c.reset.Store(true)
+	case errors.Is(err, io.EOF):
+		c.ended.Store(true)
+		if c.unanswered.Load() && c.awaitReset() {
+			c.reset.Store(true)
+		}
 	}
 	return n, err
 }
