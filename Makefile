@@ -43,7 +43,7 @@ build: ## Write the three programs to bin/
 
 .PHONY: test
 test: test-deps ## Run the tests under the race detector, after getting the programs that they need
-	RAPID_SEED=$${RAPID_SEED:-1} CGO_ENABLED=1 go test -race -vet=off -exec 'env CGO_ENABLED=0' $(ARGS) $(PKG)
+	RAPID_SEED=$${RAPID_SEED:-1} CGO_ENABLED=1 go test -race -vet=off -exec 'env -u GOGC CGO_ENABLED=0' $(ARGS) $(PKG)
 
 .PHONY: test-deps system-deps kubernetes-deps
 test-deps: system-deps kubernetes-deps
