@@ -16,10 +16,7 @@ import (
 	"github.com/drover-queue/drover/test/chaos/ledger"
 )
 
-var (
-	combinations = flag.Int("combinations", 40, "how many cases TestCombinations draws, with one seed each from -seed on")
-	atOnce       = flag.Int("at-once", 20, "how many of those cases run at a time")
-)
+var combinations = flag.Int("combinations", 40, "how many cases TestCombinations draws, with one seed each from -seed on")
 
 // TestCombinations draws Queues, jobs and faults at random, and checks safety and progress.
 func TestCombinations(t *testing.T) {

@@ -6,20 +6,24 @@ package chaos_test
 import (
 	"flag"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/drover-queue/drover/internal/core/config"
 )
 
 var (
 	seed    = flag.Uint64("seed", 1, "chooses the jobs, the faults and their victims")
+	atOnce  = flag.Int("at-once", 20, "how many scenarios or combinations run at a time")
 	overlay = flag.String("overlay", "", "a `go build -overlay` file with which to build the workers")
 
 	// programs is the directory of the programs that the tests run.
@@ -54,27 +58,29 @@ var allFormats = []config.Format{config.Sidekiq, config.Resque, config.Laravel}
 // A scenario arranges a rig, loads it and breaks it. The audit follows.
 type scenario func(r *rig)
 
-// runAll runs every scenario in every format at once. They mostly wait for
-// leases, so the limit that -parallel sets would only make them slow.
+// runAll runs every scenario in every format. They mostly wait for leases, so -parallel would
+// be too low a limit. They need one, since a scenario's load does not slow down on a busy machine.
 func runAll(t *testing.T, scenarios map[string]scenario) { runInFormats(t, allFormats, scenarios) }
 
 func runInFormats(t *testing.T, formats []config.Format, scenarios map[string]scenario) {
-	var running sync.WaitGroup
-	for name, play := range scenarios {
+	var running errgroup.Group
+	running.SetLimit(*atOnce)
+	for _, name := range slices.Sorted(maps.Keys(scenarios)) {
 		for _, format := range formats {
 			if !plays(format, name) {
 				continue
 			}
-			running.Go(func() {
+			running.Go(func() error {
 				t.Run(name+"/"+string(format), func(t *testing.T) {
 					r := newRig(t, format)
-					play(r)
+					scenarios[name](r)
 					r.finish()
 				})
+				return nil
 			})
 		}
 	}
-	running.Wait()
+	require.NoError(t, running.Wait())
 }
 
 // thorough is set under `make chaos`.
