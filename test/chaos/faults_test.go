@@ -111,7 +111,9 @@ var durable = []string{"--appendonly", "yes", "--appendfsync", "no"}
 func (r *rig) restartRedis() {
 	r.note("Redis killed and restarted")
 	require.NoError(r, r.master.Load().Restart())
-	r.until("Redis answers", func() bool { return r.redis().DBSize(r.Context()).Err() == nil })
+	// As docs/redis.md advises. Redis would replay half of a script that the kill has cut short.
+	r.until("Redis rewrites its file", func() bool { return r.redis().BgRewriteAOF(r.Context()).Err() == nil })
+	r.until("the file is rewritten", r.master.Load().HasRewritten)
 }
 
 func (r *rig) flushScripts() {

@@ -51,6 +51,17 @@ func TestUpgrade(t *testing.T) {
 		require.Len(c, pods, 1)
 		assert.False(c, strings.Contains(pods[0].Spec.InitContainers[0].Image, "released"))
 	})
+
+	// The changelog's step for the chart's Redis.
+	require.NoError(t, tn.redis.RPush(t.Context(), "queue:unserved", "job").Err())
+	c.kubectl(t, "delete", "statefulset", "drover-redis", "--namespace", home, "--cascade=orphan")
+	c.helm(t, repo+"/charts/drover")
+	c.kubectl(t, "rollout", "status", "statefulset/drover-redis", "--namespace", home, "--timeout="+patience.String())
+	redis := func(args ...string) string {
+		return c.kubectl(t, append([]string{"exec", "--namespace", home, "drover-redis-0", "--", "redis-cli", "-n", fmt.Sprint(tn.redis.Options().DB)}, args...)...)
+	}
+	assert.Contains(t, redis("INFO", "persistence"), "aof_rewrites:1")
+	assert.Contains(t, redis("LPOP", "queue:unserved"), "job")
 }
 
 // TestUpgradeUnderLoad upgrades from the last release with jobs in every state, and then replaces its workers.

@@ -1,6 +1,7 @@
 {{- if .Values.redis.enabled }}
 {{- $name := print (include "drover.name" .) "-redis" }}
 {{- $component := list . "redis" }}
+{{- $present := lookup "apps/v1" "StatefulSet" .Release.Namespace $name }}
 {{- with .Values.redis }}
 apiVersion: v1
 kind: Service
@@ -69,6 +70,16 @@ spec:
                 secretKeyRef: {name: drover-redis, key: password}
           ports:
             - {name: redis, containerPort: 6379}
+          {{- /* Adding the probe would restart the server, which an upgrade must not do. */}}
+          {{- if or (not $present) (first $present.spec.template.spec.containers).startupProbe }}
+          # A crash can leave half a script in the append-only file, which Redis would replay at the start after this one.
+          startupProbe:
+            exec:
+              command: [redis-cli, -e, bgrewriteaof]
+            periodSeconds: 1
+            timeoutSeconds: 5
+            failureThreshold: 1000000
+          {{- end }}
           # There is no liveness probe: a restart never helps a Redis that is loading or busy.
           readinessProbe:
             exec:
@@ -89,7 +100,7 @@ spec:
         {{- end }}
         resources:
           {{- /* This cannot be changed, so it stays as it is and the Job grows the claim. */}}
-          {{- $claims := lookup "apps/v1" "StatefulSet" $.Release.Namespace $name | dig "spec" "volumeClaimTemplates" (list dict) }}
+          {{- $claims := $present | dig "spec" "volumeClaimTemplates" (list dict) }}
           requests: {storage: {{ first $claims | dig "spec" "resources" "requests" "storage" .storage.size | quote }}}
 {{- end }}
 {{- end }}

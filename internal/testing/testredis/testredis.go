@@ -127,6 +127,12 @@ func (s *Server) Restart() error {
 	}
 }
 
+// HasRewritten reports whether the server has rewritten its append-only file since it started.
+func (s *Server) HasRewritten() bool {
+	info := s.Client.InfoMap(context.Background(), "persistence")
+	return info.Item("Persistence", "aof_rewrite_in_progress") == "0" && info.Item("Persistence", "aof_last_rewrite_time_sec") != "-1"
+}
+
 // Close ends the server and its client.
 func (s *Server) Close() {
 	_ = s.Client.Close() // A test may have closed it.
