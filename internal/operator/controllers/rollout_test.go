@@ -199,6 +199,23 @@ func TestAHaltOutlastsAPauseAScalingChangeAndARotatedSecret(t *testing.T) {
 	s.awaitTrial("app:3")
 }
 
+func TestAHaltOutlastsTheTrialsDeployment(t *testing.T) {
+	s := newSite(t)
+	s.startOperator()
+	id := s.beginTrial("1h")
+	message := s.haltWith(id, crashes)
+	deleted := await(s, "mail-worker-trial", func(c *assert.CollectT, d *appsv1.Deployment) { assert.Zero(c, *d.Spec.Replicas) })
+	require.NoError(t, admin.Delete(t.Context(), deleted))
+	again := await(s, deleted.Name, func(c *assert.CollectT, d *appsv1.Deployment) { assert.NotEqual(c, deleted.UID, d.UID) })
+	assert.Zero(t, *again.Spec.Replicas)
+	assert.Equal(t, message, s.awaitCondition("mail", "Ready=False/RolloutHalted").Message)
+
+	s.patch(s.object("Queue", "mail"), `metadata: {annotations: {drover.dev/promote: "`+id+`"}}`)
+	s.awaitEvent("promoted by hand")
+	s.awaitNoTrial()
+	assert.Equal(t, "app:2", s.image())
+}
+
 func TestAHaltHidesNoTroubleOfTheOldPods(t *testing.T) {
 	s := newSite(t)
 	s.startOperator()

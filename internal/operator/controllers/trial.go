@@ -10,6 +10,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -123,8 +124,8 @@ func (r *queueReconciler) startTrial(ctx context.Context, s *queueState, in pods
 	if err := rememberServing(deployment, s.deployment); err != nil {
 		return err
 	}
-	id := fmt.Sprintf("%s-%d", podspec.ShortRevision(s.revision), s.queue.Generation)
-	podspec.MarkOnTrial(&template, id)
+	record := s.firstRecord()
+	podspec.MarkOnTrial(&template, record.Trial)
 	metav1.SetMetaDataAnnotation(&deployment.ObjectMeta, restrictedAnnotation, strconv.FormatBool(in.Restricted))
 	deployment.Spec = appsv1.DeploymentSpec{
 		Selector: &metav1.LabelSelector{
@@ -139,7 +140,18 @@ func (r *queueReconciler) startTrial(ctx context.Context, s *queueState, in pods
 		},
 		RevisionHistoryLimit: new(int32(0)),
 	}
-	return r.saveTrial(ctx, s, deployment, trialRecord{RolloutStatus: v1alpha1.RolloutStatus{Revision: s.revision, Trial: id, Phase: v1alpha1.RolloutStarting}})
+	return r.saveTrial(ctx, s, deployment, record)
+}
+
+// firstRecord is that of a new trial, unless somebody has deleted the Deployment of a halted one.
+func (s *queueState) firstRecord() trialRecord {
+	q := s.queue
+	stalled := meta.FindStatusCondition(q.Status.Conditions, v1alpha1.ConditionStalled)
+	if last := q.Status.Rollout; s.trial == nil && last != nil && last.Revision == s.revision && stalled != nil && stalled.ObservedGeneration == q.Generation {
+		return trialRecord{RolloutStatus: *last, HaltedRelease: releaseDigest(q)}
+	}
+	id := fmt.Sprintf("%s-%d", podspec.ShortRevision(s.revision), q.Generation)
+	return trialRecord{RolloutStatus: v1alpha1.RolloutStatus{Revision: s.revision, Trial: id, Phase: v1alpha1.RolloutStarting}}
 }
 
 // saveTrial stores a record on the Deployment, if either has changed.
