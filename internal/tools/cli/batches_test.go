@@ -60,7 +60,7 @@ func TestAMemberThatAStockWorkerTookIsReportedAndCountedByHand(t *testing.T) {
 	u.await("the report", func() bool { return strings.Contains(u.ok("batches"), "waits for 1 job that no Queue has ("+taken+")") })
 	assert.Regexp(t, `UNFINISHED BATCHES[^\n]*\n1 `, u.ok("status"))
 
-	assert.Contains(t, u.ok("batches", "finish", id, "--yes"), "counted 1 missing job")
+	assert.Contains(t, u.ok("batches", "finish", id, "--yes"), "counted 1 missing job of the batch "+id+"\n")
 	assert.EqualValues(t, 2, u.batch(id).Get("jobs.unrun").Int(), "those that wait still have to run")
 	worker := u.start("work")
 	u.await("the callback", func() bool { return u.status().Succeeded == 3 })

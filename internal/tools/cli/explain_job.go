@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/drover-queue/drover/internal/core/finished"
 	"github.com/drover-queue/drover/internal/core/format"
 	"github.com/drover-queue/drover/internal/core/text"
 	"github.com/drover-queue/drover/internal/tools/inspect"
@@ -56,7 +57,11 @@ func (c *explainCommand) explainJob(ctx context.Context, f found) error {
 	for _, note := range timeline.Notes {
 		fact("Note", note)
 	}
-	fact("Error", failureText(job.Failure.Class, job.Failure.Message))
+	label := "Error"
+	if job.Finished != nil && job.Finished.Result == finished.Succeeded {
+		label = "Earlier"
+	}
+	fact(label, failureText(job.Failure.Class, job.Failure.Message))
 	for _, frame := range job.Failure.Backtrace[:min(len(job.Failure.Backtrace), shownFrames)] {
 		fmt.Fprintf(c.Out, "%11s%s\n", "", printable(frame))
 	}

@@ -45,5 +45,5 @@ func TestAFinishedJobKeepsItsFailuresFromBeforeARetryByHand(t *testing.T) {
 	require.NoError(t, os.WriteFile(mended, nil, 0o600))
 	u.ok("retry", id)
 	u.await("the job has finished", func() bool { return len(u.ids("finished")) == 1 })
-	assert.Regexp(t, `(?s)attempt 1 .*failed.*attempt 2 ran for .* and succeeded`, u.ok("explain", id))
+	assert.Regexp(t, `(?s)Earlier: .*attempt 1 .*failed.*attempt 2 ran for .* and succeeded`, u.ok("explain", id))
 }

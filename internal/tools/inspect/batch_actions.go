@@ -151,11 +151,19 @@ func (b *FoundBatch) finish(ctx context.Context, _ string, _ *slog.Logger) (stri
 	if err != nil {
 		return "", err
 	}
+	statuses, err := b.statuses(ctx, tree)
+	if err != nil {
+		return "", err
+	}
 	counted, err := lost.count(ctx, tree, outcome.MemberSucceeded)
 	for _, batch := range slices.Backward(all) {
 		if err == nil || errors.Is(err, batches.ErrMissing) {
 			err = batch.CloseForAll(ctx)
 		}
 	}
-	return "closed the batch " + b.ID + ", and counted " + text.Count(counted, "missing job"), err
+	deed := "counted " + text.Count(counted, "missing job") + " of the batch " + b.ID
+	if slices.ContainsFunc(statuses, func(s *batches.Status) bool { return s.State == batches.Open }) {
+		deed += ", and closed it"
+	}
+	return deed, err
 }
