@@ -20,7 +20,9 @@ func TestRedisNeverReplaysHalfAScript(t *testing.T) {
 	probe := redis.Spec.Template.Spec.Containers[0].StartupProbe.Exec.Command
 	dir := t.TempDir()
 	server := testredis.Start(t, "--dir", dir, "--appendonly", "yes", "--appendfsync", "always")
-	run := func(script string) { require.NoError(t, server.Client.Eval(t.Context(), script+" return 1", nil).Err()) }
+	run := func(script string) {
+		require.NoError(t, server.Client.Eval(t.Context(), script+" return 1", nil).Err())
+	}
 
 	run(`redis.call('RPUSH', 'jobs', 'a', 'b')`)
 	run(`redis.call('LPOP', 'jobs') redis.call('SET', 'held', string.rep('a', 100))`)
