@@ -63,6 +63,7 @@ func writeSample(t *testing.T) string {
 	}, patience, 10*tick)
 	each(copied, writer.actByHand)
 	each(copied, writer.actAsOperator)
+	each(copied, writer.addBriefFields)
 	return strings.ReplaceAll(takeSnapshot(t, copied), app.Dir, "/app")
 }
 
@@ -244,4 +245,11 @@ func (w writer) actAsOperator() {
 		q.SetProcessCounts(ctx, map[string]int{"mail-worker": 3}),
 		q.AnnounceBoot(ctx, "mail-trial", capacity.Report{Revision: trial.Revision}),
 	))
+}
+
+// addBriefFields sets what workers keep for so short a time that no copy would have it.
+func (w writer) addBriefFields() {
+	ctx, q := w.t.Context(), w.queue
+	require.NoError(w.t, q.Client.HSet(ctx, q.Key(store.GatePart), "kept_until", time.Now().Add(time.Second).UnixMilli()).Err())
+	require.NoError(w.t, q.Client.HSet(ctx, q.Lanes().Key, "recount", 1).Err())
 }
