@@ -6,7 +6,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH VERSION
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -o /out/ \
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -gcflags=all=-dwarf=false -o /out/ \
     -ldflags "-s -w -X github.com/drover-queue/drover/internal/version.release=$VERSION" \
     ./cmd/drover ./cmd/drover-operator ./cmd/drover-worker
 

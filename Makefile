@@ -13,9 +13,11 @@ PKG ?= ./...
 ARGS ?=
 
 # Each set of build flags compiles the Kubernetes libraries anew, so everything
-# but the race detector uses the Dockerfile's.
+# but the race detector uses the Dockerfile's. Leaving out DWARF, and in tests
+# the inlining of those libraries, makes the compiler faster.
 export CGO_ENABLED := 0
-export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
+BUILD_FLAGS := -trimpath -gcflags=all=-dwarf=false
+export GOFLAGS := $(filter-out $(BUILD_FLAGS),$(shell go env GOFLAGS)) $(BUILD_FLAGS)
 LDFLAGS := -s -w -X github.com/drover-queue/drover/internal/version.release=$(VERSION)
 
 export TESTCLUSTER_TOOLS ?= /var/tmp/testcluster-tools
@@ -43,7 +45,8 @@ build: ## Write the three programs to bin/
 
 .PHONY: test
 test: test-deps ## Run the tests under the race detector, after getting the programs that they need
-	RAPID_SEED=$${RAPID_SEED:-1} CGO_ENABLED=1 go test -race -vet=off -exec 'env -u GOGC CGO_ENABLED=0' $(ARGS) $(PKG)
+	RAPID_SEED=$${RAPID_SEED:-1} CGO_ENABLED=1 go test -race -vet=off -gcflags='k8s.io/...=-dwarf=false -l' \
+		-exec 'env -u GOGC CGO_ENABLED=0' $(ARGS) $(PKG)
 
 .PHONY: test-deps system-deps kubernetes-deps
 test-deps: system-deps kubernetes-deps
