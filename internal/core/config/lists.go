@@ -70,6 +70,18 @@ func (q Queue) ServesAll() bool {
 		!slices.ContainsFunc(q.Lists, func(l List) bool { return q.Format.hasGlobs() && strings.HasPrefix(l.Name, "!") })
 }
 
+// ListsWith returns entries for the lists that either of two revisions of a Queue serves.
+func (q Queue) ListsWith(other Queue) (lists []List) {
+	for _, entry := range slices.Concat(q.Lists, other.Lists) {
+		excluded, excludes := strings.CutPrefix(entry.Name, "!")
+		overruled := excludes && q.Format.hasGlobs() && (q.Serves(excluded) || other.Serves(excluded))
+		if !overruled && !slices.ContainsFunc(lists, func(l List) bool { return l.Name == entry.Name }) {
+			lists = append(lists, entry)
+		}
+	}
+	return lists
+}
+
 // Wildcard reports whether the Queue's lists have to be discovered in Redis.
 func (q Queue) Wildcard() bool {
 	return slices.ContainsFunc(q.Lists, func(l List) bool { return q.IsPattern(l.Name) })

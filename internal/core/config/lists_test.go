@@ -38,6 +38,17 @@ func TestPatternsStandForTheKnownLists(t *testing.T) {
 	}
 }
 
+func TestTwoRevisionsServeTheListsOfEither(t *testing.T) {
+	for _, c := range []struct{ old, next, want string }{
+		{"a b", "c a", "a b c"},
+		{"eu_* !eu_a", "low", "eu_* !eu_a low"},
+		{"eu_* !eu_a !eu_b", "eu_* !eu_b", "eu_* !eu_b"},
+		{"eu_a", "* !eu_a", "eu_a *"},
+	} {
+		assert.Equal(t, queueOf(Resque, c.want).Lists, queueOf(Resque, c.old).ListsWith(queueOf(Resque, c.next)), c)
+	}
+}
+
 func TestNoJobIsPushedToAPattern(t *testing.T) {
 	queue := queueOf(Resque, "eu_*")
 	_, err := queue.ListFor("")

@@ -33,9 +33,12 @@ type Queue struct {
 	Worker   config.Worker
 	Scaling  config.Scaling
 	Settings config.Settings
-	// Claim is on the lists of Worker.Queue. The zero value shares none, and is earlier than any other.
+	// Claim is on the lists of Worker.Queue, and on those that it names itself, which a new revision is about to serve.
+	// The zero value shares none, and is earlier than any other.
 	Claim health.Claim
-	Fleet autoscaler.Fleet
+	// Generation comes back in a Report, once the settings in force allow for this Claim.
+	Generation int64
+	Fleet      autoscaler.Fleet
 	// Report, if set, is called as autoscaler.Target.Report is.
 	Report func(Report)
 }

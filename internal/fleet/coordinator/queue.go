@@ -27,6 +27,8 @@ type queue struct {
 	version string
 	// surveyed is the latest survey of its keyspace, or nil.
 	surveyed *health.Keyspace
+	// claimed is the Generation whose Claim was last surveyed.
+	claimed int64
 
 	// synced is nil until the first try at publishing the settings. Scaling waits for that, so that no worker starts without them.
 	synced *syncResult

@@ -16,6 +16,8 @@ type Report struct {
 	autoscaler.Report
 	// Settings are those that Redis was last known to hold, or nil.
 	Settings *config.Settings
+	// Generation is that of the Queue whose Claim they allow for.
+	Generation int64
 	// SettingsErr is the failure to publish the settings. Like RedisErr, it can quote the server.
 	SettingsErr error
 	Health      Health
@@ -52,7 +54,10 @@ func (q *queue) report(decided autoscaler.Report) {
 	if learned := decided.Decision.Stored(); learned != decided.Saved && decided.RedisErr == nil {
 		q.unsaved = learned
 	}
-	report := Report{Report: decided, Settings: q.synced.inForce, SettingsErr: q.synced.err, Health: q.server.health, Keyspace: q.surveyed}
+	report := Report{
+		Report: decided, Settings: q.synced.inForce, Generation: q.synced.generation, SettingsErr: q.synced.err,
+		Health: q.server.health, Keyspace: q.surveyed,
+	}
 	if q.recorder == nil {
 		q.recorder = &sampling.Recorder{}
 	}

@@ -32,7 +32,9 @@ type syncResult struct {
 	kept *config.Settings
 	// inForce are the settings that Redis was last known to hold.
 	inForce *config.Settings
-	err     error
+	// generation is the one whose claim they allow for.
+	generation int64
+	err        error
 }
 
 // keepStoring keeps in Redis the Queues' claims and settings, and what has been learned of them.
@@ -72,7 +74,9 @@ func (s *server) syncSettings(ctx context.Context, outage error) {
 		if copies[i].life.Err() != nil {
 			continue
 		}
-		if result.err != nil && store.Diagnose(result.err).Reason == store.Unreachable {
+		if result.err == nil {
+			result.generation = copies[i].claimed
+		} else if store.Diagnose(result.err).Reason == store.Unreachable {
 			outage = result.err // The rest would each wait for a timeout.
 		}
 		queues[i].record(result)

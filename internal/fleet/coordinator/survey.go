@@ -72,9 +72,8 @@ func (s *server) dueSpaces() map[*space]dueSpace {
 	for _, q := range s.queues {
 		space := s.spaceOf(q)
 		if entry, isDue := due[space]; isDue {
-			claim, queue := q.Claim, q.Worker.Queue
-			claim.Queue = config.Queue{Keyspace: queue.Keyspace, Name: queue.Name, Lists: queue.Lists}
-			due[space] = dueSpace{append(entry.queues, q), append(entry.claims, claim)}
+			q.claimed = q.Generation
+			due[space] = dueSpace{append(entry.queues, q), append(entry.claims, q.claim())}
 		}
 	}
 	// One that has no Queue left signs out, and is done with.
@@ -83,6 +82,15 @@ func (s *server) dueSpaces() map[*space]dueSpace {
 		return isDue && len(entry.queues) == 0
 	})
 	return due
+}
+
+func (q *queue) claim() health.Claim {
+	claim, serving := q.Claim, q.Worker.Queue
+	claim.Queue = config.Queue{Keyspace: serving.Keyspace, Name: serving.Name, Lists: serving.Lists}
+	if next := q.Claim.Queue; next.Keyspace == serving.Keyspace {
+		claim.Queue.Lists = serving.ListsWith(next)
+	}
+	return claim
 }
 
 // takeSurvey keeps what was withheld if there is no new survey.

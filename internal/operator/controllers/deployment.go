@@ -77,6 +77,8 @@ func (r *queueReconciler) applyDeployment(ctx context.Context, s *queueState) er
 	in := r.inputs(s)
 	var err error
 	switch {
+	case s.awaitsLists:
+		return r.endTrial(ctx, s)
 	case s.needsTrial():
 		return r.tryRevision(ctx, s, in)
 	case s.servingRevision() == s.revision && podspec.LevelOf(&s.deployment.Spec.Template) >= s.level:

@@ -56,6 +56,8 @@ type queueState struct {
 	promoted *v1alpha1.RolloutStatus
 	// level is the config.Level that the Queue's settings need of its workers.
 	level int
+	// awaitsLists means that the revision gets no pod yet, since it might take another Queue's jobs.
+	awaitsLists bool
 
 	redisProblem, deploymentProblem *problem
 }
@@ -150,11 +152,13 @@ func (r *queueReconciler) apply(ctx context.Context, q *v1alpha1.Queue, tracked 
 		return nil, err
 	}
 	tracked.credentials = s.credentials
-	s.level = max(s.level, tracked.view().level) // A list that is withheld is a setting too.
+	view := tracked.view()
+	s.level = max(s.level, view.level) // A list that is withheld is a setting too.
 	if s.credentials == nil {
 		r.disconnect(tracked.key)
 		return s, nil
 	}
+	s.awaitsLists = s.mayTakeOthersJobs(view)
 	if s.deploymentProblem == nil {
 		s.deploymentProblem, err = splitProblem(r.applyDeployment(ctx, s))
 	}
@@ -207,7 +211,8 @@ func (r *queueReconciler) connect(s *queueState, tracked *trackedQueue) error {
 	settings := s.policy.settings(q)
 	settings.Rollout = s.rolloutSettings()
 	r.options.Coordinator.Set(coordinator.Queue{
-		Conn: conn, Worker: s.servingWorker(), Scaling: resolve.Scaling(q), Settings: settings, Claim: resolve.Claim(q),
+		Conn: conn, Worker: s.servingWorker(), Scaling: resolve.Scaling(q), Settings: settings,
+		Claim: resolve.Claim(q), Generation: q.Generation,
 		Fleet:  newFleet(r.writer, q, r.options.PodDeletionCost),
 		Report: func(report coordinator.Report) { tracked.record(conn, report) },
 	})

@@ -35,6 +35,9 @@ type viewState struct {
 	published, paused         bool
 	level                     int
 	replicas, starting, stuck int
+	// generation is the Queue's whose lists those settings allow for, and withholds means that they keep it from one.
+	generation int64
+	withholds  bool
 	// withoutLanes means that the settings in force are known to need none.
 	withoutLanes bool
 	// refusal is why a pod has lately not been resized.
@@ -80,6 +83,7 @@ func viewOf(report coordinator.Report) queueView {
 	if settings := report.Settings; settings != nil {
 		view.published, view.paused, view.level = true, settings.Paused, settings.Level()
 		view.withoutLanes = !settings.UsesLanes()
+		view.generation, view.withholds = report.Generation, len(settings.Withheld) > 0
 	}
 	for _, worker := range report.Fleet.Workers {
 		if worker.Phase == autoscaler.Unusable {

@@ -27,6 +27,20 @@ func (s *queueState) needsTrial() bool {
 		spec.Rollout.Trial.Value() > 0 && spec.Worker.Strategy.Type != appsv1.RecreateDeploymentStrategyType
 }
 
+// mayTakeOthersJobs reports whether a revision that has no pod changes the lists, and no setting would keep it from one that is taken.
+func (s *queueState) mayTakeOthersJobs(view queueView) bool {
+	if s.trial != nil && s.trial.Revision == s.revision {
+		return false
+	}
+	serving, next := s.servingWorker().Queue, resolve.Worker(s.queue)
+	sameName := func(a, b config.List) bool { return a.Name == b.Name }
+	if serving.Keyspace != next.Queue.Keyspace || slices.EqualFunc(serving.Lists, next.Queue.Lists, sameName) {
+		return false
+	}
+	// A stock process reads no settings.
+	return view.generation != s.queue.Generation || view.withholds && next.Handler.Native != nil
+}
+
 func (s *queueState) unbooted() bool {
 	return s.deployment != nil && s.deployment.Annotations[unbootedAnnotation] != ""
 }

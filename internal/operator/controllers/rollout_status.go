@@ -38,6 +38,8 @@ func (s *queueState) rolloutProblem(now time.Time) *problem {
 	switch {
 	case s.unbooted():
 		return awaitingFirstPod
+	case s.awaitsLists:
+		return problemf(string(health.RolloutInProgress), "Revision %s gets a pod once it is known to take no other Queue's jobs.", podspec.ShortRevision(s.revision))
 	case t == nil:
 		return nil
 	case t.Phase == v1alpha1.RolloutStarting:
