@@ -152,9 +152,12 @@ func (o outage) run(s *site) {
 	}
 	s.everySurfaceSays(health.Ready)
 	o.cause(s)
-	q := s.everySurfaceSays(o.state)
-	assert.Equal(s, !o.blocksDeploys, meta.IsStatusConditionTrue(q.Status.Conditions, v1alpha1.ConditionReady))
-	s.eventually(func(c *assert.CollectT) { assert.Contains(c, s.firing(c), o.alert) })
+	s.everySurfaceSays(o.state)
+	s.eventually(func(c *assert.CollectT) {
+		conditions := s.mail(c).Status.Conditions
+		assert.Equal(c, !o.blocksDeploys, meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady), conditions)
+		assert.Contains(c, s.firing(c), o.alert)
+	})
 	if o.during != nil {
 		o.during(s)
 	}
