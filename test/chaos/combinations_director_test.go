@@ -82,6 +82,9 @@ func (c *combination) direct(p *pod, conn net.Conn) {
 	}()
 
 	end := plan.End(this.number)
+	if plan.Manner == hang && end == ledger.Failed && c.handler.name == "ruby" && c.cfg.DrainTimeout < ages {
+		c.excuseProcess(p, pid) // A timeout leaves the runner's other jobs only the drain timeout.
+	}
 	if !c.keepRunning(p, conn, plan, end) {
 		p.book.Record(plan.ID, this.number, ledger.Interrupted)
 		return
