@@ -126,12 +126,12 @@ func (l *loop) exchangeWithin(wait time.Duration, now time.Time) {
 
 // exchangeIfDue starts an exchange if there is a reason to, and returns how long the loop may sleep.
 func (l *loop) exchangeIfDue(ctx context.Context, now time.Time) time.Duration {
+	l.suspects.advance(l.inFlight, l.sender.taking(), now) // It can lower the slots.
 	slots := l.slots()
 	ahead := l.ahead(slots, now)
 	if slots.Usable == 0 {
 		l.deferSuspects(l.suspects.removeUnstarted())
 	}
-	l.suspects.advance(l.inFlight, now)
 	l.ballast.adjust(ahead, now)
 	report, room := l.capacity(slots, now), l.room(slots.Usable+ahead, now)
 	// Only the Queue's own Redis has its settings, so a pod that reaches another, or none, replaces no good one.

@@ -65,8 +65,8 @@ func (s *suspects) delayed(now time.Time) int {
 	return len(s.waiting)
 }
 
-// advance chooses the next suspect, and lets it ask. inFlight counts all the worker's jobs.
-func (s *suspects) advance(inFlight int, now time.Time) {
+// advance chooses the next suspect, and lets it ask. inFlight counts all the worker's jobs, and taking means that more may be on their way.
+func (s *suspects) advance(inFlight int, taking bool, now time.Time) {
 	if s.next == nil && len(s.waiting) > 0 {
 		s.next, s.stage, s.since = new(s.waiting[0]), awaitingOthers, now
 		s.waiting = slices.Delete(s.waiting, 0, 1)
@@ -74,7 +74,7 @@ func (s *suspects) advance(inFlight int, now time.Time) {
 	if s.next == nil || s.stage != awaitingOthers {
 		return
 	}
-	if others := inFlight - 1 - len(s.waiting); !s.next.alone || others == 0 || now.Sub(s.since) > alonePatience {
+	if others := inFlight - 1 - len(s.waiting); !s.next.alone || others == 0 && !taking || now.Sub(s.since) > alonePatience {
 		s.stage = aboutToAsk
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -63,6 +64,30 @@ func TestWaitingSuspectsAskForWorkersAndGoToThem(t *testing.T) {
 	r.start(h.run)
 	r.start(h.run)
 	r.await(func() bool { return len(h.started) == 3 })
+}
+
+func TestNoNewJobArrivesBesideASuspectThatRunsAlone(t *testing.T) {
+	r := newRig(t, config.Sidekiq)
+	r.cfg.Concurrency = 5
+	for range 20 {
+		r.pushMarked(1, `"crashes":3`)
+		r.pushMarked(1, `"crashes":4,"suspect_crashes":1`)
+		r.push("Plain", 3)
+	}
+	var alone, others, done atomic.Int64
+	r.start(func(_ context.Context, job *handler.Job) error {
+		own, rest := &others, &alone
+		if job.Marks().SuspectCrashes > 0 {
+			own, rest = rest, own
+		}
+		own.Add(1)
+		assert.Zero(t, rest.Load())
+		time.Sleep(5 * time.Millisecond)
+		own.Add(-1)
+		done.Add(1)
+		return nil
+	})
+	r.await(func() bool { return done.Load() == 100 })
 }
 
 func TestASuspectWhoseLifeIsAtStakeRunsAlone(t *testing.T) {
