@@ -20,7 +20,12 @@ type List struct {
 
 // IsPattern reports whether a name in Lists is not that of one list. The Resque format has all of Ruby Resque's patterns.
 func (q Queue) IsPattern(name string) bool {
-	return strings.Contains(name, "*") || q.Format.hasGlobs() && (strings.ContainsAny(name, "?[") || strings.HasPrefix(name, "!"))
+	return strings.Contains(name, "*") || q.Format.hasGlobs() && strings.ContainsAny(name, "?[") || q.isExclusion(name)
+}
+
+// isExclusion reports whether a name in Lists keeps the Queue from the lists that the rest of it fits.
+func (q Queue) isExclusion(name string) bool {
+	return q.Format.hasGlobs() && strings.HasPrefix(name, "!")
 }
 
 // EntryFor returns the entry of Lists by which the Queue serves a list: the one that names it, or else the first pattern that fits.
@@ -29,8 +34,8 @@ func (q Queue) EntryFor(list string) (entry List, served bool) {
 		return List{}, false
 	}
 	for _, l := range q.Lists {
-		if excluded, ok := strings.CutPrefix(l.Name, "!"); ok && q.Format.hasGlobs() {
-			if q.fits(excluded, list) {
+		if q.isExclusion(l.Name) {
+			if q.fits(l.Name[1:], list) {
 				return List{}, false
 			}
 		} else if l.Name == list || !served && q.IsPattern(l.Name) && q.fits(l.Name, list) {
@@ -67,14 +72,13 @@ func (q Queue) Serves(list string) bool {
 // ServesAll reports whether there is no list that the Queue leaves alone.
 func (q Queue) ServesAll() bool {
 	return len(q.Withheld) == 0 && slices.ContainsFunc(q.Lists, func(l List) bool { return l.Name == AllLists }) &&
-		!slices.ContainsFunc(q.Lists, func(l List) bool { return q.Format.hasGlobs() && strings.HasPrefix(l.Name, "!") })
+		!slices.ContainsFunc(q.Lists, func(l List) bool { return q.isExclusion(l.Name) })
 }
 
 // ListsWith returns entries for the lists that either of two revisions of a Queue serves.
 func (q Queue) ListsWith(other Queue) (lists []List) {
 	for _, entry := range slices.Concat(q.Lists, other.Lists) {
-		excluded, excludes := strings.CutPrefix(entry.Name, "!")
-		overruled := excludes && q.Format.hasGlobs() && (q.Serves(excluded) || other.Serves(excluded))
+		overruled := q.isExclusion(entry.Name) && (q.Serves(entry.Name[1:]) || other.Serves(entry.Name[1:]))
 		if !overruled && !slices.ContainsFunc(lists, func(l List) bool { return l.Name == entry.Name }) {
 			lists = append(lists, entry)
 		}
